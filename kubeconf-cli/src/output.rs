@@ -1,0 +1,85 @@
+//! Results go to stdout, and messages to stderr.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+use clap::ValueEnum;
+use kubeconf_core::{Fault, Result, text};
+use serde::Serialize;
+
+/// The `-o` of a command that prints for people by default.
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// The `-o` of a command that prints a document.
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum DocumentFormat {
+    #[default]
+    Yaml,
+    Json,
+}
+
+impl Format {
+    /// Prints `value` as JSON, or else what `for_people` makes of it.
+    pub fn print<T: Serialize>(
+        self,
+        value: &T,
+        for_people: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
+        print(&match self {
+            Self::Text => for_people(value),
+            Self::Json => text::to_json(value)?,
+        })
+    }
+}
+
+impl DocumentFormat {
+    pub fn print(self, value: &impl Serialize) -> Result<()> {
+        print(&match self {
+            Self::Yaml => text::to_yaml(value)?,
+            Self::Json => text::to_json(value)?,
+        })
+    }
+}
+
+/// A reader that has had enough, such as `head`, is not a failure.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Fault::io("write", Path::new("standard output"), &error).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Unlike `eprintln!`, this does not panic when stderr is closed.
+pub fn message(message: impl Display) {
+    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
+}
+
+/// Lines up `rows` in columns, as kubectl does.
+pub fn table<const COLUMNS: usize>(
+    rows: impl IntoIterator<Item = [impl AsRef<str>; COLUMNS]>,
+) -> String {
+    let rows: Vec<[String; COLUMNS]> = rows
+        .into_iter()
+        .map(|row| row.map(|cell| text::printable(cell.as_ref()).into_owned()))
+        .collect();
+    // One very long cell would otherwise widen every row.
+    let width = |column: usize| {
+        rows.iter().map(|row| row[column].chars().count().min(120)).max().unwrap_or(0)
+    };
+    let widths: [usize; COLUMNS] = std::array::from_fn(width);
+    let line = |row: &[String; COLUMNS]| {
+        let cells: String =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}   ")).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}

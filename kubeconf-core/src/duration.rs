@@ -1,0 +1,29 @@
+//! Lengths of time as people write them.
+
+use std::time::Duration;
+
+use jiff::{Span, SpanRelativeTo};
+
+use crate::{Fault, Result};
+
+/// Reads `90s`, `1m30s`, `1.5h`, `28d` or a number of whole seconds.
+///
+/// ```
+/// assert_eq!(kubeconf_core::duration::parse("1m30s")?.as_secs(), 90);
+/// assert_eq!(kubeconf_core::duration::parse("90")?.as_secs(), 90);
+/// assert!(kubeconf_core::duration::parse("-1s").is_err());
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+pub fn parse(text: &str) -> Result<Duration> {
+    if let Ok(seconds) = text.parse::<u32>() {
+        return Ok(Duration::from_secs(seconds.into()));
+    }
+    text.parse::<Span>()
+        .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))
+        .and_then(Duration::try_from)
+        .map_err(|_| {
+            Fault::invalid(format!("{text:?} is not a length of time"))
+                .remedy("write it like 30s, 1m30s, 18h or 28d")
+                .into()
+        })
+}

@@ -1,0 +1,44 @@
+//! Reading input of bounded size.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::{ErrorKind, Fault, Result, limits};
+
+/// Reads a file or pipe, up to [`limits::INPUT_BYTES`].
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let file = File::open(path).map_err(|error| unreadable(path, &error))?;
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    read_bounded(file, size, path)
+}
+
+/// Like [`read`], for a path that a user typed: `-` means standard input.
+pub fn read_argument(path: &Path) -> Result<Vec<u8>> {
+    if path == "-" {
+        read_bounded(io::stdin().lock(), 0, Path::new("standard input"))
+    } else {
+        read(path)
+    }
+}
+
+pub(crate) fn read_bounded(source: impl Read, expected_size: u64, name: &Path) -> Result<Vec<u8>> {
+    let limit = limits::INPUT_BYTES as u64;
+    let too_large = || Err(crate::Error::from(limits::too_large()).in_file(name));
+    if expected_size > limit {
+        return too_large();
+    }
+    let mut bytes = Vec::with_capacity(expected_size as usize + 1);
+    source.take(limit + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
+    if bytes.len() as u64 > limit { too_large() } else { Ok(bytes) }
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Fault {
+    let fault = Fault::io("read", path, error);
+    let remedy = if fault.kind == ErrorKind::NotFound {
+        "check the path"
+    } else {
+        "check the path and its permissions"
+    };
+    fault.remedy(remedy)
+}

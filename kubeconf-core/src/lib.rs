@@ -1,0 +1,27 @@
+//! Read, edit, merge and generate kubeconfigs, with kubectl's semantics.
+//!
+//! ```
+//! use kubeconf_core::Kubeconfig;
+//!
+//! let config = Kubeconfig::parse("users: [{name: ci, user: {token: hunter2}}]")?;
+//! assert_eq!(config.users["ci"].token.expose(), "hunter2");
+//! assert!(!format!("{config:?}").contains("hunter2"));
+//! # Ok::<(), kubeconf_core::Error>(())
+//! ```
+
+// Everything outside `host` and `client` is a function of values; clippy.toml lists what that rules out.
+#![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
+
+mod base64;
+pub mod duration;
+mod error;
+#[cfg(feature = "host")]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
+pub mod host;
+pub mod limits;
+pub mod model;
+pub mod text;
+mod yaml;
+
+pub use error::{Error, ErrorKind, Fault, Location, Result};
+pub use model::{Kubeconfig, Secret};

@@ -1,0 +1,23 @@
+//! The largest input that is read. The limits hold for every file and for a plugin's output.
+
+use crate::{ErrorKind, Fault};
+
+/// The size of one input.
+pub const INPUT_BYTES: usize = 128 << 20;
+
+/// How deep lists and mappings nest, counting through aliases.
+pub const NESTING: usize = 100;
+
+/// The keys, values, lists and mappings written in one input.
+pub const NODES: usize = 8_000_000;
+
+/// What all the aliases of one input expand to. Each node counts as its text plus 64 bytes.
+pub const ALIAS_BYTES: usize = 128 << 20;
+
+pub(crate) fn too_large() -> Fault {
+    Fault::new(
+        ErrorKind::Limit,
+        format!("the input is larger than the limit of {} MiB", INPUT_BYTES >> 20),
+    )
+    .remedy("check that this is the right file, or split it")
+}

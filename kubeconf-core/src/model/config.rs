@@ -1,0 +1,145 @@
+//! A whole kubeconfig, to and from text.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Cluster, Context, Extensions, Origin, User, is_unset, named};
+use crate::yaml::{Decoded, Dialect, Node, Tree};
+use crate::{ErrorKind, Fault, Result, text};
+
+/// The contents of one kubeconfig, or of several that were merged.
+///
+/// ```
+/// use kubeconf_core::Kubeconfig;
+/// use kubeconf_core::model::Cluster;
+///
+/// let mut config = Kubeconfig::default();
+/// let cluster = Cluster { server: "https://api.example.org".into(), ..Cluster::default() };
+/// config.clusters.insert("no".into(), cluster);
+/// assert_eq!(Kubeconfig::parse(config.to_yaml())?, config);
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(remote = "Self", default, rename_all = "kebab-case")]
+pub struct Kubeconfig {
+    /// Settings that kubectl no longer uses.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub preferences: Preferences,
+    /// Clusters by name.
+    #[serde(with = "named")]
+    pub clusters: BTreeMap<String, Cluster>,
+    /// Users by name.
+    #[serde(with = "named")]
+    pub users: BTreeMap<String, User>,
+    /// Contexts by name.
+    #[serde(with = "named")]
+    pub contexts: BTreeMap<String, Context>,
+    /// The name of the context to use when none is asked for.
+    pub current_context: String,
+    /// Other tools' data.
+    #[serde(skip_serializing_if = "is_unset", with = "named")]
+    pub extensions: Extensions,
+    /// Where this was written; after a merge, the file that gave `current_context`.
+    #[serde(rename = "$origin", skip_serializing)]
+    pub origin: Origin,
+}
+
+/// A kubeconfig's `preferences`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preferences {
+    /// Whether output is coloured.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub colors: bool,
+    /// Other tools' data.
+    #[serde(skip_serializing_if = "is_unset", with = "named")]
+    pub extensions: Extensions,
+}
+
+/// The keys that say what a document is, and what they say in a kubeconfig.
+const TYPE_KEYS: [(&str, &str); 2] = [("kind", "Config"), ("apiVersion", "v1")];
+
+impl Kubeconfig {
+    /// Reads YAML or JSON exactly as kubectl does. Unknown keys and later documents are ignored.
+    pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self> {
+        let text = text::decode(bytes.as_ref())?;
+        Self::from_tree(&Tree::parse(&text, Dialect::Kubectl)?)?.lenient()
+    }
+
+    /// Like [`parse`](Self::parse), for the contents of `file`: errors name it, and relative paths start beside it.
+    pub fn parse_file(file: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<Self> {
+        let file = file.as_ref();
+        Ok(Self::parse(bytes).map_err(|error| error.in_file(file))?.with_file(file))
+    }
+
+    pub(crate) fn from_tree(tree: &Tree<'_>) -> Result<Decoded<Self>> {
+        check_type(tree.root())?;
+        let mut decoded = tree.root().decode::<Self>()?;
+        decoded.unknown_keys.retain(|unknown| {
+            !(unknown.is_beside("current-context")
+                && TYPE_KEYS.iter().any(|(key, _)| key.eq_ignore_ascii_case(&unknown.key)))
+        });
+        Ok(decoded)
+    }
+
+    pub(crate) fn with_file(mut self, file: &Path) -> Self {
+        let file = Arc::<Path>::from(file);
+        let clusters = self.clusters.values_mut().map(|cluster| &mut cluster.origin);
+        let users = self.users.values_mut().map(|user| &mut user.origin);
+        let contexts = self.contexts.values_mut().map(|context| &mut context.origin);
+        for origin in clusters.chain(users).chain(contexts).chain([&mut self.origin]) {
+            origin.file = Some(file.clone());
+        }
+        self
+    }
+
+    /// The text of a new file, in kubectl's layout and with its secrets.
+    pub fn to_yaml(&self) -> String {
+        text::to_yaml(self).expect("every key of the model is text")
+    }
+}
+
+/// kubectl ignores the case of these two keys, and of no others.
+fn check_type(root: Node<'_>) -> Result<(), Fault> {
+    for (name, expected) in TYPE_KEYS {
+        let stated = root
+            .entries()
+            .filter(|(key, _)| key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)));
+        if let Some((key, value)) = stated.last()
+            && !value.is_null()
+            && !value.text().is_some_and(|text| text.is_empty() || text == expected)
+        {
+            return Err(Fault::new(
+                ErrorKind::Parse,
+                format!("this is not a kubeconfig: its {name} is not {expected}"),
+            )
+            .at(key.line())
+            .remedy(format!("check that this is the right file, or write `{name}: {expected}`")));
+        }
+    }
+    Ok(())
+}
+
+impl Serialize for Kubeconfig {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Typed<'a> {
+            kind: &'a str,
+            api_version: &'a str,
+            #[serde(flatten, with = "Kubeconfig")]
+            fields: &'a Kubeconfig,
+        }
+        let [(_, kind), (_, api_version)] = TYPE_KEYS;
+        Typed { kind, api_version, fields: self }.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Kubeconfig {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Self::deserialize(from)
+    }
+}

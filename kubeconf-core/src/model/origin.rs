@@ -1,0 +1,79 @@
+//! Where an entry was written.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+
+use crate::Location;
+
+/// The file and lines that an entry came from.
+///
+/// Any two origins are equal, so that entries compare by what they say.
+#[derive(Clone, Debug, Default, Eq)]
+pub struct Origin {
+    pub(crate) file: Option<Arc<Path>>,
+    pub(crate) line: u32,
+    field_lines: Vec<(Box<str>, u32)>,
+}
+
+impl Origin {
+    /// The file, unless the entry was made or parsed in memory.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// Where the entry starts.
+    pub fn location(&self) -> Location {
+        Location { file: self.file.clone(), ..self.line.into() }
+    }
+
+    /// Where the field with this kubeconfig key is set, or else where the entry starts.
+    pub fn location_of(&self, key: &str) -> Location {
+        let line = self
+            .field_lines
+            .iter()
+            .find(|(field, _)| **field == *key)
+            .map_or(self.line, |(_, line)| *line);
+        Location { file: self.file.clone(), ..line.into() }
+    }
+
+    /// The file that `path`, written in this entry, means.
+    ///
+    /// As in kubectl, the join is textual: `..` undoes a folder's name even if that is a symlink.
+    pub fn resolve_path(&self, path: &str) -> PathBuf {
+        match self.file().and_then(Path::parent) {
+            Some(folder) if Path::new(path).is_relative() => path_clean::clean(folder.join(path)),
+            _ => path.into(),
+        }
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl<'de> Deserialize<'de> for Origin {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(FieldLines)
+    }
+}
+
+struct FieldLines;
+
+impl<'de> Visitor<'de> for FieldLines {
+    type Value = Origin;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the line of each field")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut lines: A) -> Result<Origin, A::Error> {
+        let field_lines =
+            std::iter::from_fn(|| lines.next_entry().transpose()).collect::<Result<_, _>>()?;
+        Ok(Origin { field_lines, ..Origin::default() })
+    }
+}

@@ -1,0 +1,27 @@
+//! YAML as kubectl and our other peers understand it: text to tree, tree to types, values to text.
+
+mod build;
+mod decode;
+mod emit;
+mod located;
+mod report;
+mod scalar;
+mod tree;
+
+pub(crate) use emit::{emit, emit_string};
+pub(crate) use located::Located;
+pub(crate) use report::{Decoded, UnknownKey};
+pub(crate) use tree::{Node, Tree};
+
+/// Whose reading of YAML applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    /// Kubeconfigs and plugin replies. `no` and `123` are not text, the last of a repeated key
+    /// counts, `<<` overwrites the keys above it, and later documents are ignored.
+    Kubectl,
+    /// Inventories, pillars and provider blocks. Any scalar can be text, exactly as written.
+    /// A repeated key or a second document is an error, and written keys beat `<<`.
+    Settings,
+    /// Hiera. Scalars as in `Settings`; keys, merges and documents as in `Kubectl`, as Ruby has them.
+    Hiera,
+}

@@ -1,0 +1,107 @@
+//! A document with its aliases, merges and repeated keys resolved, and each node's line.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::Dialect;
+use super::scalar::Meaning;
+
+/// The first document of a text. An alias shares the node that it names.
+pub(crate) struct Tree<'text> {
+    pub(super) dialect: Dialect,
+    pub(super) nodes: Vec<Stored<'text>>,
+    /// The items of every list, and the alternating keys and values of every mapping.
+    pub(super) children: Vec<NodeId>,
+    pub(super) root: NodeId,
+    /// The line at which a second document starts.
+    pub(crate) later_document: Option<u32>,
+}
+
+pub(super) type NodeId = u32;
+
+pub(super) struct Stored<'text> {
+    pub(super) line: u32,
+    pub(super) shape: Shape<'text>,
+}
+
+pub(super) enum Shape<'text> {
+    /// A scalar whose type depends on its spelling.
+    Plain(Cow<'text, str>),
+    /// A scalar that quotes or a tag make text.
+    Text(Cow<'text, str>),
+    List(Range<u32>),
+    Mapping(Range<u32>),
+}
+
+/// A view of one node. The accessors give nothing when the node has another shape.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'a> {
+    pub(super) tree: &'a Tree<'a>,
+    pub(super) id: NodeId,
+}
+
+impl Tree<'_> {
+    pub(crate) fn root(&self) -> Node<'_> {
+        self.node(self.root)
+    }
+
+    pub(super) fn node(&self, id: NodeId) -> Node<'_> {
+        Node { tree: self, id }
+    }
+
+    pub(super) fn children(&self, range: &Range<u32>) -> &[NodeId] {
+        &self.children[range.start as usize..range.end as usize]
+    }
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn shape(self) -> &'a Shape<'a> {
+        &self.tree.nodes[self.id as usize].shape
+    }
+
+    /// What a scalar means; `None` for a list or mapping.
+    pub(super) fn meaning(self) -> Option<Meaning> {
+        match self.shape() {
+            Shape::Plain(text) => Some(super::scalar::meaning(text)),
+            Shape::Text(_) => Some(Meaning::Text),
+            Shape::List(_) | Shape::Mapping(_) => None,
+        }
+    }
+
+    pub(crate) fn line(self) -> u32 {
+        self.tree.nodes[self.id as usize].line
+    }
+
+    pub(crate) fn is_null(self) -> bool {
+        self.meaning() == Some(Meaning::Null)
+    }
+
+    /// A scalar as it is spelled, whatever it means.
+    pub(crate) fn text(self) -> Option<&'a str> {
+        match self.shape() {
+            Shape::Plain(text) | Shape::Text(text) => Some(text),
+            Shape::List(_) | Shape::Mapping(_) => None,
+        }
+    }
+
+    pub(crate) fn items(self) -> impl ExactSizeIterator<Item = Node<'a>> {
+        let items = match self.shape() {
+            Shape::List(range) => self.tree.children(range),
+            _ => &[],
+        };
+        items.iter().map(move |&id| self.tree.node(id))
+    }
+
+    /// A mapping's keys, which are distinct scalars, and its values.
+    pub(crate) fn entries(self) -> impl ExactSizeIterator<Item = (Node<'a>, Node<'a>)> {
+        let children = match self.shape() {
+            Shape::Mapping(range) => self.tree.children(range),
+            _ => &[],
+        };
+        children.chunks_exact(2).map(move |pair| (self.tree.node(pair[0]), self.tree.node(pair[1])))
+    }
+
+    pub(crate) fn get(self, key: &str) -> Option<Node<'a>> {
+        self.entries().find(|(name, _)| name.text() == Some(key)).map(|(_, value)| value)
+    }
+}

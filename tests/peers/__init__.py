@@ -1,0 +1,1 @@
+"""The real programs that the tests run against, all on loopback."""

@@ -1,0 +1,101 @@
+"""Finding and running programs."""
+
+import contextlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
+KUBECONF = Path(os.environ.get("KUBECONF_TEST_BINARY", BUILD / "kubeconf"))
+FROM_DEBIAN = {
+    "cfssl": "golang-cfssl",
+    "cfssljson": "golang-cfssl",
+    "multirootca": "golang-cfssl",
+    "puppet": "puppet-agent",
+}
+
+
+def unavailable(reason):
+    """Skip the test, or fail it under CI."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def find(name):
+    """The path of a peer. Those from conda-forge are pinned, so PATH is not searched for them."""
+    if name in FROM_DEBIAN:
+        found, remedy = shutil.which(name), f"apt-get install {FROM_DEBIAN[name]}"
+    else:
+        found = shutil.which(name, path=ROOT / ".tools/peers/bin")
+        remedy = "install micromamba, then run `make tools`"
+    return Path(found) if found else unavailable(f"{name} is missing: {remedy}")
+
+
+class Program:
+    """Runs one program in a scratch folder, with a scratch HOME and no other environment."""
+
+    def __init__(self, path, folder):
+        self.path, self.folder = path, Path(folder)
+        self.home = self.folder / "home"
+        self.home.mkdir(exist_ok=True)
+
+    def environment(self, extra=None):
+        base = {"HOME": self.home, "PATH": "/usr/bin:/bin"}
+        return {name: str(value) for name, value in (base | (extra or {})).items()}
+
+    def __call__(self, *args, env=None, cwd=None, input="", code=0, timeout=120, **options):
+        """Run to the end and require the exit code `code`; None accepts any but a panic."""
+        done = subprocess.run(
+            [self.path, *map(str, args)],
+            env=self.environment(env),
+            cwd=cwd or self.folder,
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            timeout=timeout,
+            **options,
+        )
+        assert "panicked at" not in done.stderr, done.stderr
+        assert code is None or done.returncode == code, f"exit {done.returncode}: {done.stderr}"
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self(*args, "-o", "json", **options).stdout)
+
+    def start(self, *args, env=None, **options):
+        options = {"cwd": self.folder, "stdin": subprocess.DEVNULL} | options
+        return subprocess.Popen([self.path, *map(str, args)], env=self.environment(env), **options)
+
+    @contextlib.contextmanager
+    def serving(self, *args, env=None):
+        """Run in the background for the length of a `with` block, logging to `<name>.log`."""
+        with open(self.folder / f"{self.path.name}.log", "ab") as log:
+            process = self.start(*args, env=env, stdout=log, stderr=log)
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.wait()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(probe, what, seconds=120):
+    """Poll until `probe` returns something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
