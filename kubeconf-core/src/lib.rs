@@ -20,6 +20,8 @@ mod error;
 pub mod host;
 pub mod limits;
 pub mod model;
+#[cfg(feature = "pki")]
+pub mod pki;
 pub mod text;
 mod yaml;
 

@@ -1,0 +1,47 @@
+//! PEM blocks, in and out.
+
+use pem::{EncodeConfig, LineEnding, Pem};
+
+use crate::{ErrorKind, Fault, Result, text};
+
+/// Every block of a file, whatever text is around them.
+pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Pem>> {
+    // A DER sequence with a long length, which is never UTF-8.
+    if let [0x30, 0x81 | 0x82, ..] = bytes {
+        return Err(Fault::new(ErrorKind::Parse, "the data is binary DER, not PEM")
+            .remedy("convert it with `openssl x509 -inform DER` or `openssl pkey -inform DER`")
+            .into());
+    }
+    let text = text::decode(bytes)?;
+    match pem::parse_many(text.as_bytes()) {
+        // The parser passes over a last block that has no end.
+        Ok(blocks) if blocks.len() == text.matches("-----BEGIN ").count() => Ok(blocks),
+        _ => Err(damaged("a PEM block").into()),
+    }
+}
+
+pub(super) fn damaged(what: &str) -> Fault {
+    Fault::new(ErrorKind::Parse, format!("{what} is damaged or cut short"))
+        .remedy("copy it again, from its BEGIN line to its END line")
+}
+
+/// The fault for a file with no `wanted` block, which says what it holds instead.
+pub(super) fn missing(wanted: &str, bytes: &[u8], blocks: &[Pem]) -> Fault {
+    let instead = match blocks.first().map(Pem::tag) {
+        Some("CERTIFICATE") => "it holds a certificate",
+        Some(tag) if tag.ends_with("CERTIFICATE REQUEST") => "it holds a certificate request",
+        Some(tag) if tag.ends_with("PRIVATE KEY") => "it holds a private key",
+        Some(tag) if tag.ends_with("PUBLIC KEY") => "it holds a public key",
+        Some(_) => "its PEM blocks are of another type",
+        None if bytes.trim_ascii().is_empty() => "it is empty",
+        None if bytes.trim_ascii().starts_with(b"LS0tLS1CRUdJTi") => {
+            "it is PEM that was encoded in base64 once too often"
+        }
+        None => "it has no -----BEGIN line",
+    };
+    Fault::new(ErrorKind::Parse, format!("the data holds no PEM {wanted}: {instead}"))
+}
+
+pub(super) fn encode(tag: &str, der: &[u8]) -> String {
+    pem::encode_config(&Pem::new(tag, der), EncodeConfig::new().set_line_ending(LineEnding::LF))
+}

@@ -1,0 +1,198 @@
+//! Reading one certificate.
+
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use ring::digest::{SHA256, digest};
+use x509_parser::prelude::{
+    ASN1Time, FromDer, ParsedExtension, X509Certificate, X509Error, X509Version,
+};
+
+use super::{Subject, blocks};
+use crate::{ErrorKind, Fault, Result};
+
+/// An X.509 certificate, with a key of any type. It is cheap to clone.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Certificate(Arc<Fields>);
+
+#[derive(PartialEq, Eq)]
+pub(super) struct Fields {
+    der: Vec<u8>,
+    subject: Subject,
+    issuer: Subject,
+    pub subject_der: Vec<u8>,
+    issuer_der: Vec<u8>,
+    pub public_key: Vec<u8>,
+    pub key_id: Option<Vec<u8>>,
+    issuer_key_id: Option<Vec<u8>>,
+    not_before: Timestamp,
+    not_after: Timestamp,
+    is_ca: bool,
+    client_auth: bool,
+}
+
+impl Certificate {
+    /// The first certificate of a PEM file. Keys and text around it are passed over.
+    pub fn parse(pem: impl AsRef<[u8]>) -> Result<Self> {
+        Ok(Self::parse_all(pem)?.swap_remove(0))
+    }
+
+    /// Every certificate of a PEM file, in order. A file with none is an error.
+    pub fn parse_all(pem: impl AsRef<[u8]>) -> Result<Vec<Self>> {
+        let all = blocks::parse(pem.as_ref())?;
+        let certificates = all.iter().filter(|block| block.tag() == "CERTIFICATE").zip(1..);
+        let certificates = certificates
+            .map(|(block, number)| {
+                Self::from_der(block.contents())
+                    .ok_or_else(|| blocks::damaged(&format!("certificate {number}")))
+            })
+            .collect::<Result<Vec<_>, _>>()?;
+        if certificates.is_empty() {
+            return Err(blocks::missing("certificate", pem.as_ref(), &all).into());
+        }
+        Ok(certificates)
+    }
+
+    pub(super) fn from_der(der: &[u8]) -> Option<Self> {
+        let ([], parsed) = X509Certificate::from_der(der).ok()? else { return None };
+        // 9999-12-31, which stands for "never", is just past the last Timestamp.
+        let time =
+            |time: ASN1Time| Timestamp::from_second(time.timestamp()).unwrap_or(Timestamp::MAX);
+        let self_issued = parsed.subject().as_raw() == parsed.issuer().as_raw();
+        let mut fields = Fields {
+            der: der.into(),
+            subject: Subject::read(parsed.subject()),
+            issuer: Subject::read(parsed.issuer()),
+            subject_der: parsed.subject().as_raw().into(),
+            issuer_der: parsed.issuer().as_raw().into(),
+            public_key: parsed.public_key().subject_public_key.data.to_vec(),
+            key_id: None,
+            issuer_key_id: None,
+            not_before: time(parsed.validity().not_before),
+            not_after: time(parsed.validity().not_after),
+            // Version 1 has no extensions to say so, and Go takes such roots.
+            is_ca: parsed.version() == X509Version::V1 && self_issued,
+            client_auth: true,
+        };
+        let mut signs_certificates = true;
+        for extension in parsed.extensions() {
+            match extension.parsed_extension() {
+                ParsedExtension::BasicConstraints(constraints) => fields.is_ca = constraints.ca,
+                ParsedExtension::KeyUsage(usage) => signs_certificates = usage.key_cert_sign(),
+                ParsedExtension::ExtendedKeyUsage(usage) => {
+                    fields.client_auth = usage.client_auth || usage.any;
+                }
+                ParsedExtension::SubjectKeyIdentifier(id) => fields.key_id = Some(id.0.into()),
+                ParsedExtension::AuthorityKeyIdentifier(id) => {
+                    fields.issuer_key_id = id.key_identifier.as_ref().map(|id| id.0.into());
+                }
+                _ => {}
+            }
+        }
+        fields.is_ca &= signs_certificates;
+        Some(Self(Arc::new(fields)))
+    }
+
+    pub(super) fn fields(&self) -> &Fields {
+        &self.0
+    }
+
+    /// The user (CN) and groups (O).
+    pub fn subject(&self) -> &Subject {
+        &self.0.subject
+    }
+
+    /// The CN and O of the CA that signed it.
+    pub fn issuer(&self) -> &Subject {
+        &self.0.issuer
+    }
+
+    /// The first moment at which it is valid.
+    pub fn not_before(&self) -> Timestamp {
+        self.0.not_before
+    }
+
+    /// The last moment at which it is valid.
+    pub fn not_after(&self) -> Timestamp {
+        self.0.not_after
+    }
+
+    /// Fails, with the date, if it has expired or is not valid yet. `role` names it: "the CA".
+    pub fn check_dates(&self, role: &str, now: Timestamp) -> Result<(), Fault> {
+        let (state, remedy) = if now > self.not_after() {
+            (format!("expired on {}", self.not_after()), "renew it")
+        } else if now < self.not_before() {
+            (format!("is not valid until {}", self.not_before()), "check this machine's clock")
+        } else {
+            return Ok(());
+        };
+        let message = format!("{role} {:?} {state}", self.subject().user);
+        Err(Fault::new(ErrorKind::Credential, message).remedy(remedy))
+    }
+
+    /// Whether it may sign other certificates.
+    pub fn is_ca(&self) -> bool {
+        self.0.is_ca
+    }
+
+    /// Whether its usages allow client authentication. One that lists no usages allows all.
+    pub fn allows_client_auth(&self) -> bool {
+        self.0.client_auth
+    }
+
+    /// The SHA-256 digest of the certificate, in lower-case hex.
+    pub fn fingerprint(&self) -> String {
+        digest(&SHA256, self.der()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// Whether `ca` signed it. A new CA of the same name did not.
+    ///
+    /// Where ring cannot check the signature (P-521, short RSA), names and key identifiers decide.
+    pub fn is_issued_by(&self, ca: &Self) -> bool {
+        let verified = || {
+            let (_, ca) = X509Certificate::from_der(ca.der())?;
+            let (_, this) = X509Certificate::from_der(self.der())?;
+            match ca.public_key().parsed() {
+                Ok(x509_parser::public_key::PublicKey::RSA(key)) if key.key_size() < 2048 => Ok(()),
+                _ => this.verify_signature(Some(ca.public_key())),
+            }
+        };
+        self.names_issuer(ca)
+            && matches!(verified(), Ok(()) | Err(X509Error::SignatureUnsupportedAlgorithm))
+    }
+
+    /// [`is_issued_by`](Self::is_issued_by) without the cost of checking the signature, when both
+    /// have key identifiers. It tells CAs apart, but does not notice damage or forgery.
+    pub fn claims_issuer(&self, ca: &Self) -> bool {
+        match (&self.0.issuer_key_id, &ca.0.key_id) {
+            (Some(_), Some(_)) => self.names_issuer(ca),
+            _ => self.is_issued_by(ca),
+        }
+    }
+
+    fn names_issuer(&self, ca: &Self) -> bool {
+        let ids = self.0.issuer_key_id.as_ref().zip(ca.0.key_id.as_ref());
+        self.0.issuer_der == ca.0.subject_der && ids.is_none_or(|(named, actual)| named == actual)
+    }
+
+    /// The certificate in DER.
+    pub fn der(&self) -> &[u8] {
+        &self.0.der
+    }
+
+    /// The certificate as one PEM block.
+    pub fn to_pem(&self) -> String {
+        blocks::encode("CERTIFICATE", self.der())
+    }
+}
+
+impl fmt::Debug for Certificate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Certificate")
+            .field("subject", self.subject())
+            .field("issuer", &self.issuer().user)
+            .field("not_after", &self.not_after())
+            .finish_non_exhaustive()
+    }
+}

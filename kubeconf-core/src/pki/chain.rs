@@ -1,0 +1,60 @@
+//! A certificate with the intermediates that a server needs to verify it.
+
+use jiff::Timestamp;
+
+use super::Certificate;
+use crate::Result;
+
+/// What a client presents: its certificate, then any intermediate CAs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Chain(Vec<Certificate>);
+
+impl Chain {
+    /// The certificates of a PEM file, as they stand.
+    pub fn parse(pem: impl AsRef<[u8]>) -> Result<Self> {
+        Certificate::parse_all(pem).map(Self)
+    }
+
+    /// `leaf`, then the way up from it through `cas`. Roots are left out, as servers have their own.
+    pub fn build(leaf: Certificate, cas: &[Certificate]) -> Self {
+        let above = issuers(&leaf, cas).into_iter().filter(|ca| !ca.claims_issuer(ca));
+        Self::of(leaf, above)
+    }
+
+    pub(super) fn of(leaf: Certificate, above: impl IntoIterator<Item = Certificate>) -> Self {
+        Self([leaf].into_iter().chain(above).collect())
+    }
+
+    /// The client's own certificate.
+    pub fn leaf(&self) -> &Certificate {
+        &self.0[0]
+    }
+
+    /// Every certificate, the leaf first.
+    pub fn certificates(&self) -> &[Certificate] {
+        &self.0
+    }
+
+    /// When the first of them expires.
+    pub fn not_after(&self) -> Timestamp {
+        self.0.iter().map(Certificate::not_after).fold(Timestamp::MAX, Timestamp::min)
+    }
+
+    /// The contents of a certificate file.
+    pub fn to_pem(&self) -> String {
+        self.0.iter().map(Certificate::to_pem).collect()
+    }
+}
+
+/// Real chains have two or three CAs; the bound keeps the search linear, and ends a cycle.
+const MAX_ISSUERS: usize = 10;
+
+/// The issuer of `certificate`, that one's issuer and so on, as far as `cas` has them.
+pub(super) fn issuers(certificate: &Certificate, cas: &[Certificate]) -> Vec<Certificate> {
+    let parent = |child: &&Certificate| {
+        let parents =
+            cas.iter().filter(|ca| !child.claims_issuer(child) && child.claims_issuer(ca));
+        parents.max_by_key(|ca| ca.not_after())
+    };
+    std::iter::successors(Some(certificate), parent).skip(1).take(MAX_ISSUERS).cloned().collect()
+}

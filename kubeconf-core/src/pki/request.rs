@@ -1,0 +1,87 @@
+//! Certificate requests, for CAs whose key is elsewhere.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{BACKDATING, Chain, PrivateKey, Subject, blocks, encode};
+use crate::{ErrorKind, Fault, Result};
+
+/// A request for a client certificate. It holds the public key only.
+///
+/// ```
+/// use std::time::Duration;
+/// use kubeconf_core::pki::{PrivateKey, Request, Subject};
+///
+/// let subject = Subject::new("ci", ["deploy"]);
+/// let request = Request::new(&subject, &PrivateKey::generate()?, Duration::from_secs(3600))?;
+/// assert!(request.pem().starts_with("-----BEGIN CERTIFICATE REQUEST-----"));
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Request {
+    subject: Subject,
+    lifetime: Duration,
+    public_key: Vec<u8>,
+    pem: String,
+}
+
+impl Request {
+    /// Asks that `key` be certified as `subject`. A signer may grant another `lifetime`.
+    pub fn new(subject: &Subject, key: &PrivateKey, lifetime: Duration) -> Result<Self> {
+        subject.check()?;
+        let pair = key.pair()?;
+        let der = encode::request(subject, pair).map_err(|_| subject.unsigned())?;
+        let pem = blocks::encode("CERTIFICATE REQUEST", &der);
+        Ok(Self {
+            subject: subject.clone(),
+            lifetime,
+            public_key: pair.public_key_raw().into(),
+            pem,
+        })
+    }
+
+    /// Who the certificate is for.
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// How long the certificate should last.
+    pub fn lifetime(&self) -> Duration {
+        self.lifetime
+    }
+
+    /// The request as PKCS#10 PEM.
+    pub fn pem(&self) -> &str {
+        &self.pem
+    }
+
+    /// Fails unless `answer` is a client certificate for this key and subject, usable at `now`.
+    pub fn check(&self, answer: &Chain, now: Timestamp) -> Result<()> {
+        let leaf = answer.leaf();
+        let broken = answer.certificates().windows(2).any(|pair| !pair[0].is_issued_by(&pair[1]));
+        // The signer's clock may be a little ahead, as ours may be for a server.
+        let soon = now.checked_add(BACKDATING).unwrap_or(now);
+        let flaw = if leaf.fields().public_key != self.public_key {
+            "is for another key".into()
+        } else if *leaf.subject() != self.subject {
+            format!("is for {}", leaf.subject())
+        } else if leaf.is_ca() {
+            "is a CA certificate".into()
+        } else if !answer.certificates().iter().all(|it| it.allows_client_auth()) {
+            "does not allow client authentication".into()
+        } else if answer.not_after() <= now {
+            format!("expired on {}", answer.not_after())
+        } else if leaf.not_before() > soon {
+            format!("is not valid until {}", leaf.not_before())
+        } else if broken {
+            "is not signed by the CA that came with it".into()
+        } else {
+            return Ok(());
+        };
+        let message = format!("the certificate returned for {} {flaw}", self.subject);
+        Err(Fault::new(ErrorKind::Signer, message)
+            .remedy("check the signer's profile and clock")
+            .into())
+    }
+}
