@@ -1,7 +1,9 @@
 //! The `kubeconf` command: arguments, printing and exit codes.
 
+mod connection;
 mod output;
 mod read;
+mod resolve;
 
 use std::process::ExitCode;
 
@@ -9,10 +11,12 @@ use clap::Parser;
 
 /// Read, edit, merge and generate kubeconfigs.
 #[derive(Parser)]
-#[command(name = "kubeconf", version)]
+#[command(name = "kubeconf", version, args_override_self = true)]
 enum Command {
     #[command(flatten)]
     Read(read::Command),
+    /// Print the server and identity that kubectl would use
+    Resolve(Box<resolve::Arguments>),
 }
 
 /// The exit code of a run that worked and found something: lint errors, or pending changes.
@@ -21,6 +25,7 @@ const FINDINGS: u8 = 3;
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Read(command) => command.run(),
+        Command::Resolve(arguments) => arguments.run(),
     };
     outcome.unwrap_or_else(|error| {
         output::message(format_args!("error: {error}"));

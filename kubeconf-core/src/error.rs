@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::text::printable;
+use crate::text::{self, printable};
 
 /// The result of everything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -98,6 +98,11 @@ impl Error {
         &self.faults
     }
 
+    /// For a step that has one way to fail at a time.
+    pub(crate) fn into_first(mut self) -> Fault {
+        self.faults.swap_remove(0)
+    }
+
     /// Names `file` in each fault that has no file yet.
     pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
         let file = Arc::<Path>::from(file.as_ref());
@@ -139,7 +144,10 @@ impl Fault {
             std::io::ErrorKind::NotFound => ErrorKind::NotFound,
             _ => ErrorKind::Io,
         };
-        Self::new(kind, format!("cannot {action} {}: {error}", path.display()))
+        Self::new(
+            kind,
+            format!("cannot {action} {}: {error}", text::shown_path(&path.to_string_lossy())),
+        )
     }
 
     /// Says where the fault is.
@@ -160,7 +168,7 @@ impl Fault {
         name: &str,
         candidates: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Self {
-        match crate::text::nearest(name, candidates) {
+        match text::nearest(name, candidates) {
             Some(nearest) => self.remedy(format!("did you mean {:?}?", nearest.as_ref())),
             None => self,
         }

@@ -19,6 +19,7 @@ mod error;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod host;
 pub mod limits;
+pub mod loading;
 pub mod model;
 #[cfg(feature = "pki")]
 pub mod pki;
@@ -26,4 +27,7 @@ pub mod text;
 mod yaml;
 
 pub use error::{Error, ErrorKind, Fault, Location, Result};
+#[cfg(feature = "host")]
+pub use host::load;
+pub use loading::{LoadingRules, Overrides, Target};
 pub use model::{Kubeconfig, Secret};

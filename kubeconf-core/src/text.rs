@@ -8,6 +8,9 @@ use serde::Serialize;
 
 use crate::{Error, ErrorKind, Fault, Result, limits};
 
+/// What stands for a token or password.
+pub(crate) const REDACTED: &str = "REDACTED";
+
 /// Turns a file's bytes into text: UTF-8, or UTF-16 with a byte order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     if bytes.len() > limits::INPUT_BYTES {
@@ -51,6 +54,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     escaped.into()
+}
+
+/// `path`, unless it is a key or token that was pasted where the path to it belongs.
+pub(crate) fn shown_path(path: &str) -> &str {
+    // PEM, PEM in base64, and a JWT.
+    let is_content = path.contains("-----BEGIN")
+        || path.contains("LS0tLS1CRUdJT")
+        || (path.contains("eyJ") && path.contains(".eyJ"));
+    if is_content { REDACTED } else { path }
 }
 
 /// Indented JSON with a final newline, which terminals show and kubectl reads whatever its strings hold.

@@ -1,6 +1,11 @@
 //! The only home of files, the environment, processes and the clock.
 
+mod credentials;
+mod environment;
+mod plugin;
 mod read;
 pub(crate) mod staged;
 
+pub use credentials::{Credential, Credentials};
+pub use environment::{Host, load};
 pub use read::{read, read_argument};

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use rustix::fs::{Access, AtFlags, CWD, accessat};
+
 use crate::{ErrorKind, Fault, Result, limits};
 
 /// Reads a file or pipe, up to [`limits::INPUT_BYTES`].
@@ -20,6 +22,16 @@ pub fn read_argument(path: &Path) -> Result<Vec<u8>> {
     } else {
         read(path)
     }
+}
+
+/// Fails if [`read`] would, without opening the file, which could be a pipe with one writer.
+pub(super) fn check_readable(path: &Path) -> Result<()> {
+    let outcome = if path.is_dir() {
+        Err(io::ErrorKind::IsADirectory.into())
+    } else {
+        accessat(CWD, path, Access::READ_OK, AtFlags::EACCESS).map_err(io::Error::from)
+    };
+    Ok(outcome.map_err(|error| unreadable(path, &error))?)
 }
 
 pub(crate) fn read_bounded(source: impl Read, expected_size: u64, name: &Path) -> Result<Vec<u8>> {

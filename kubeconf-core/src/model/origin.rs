@@ -19,6 +19,12 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// The origin of what no file holds.
+    pub(crate) fn nowhere() -> &'static Self {
+        static NOWHERE: Origin = Origin { file: None, line: 0, field_lines: Vec::new() };
+        &NOWHERE
+    }
+
     /// The file, unless the entry was made or parsed in memory.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()

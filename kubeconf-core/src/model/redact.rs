@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::{
     AuthProvider, Cluster, Context, Exec, Extension, Extensions, Kubeconfig, Secret, User,
 };
+pub(crate) use crate::text::REDACTED;
+use crate::text::shown_path;
 
-/// What stands for a token or password.
-pub(crate) const REDACTED: &str = "REDACTED";
 /// What stands for embedded data: these bytes are `DATA+OMITTED` in base64.
 pub(crate) const DATA_OMITTED: &[u8] = b"\x0c\x04\xc0\xf8\xe3\x08\x4d\x31\x03";
 
@@ -86,7 +86,7 @@ impl Redact for Cluster {
     fn redact(&mut self) {
         self.server = url(&self.server).into_owned();
         self.proxy_url = url(&self.proxy_url).into_owned();
-        self.certificate_authority = path(&self.certificate_authority).into();
+        self.certificate_authority = shown_path(&self.certificate_authority).into();
         if !self.certificate_authority_data.is_empty() {
             self.certificate_authority_data = DATA_OMITTED.into();
         }
@@ -103,7 +103,7 @@ impl Redact for User {
             self.client_key_data = DATA_OMITTED.into();
         }
         for file in [&mut self.client_certificate, &mut self.client_key, &mut self.token_file] {
-            *file = path(file).into();
+            *file = shown_path(file).into();
         }
         self.token.redact();
         self.password.redact();
@@ -211,15 +211,6 @@ pub(crate) fn url(url: &str) -> Cow<'_, str> {
         Some((address, query)) if names_a_secret(query) => format!("{address}?{REDACTED}").into(),
         _ => shown,
     }
-}
-
-/// `path`, unless it is a key or token that was pasted where the path to it belongs.
-pub(crate) fn path(path: &str) -> &str {
-    // PEM, PEM in base64, and a JWT.
-    let is_content = path.contains("-----BEGIN")
-        || path.contains("LS0tLS1CRUdJT")
-        || (path.contains("eyJ") && path.contains(".eyJ"));
-    if is_content { REDACTED } else { path }
 }
 
 fn names_a_secret(text: &str) -> bool {

@@ -132,6 +132,7 @@ impl Stop {
     pub(super) fn into_fault(self, trail: &Trail<'_>, node: Node<'_>) -> Fault {
         match self {
             Self::Raised(cause) => trail.fault(node, &cause),
+            Self::Placed(fault) if fault.location.line.is_none() => fault.at(node.line()),
             Self::Placed(fault) => *fault,
         }
     }
@@ -153,6 +154,10 @@ impl serde::de::Error for Stop {
 
     fn unknown_variant(_: &str, expected: &'static [&'static str]) -> Self {
         Self::Raised(format!("must be one of {}", expected.join(", ")))
+    }
+
+    fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
+        Self::Placed(UnknownKey { key: key.into(), line: 0, known }.fault().into())
     }
 
     fn missing_field(field: &'static str) -> Self {

@@ -1,0 +1,55 @@
+//! The `resolve` command.
+
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use kubeconf_core::model::Redact;
+use kubeconf_core::{Result, text};
+
+use crate::connection::Connection;
+use crate::output;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Show secrets and embedded data
+    #[arg(long)]
+    raw: bool,
+    /// Say where each setting came from, and what it shadowed or dropped
+    #[arg(long)]
+    explain: bool,
+    /// Run the credential plugin, and show the token or certificate that it gives
+    #[arg(long)]
+    run_plugin: bool,
+    /// How to print the settings
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Format,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Yaml,
+    Json,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<ExitCode> {
+        let target = self.connection.resolve()?;
+        let mut settings =
+            if self.run_plugin { target.credentials().settings()? } else { target.settings() };
+        if !self.raw {
+            settings.redact();
+        }
+        output::print(&match (self.explain, self.output) {
+            (false, Format::Text | Format::Yaml) => text::to_yaml(&settings)?,
+            (false, Format::Json) => text::to_json(&settings)?,
+            (true, Format::Text) => target.explain(&settings).to_string(),
+            (true, Format::Yaml) => text::to_yaml(&target.explain(&settings))?,
+            (true, Format::Json) => text::to_json(&target.explain(&settings))?,
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,165 @@
+//! Credentials on demand: files are read again, and plugins run when their last answer is spent.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+
+use super::{Host, plugin};
+use crate::loading::{Authentication, Pem, Settings, Target, oidc_token, read_token};
+use crate::model::SecretData;
+use crate::{Result, Secret, base64};
+
+/// The source of a target's credentials. Clones share one cache, and one run of a plugin.
+#[derive(Clone, Debug)]
+pub struct Credentials {
+    target: Arc<Target>,
+    cache: Arc<Mutex<Cache>>,
+}
+
+/// What to present with one request.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Credential {
+    /// The bearer token.
+    pub token: Option<Secret>,
+    /// The name and password for basic authentication.
+    pub basic: Option<(String, Secret)>,
+    /// The client certificate and its key, as PEM.
+    pub certificate_and_key: Option<(SecretData, SecretData)>,
+    /// When a plugin said that this expires.
+    pub expiry: Option<Timestamp>,
+}
+
+/// The inner lock is held while a plugin runs, so the child of a fork must not wait for it.
+#[derive(Debug)]
+struct Cache {
+    process: u32,
+    latest: Arc<Mutex<Option<Credential>>>,
+}
+
+impl Target {
+    /// A new source of credentials, with nothing cached. Nothing is read or run yet.
+    pub fn credentials(&self) -> Credentials {
+        let cache = Cache { process: std::process::id(), latest: Arc::default() };
+        Credentials { target: Arc::new(self.clone()), cache: Arc::new(Mutex::new(cache)) }
+    }
+}
+
+impl Credentials {
+    /// The credentials for a request made now. This blocks while a plugin runs.
+    ///
+    /// Token, certificate and key files are read each time; while one is missing or empty, its last
+    /// value stands. A plugin's answer is kept until it expires or is [rejected](Self::reject).
+    pub fn get(&self) -> Result<Credential> {
+        let latest = self.latest();
+        let mut latest = lock(&latest);
+        let fresh = match (&self.target.authentication, &*latest) {
+            (Some(Authentication::Plugin(_)), Some(cached))
+                if cached.expiry.is_none_or(|expiry| Timestamp::now() <= expiry) =>
+            {
+                return Ok(cached.clone());
+            }
+            (Some(Authentication::Plugin(plugin)), _) => {
+                let reply = plugin::run(plugin, &self.target)?;
+                Credential {
+                    token: reply.token,
+                    basic: None,
+                    certificate_and_key: reply.certificate_and_key,
+                    expiry: reply.expiry,
+                }
+            }
+            (_, last) => self.read(last.as_ref())?,
+        };
+        Ok(latest.insert(fresh).clone())
+    }
+
+    /// Says that the server answered `credential` with 401, so that the next request runs the plugin again.
+    pub fn reject(&self, credential: &Credential) {
+        if matches!(self.target.authentication, Some(Authentication::Plugin(_))) {
+            // Many requests may fail with one answer; only the first discards it.
+            lock(&self.latest()).take_if(|latest| latest == credential);
+        }
+    }
+
+    /// The target's settings, with what its plugin answers.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = self.target.settings();
+        if matches!(self.target.authentication, Some(Authentication::Plugin(_))) {
+            let credential = self.get()?;
+            let (certificate, key) = credential.certificate_and_key.unwrap_or_default();
+            settings.user_fields.token = credential.token.unwrap_or_default();
+            settings.user_fields.client_certificate_data = certificate.expose().into();
+            settings.user_fields.client_key_data = key;
+        }
+        Ok(settings)
+    }
+
+    fn latest(&self) -> Arc<Mutex<Option<Credential>>> {
+        let mut cache = lock(&self.cache);
+        if cache.process != std::process::id() {
+            let inherited = cache.latest.try_lock().ok().and_then(|latest| latest.clone());
+            *cache = Cache { process: std::process::id(), latest: Arc::new(Mutex::new(inherited)) };
+        }
+        cache.latest.clone()
+    }
+
+    fn read(&self, last: Option<&Credential>) -> Result<Credential> {
+        let mut credential = Credential::default();
+        match &self.target.authentication {
+            Some(Authentication::Token { token, file }) => {
+                let renewed = file
+                    .as_deref()
+                    .filter(|file| can_be_read_again(file))
+                    .and_then(|file| read_token(file, &Host).ok());
+                credential.token =
+                    renewed.or_else(|| last?.token.clone()).or_else(|| Some(token.clone()));
+            }
+            Some(Authentication::Basic { username, password }) => {
+                credential.basic = Some((username.clone(), password.clone()))
+            }
+            Some(Authentication::Oidc(provider)) => {
+                credential.token = Some(oidc_token(provider, Timestamp::now())?.clone())
+            }
+            Some(Authentication::Plugin(_)) | None => {}
+        }
+        if let Some(pair) = &self.target.client_certificate {
+            let last = last.and_then(|last| last.certificate_and_key.as_ref());
+            let certificate =
+                read_pem(&pair.certificate, last.map(|(certificate, _)| certificate))?;
+            credential.certificate_and_key =
+                Some((certificate, read_pem(&pair.key, last.map(|(_, key)| key))?));
+        }
+        Ok(credential)
+    }
+}
+
+impl Credential {
+    /// The value of the Authorization header.
+    pub fn authorization(&self) -> Option<Secret> {
+        let bearer = self.token.as_ref().map(|token| format!("Bearer {}", token.expose()));
+        let basic = |(name, password): &(String, Secret)| {
+            format!("Basic {}", base64::encode(format!("{name}:{}", password.expose())))
+        };
+        bearer.or_else(|| self.basic.as_ref().map(basic)).map(Secret::from)
+    }
+}
+
+fn read_pem(pem: &Pem, last: Option<&SecretData>) -> Result<SecretData> {
+    match (pem, last) {
+        (Pem::File(file), Some(last)) => {
+            let renewed = can_be_read_again(file).then(|| pem.read().ok()).flatten();
+            Ok(renewed.filter(|renewed| !renewed.is_empty()).unwrap_or_else(|| last.clone()))
+        }
+        _ => pem.read(),
+    }
+}
+
+/// A pipe has its contents once, and would block the second time.
+fn can_be_read_again(file: &Path) -> bool {
+    file.is_file()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,93 @@
+//! The real environment, and the ways of loading that use it.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use crate::Result;
+use crate::loading::{Environment, Loaded, LoadingRules, Overrides, Pem, ProviderBlock, Target};
+use crate::model::SecretData;
+
+/// This process's variables, files and clock.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Host;
+
+impl Environment for Host {
+    fn variable(&self, name: &str) -> Option<OsString> {
+        std::env::var_os(name).filter(|value| !value.is_empty())
+    }
+
+    fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        super::read(path)
+    }
+
+    fn check_readable(&self, path: &Path) -> Result<()> {
+        super::read::check_readable(path)
+    }
+
+    fn absolute(&self, path: &Path) -> PathBuf {
+        if path.is_absolute() {
+            return path.into();
+        }
+        // Without a working directory, reading the path will say what is wrong.
+        std::path::absolute(path).map_or_else(|_| path.into(), path_clean::clean)
+    }
+
+    /// Without `HOME`, kubectl does not ask the user database.
+    fn home(&self) -> Option<PathBuf> {
+        self.variable("HOME").and_then(|_| std::env::home_dir())
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+}
+
+/// Loads the files in `KUBECONFIG`, or else `~/.kube/config`.
+///
+/// ```no_run
+/// use kubeconf_core::Overrides;
+///
+/// let target = kubeconf_core::load()?.resolve(&Overrides::new().context("prod"))?;
+/// println!("{} in {}", target.server, target.namespace);
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+pub fn load() -> Result<Loaded> {
+    LoadingRules::Default.load()
+}
+
+impl LoadingRules {
+    /// The rules for the value of `--kubeconfig`. For `-`, standard input is read now.
+    pub fn from_argument(path: Option<&Path>) -> Result<Self> {
+        Ok(match path {
+            Some(path) if path == "-" => Self::Text(super::read_argument(path)?.into()),
+            Some(path) if !path.as_os_str().is_empty() => Self::File(path.into()),
+            _ => Self::Default,
+        })
+    }
+
+    /// The files to look at, strongest first, whether or not they exist.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.files_in(&Host)
+    }
+
+    /// Reads and merges the configuration. It writes nothing, and runs nothing.
+    pub fn load(&self) -> Result<Loaded> {
+        self.load_in(Host)
+    }
+}
+
+impl ProviderBlock {
+    /// [`resolve_in`](Self::resolve_in) this process's environment.
+    pub fn resolve(&self, overrides: &Overrides) -> Result<Target> {
+        self.resolve_in(Host, overrides)
+    }
+}
+
+impl Pem {
+    /// The PEM text, from its file if it has one.
+    pub fn read(&self) -> Result<SecretData> {
+        self.read_in(&Host)
+    }
+}

@@ -1,0 +1,141 @@
+//! Running a credential plugin.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::Host;
+use super::read::read_bounded;
+use crate::loading::{Plugin, PluginPolicy, Reply, Target};
+use crate::{Fault, Result};
+
+pub(super) fn run(plugin: &Plugin, target: &Target) -> Result<Reply> {
+    let program = find_program(plugin.program());
+    check_policy(plugin, program.as_deref())?;
+    // Run what the policy was checked against, whatever PATH the entry's own `env` sets.
+    let program = program.ok_or_else(|| not_installed(plugin))?;
+    let interactive = is_interactive(plugin)?;
+    let mut child = Command::new(program)
+        .args(plugin.exec.args.iter().flatten())
+        .envs(
+            plugin
+                .exec
+                .env
+                .iter()
+                .flatten()
+                .map(|variable| (&variable.name, variable.value.expose())),
+        )
+        .env("KUBERNETES_EXEC_INFO", plugin.request(target, interactive, &Host)?)
+        .stdin(if interactive { Stdio::inherit() } else { Stdio::null() })
+        .stdout(Stdio::piped())
+        .spawn()
+        .map_err(|error| {
+            plugin.fault(format_args!("could not be started: {error}")).remedy("run it by hand")
+        })?;
+    let output = collect(plugin, &mut child, plugin.timeout.filter(|_| !interactive));
+    if output.is_err() {
+        let _ = child.kill();
+        let _ = child.wait();
+    }
+    Ok(plugin.parse_reply(&output?)?)
+}
+
+/// The executable file that a name or path means. As in Go, a relative folder in `PATH` does not count.
+pub(crate) fn find_program(program: &Path) -> Option<PathBuf> {
+    let is_name = program.components().count() == 1;
+    which::which(program).ok().filter(|found| !is_name || found.is_absolute())
+}
+
+fn not_installed(plugin: &Plugin) -> Fault {
+    if let Some(file) = &plugin.file {
+        let folder = file.parent().unwrap_or(file).display();
+        return plugin
+            .fault(format_args!("is not an executable file in {folder}"))
+            .remedy("check its path and mode");
+    }
+    let hint = plugin.exec.install_hint.split_whitespace().collect::<Vec<_>>().join(" ");
+    plugin.fault("is not in PATH").remedy(if hint.is_empty() { "install it" } else { &hint })
+}
+
+fn check_policy(plugin: &Plugin, found: Option<&Path>) -> Result<()> {
+    let allowed = match plugin.policy(&Host)? {
+        PluginPolicy::AllowAll => return Ok(()),
+        PluginPolicy::DenyAll => {
+            return Err(plugin
+                .fault("may not run: the plugin policy denies all")
+                .remedy("change the policy")
+                .into());
+        }
+        PluginPolicy::Allowlist(allowed) => allowed,
+    };
+    if allowed.is_empty()
+        || allowed.iter().any(|entry| path_clean::clean(entry).as_os_str() != entry.as_os_str())
+    {
+        let fault = Fault::invalid(
+            "the plugin allowlist is empty, or has an entry that is not a clean path",
+        );
+        return Err(fault
+            .remedy("list names, or paths without `.`, `..` or doubled slashes")
+            .into());
+    }
+    if allowed.iter().any(|entry| {
+        entry == plugin.program() || (found.is_some() && find_program(entry).as_deref() == found)
+    }) {
+        return Ok(());
+    }
+    Err(plugin
+        .fault("may not run: it is not on the plugin allowlist")
+        .remedy("add it, if you trust it")
+        .into())
+}
+
+fn is_interactive(plugin: &Plugin) -> Result<bool, Fault> {
+    match (plugin.exec.interactive_mode.as_str(), io::stdin().is_terminal()) {
+        ("Never", _) => Ok(false),
+        ("Always", false) => Err(plugin
+            .fault("has interactiveMode Always, but standard input is not a terminal")
+            .remedy("run this from a terminal")),
+        (_, has_terminal) => Ok(has_terminal),
+    }
+}
+
+/// Waits for the plugin to close its output and succeed.
+fn collect(plugin: &Plugin, child: &mut Child, timeout: Option<Duration>) -> Result<Vec<u8>> {
+    let started = Instant::now();
+    let time_left = || timeout.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
+    let too_slow = || {
+        plugin
+            .fault(format_args!(
+                "did not finish within {:?}, and was stopped",
+                timeout.unwrap_or_default()
+            ))
+            .remedy(
+                "if it waits for a login, run it once from a terminal; or raise the plugin timeout",
+            )
+    };
+    let lost = |error: io::Error| plugin.fault(format_args!("could not be waited for: {error}"));
+
+    // A thread of its own, since the plugin's children may hold the pipe open after it is killed.
+    let (sender, receiver) = mpsc::channel();
+    let stdout = child.stdout.take().expect("stdout is piped");
+    thread::Builder::new()
+        .spawn(move || sender.send(read_bounded(stdout, 0, Path::new("the plugin's output"))))
+        .map_err(lost)?;
+    let output = receiver.recv_timeout(time_left()).map_err(|_| too_slow())??;
+    loop {
+        match child.try_wait().map_err(lost)? {
+            Some(status) if status.success() => return Ok(output),
+            Some(status) => {
+                return Err(plugin
+                    .fault(format_args!("failed ({status})"))
+                    .remedy("see its own messages, or run it by hand")
+                    .into());
+            }
+            None if time_left().is_zero() => return Err(too_slow().into()),
+            None => thread::sleep((started.elapsed() / 20).min(Duration::from_millis(50))),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Which of a user's credentials goes into the Authorization header.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::layers::Layered;
+use super::trace::Cause;
+use super::validate::breaks_header;
+use super::{Authentication, Environment, jwt};
+use crate::model::AuthProvider;
+use crate::{ErrorKind, Fault, Result, Secret, text};
+
+impl Layered {
+    /// Drops every credential that a stronger one keeps from being used.
+    ///
+    /// The order is: a login in the URL, a token or username, an auth provider, a plugin.
+    /// A client certificate is sent beside any of them, but keeps a plugin from running.
+    pub(super) fn drop_unused_credentials(&mut self, has_url_login: bool) {
+        let (user, trace) = (&mut self.user, &mut self.trace);
+        if !user.has_certificate() {
+            let cause = Cause { key: "user", rule: "there is no client certificate" };
+            trace.void("client-key", &mut user.client_key, cause);
+            trace.void("client-key-data", &mut user.client_key_data, cause);
+        }
+        if user.username.is_empty() {
+            trace.void(
+                "password",
+                &mut user.password,
+                Cause { key: "user", rule: "there is no username" },
+            );
+        }
+        if has_url_login {
+            let cause = Cause { key: "server", rule: "the login in the URL is sent instead" };
+            trace.void("token", &mut user.token, cause);
+            trace.void("tokenFile", &mut user.token_file, cause);
+            trace.void("username", &mut user.username, cause);
+            trace.void("password", &mut user.password, cause);
+        }
+        let first_set = |keys: &[(&'static str, bool)]| {
+            keys.iter().find(|(_, is_empty)| !is_empty).map(|(key, _)| *key)
+        };
+        let header = first_set(&[
+            ("server", !has_url_login),
+            ("tokenFile", user.token_file.is_empty()),
+            ("token", user.token.is_empty()),
+            ("username", user.username.is_empty()),
+        ]);
+        let certificate = first_set(&[
+            ("client-certificate", user.client_certificate.is_empty()),
+            ("client-certificate-data", user.client_certificate_data.is_empty()),
+        ]);
+        let rule = "it is used only when there is no other credential";
+        if let Some(key) = header {
+            trace.void("auth-provider", &mut user.auth_provider, Cause { key, rule });
+        }
+        if let Some(key) = header.or(certificate) {
+            trace.void("exec", &mut user.exec, Cause { key, rule });
+        }
+    }
+
+    /// The token, username or auth provider that is left.
+    pub(super) fn authentication(
+        &mut self,
+        token_file: Option<PathBuf>,
+        environment: &dyn Environment,
+    ) -> Result<Option<Authentication>, Fault> {
+        let (user, trace) = (&mut self.user, &mut self.trace);
+        if let Some(file) = &token_file {
+            match read_token(file, environment) {
+                Ok(token) => {
+                    user.token = token;
+                    trace.record("token", trace.source("tokenFile").clone());
+                }
+                Err(fault) if user.token.is_empty() => {
+                    return Err(trace.source("tokenFile").place(fault));
+                }
+                // The written token stands in until the file can be read.
+                Err(_) => {}
+            }
+        }
+        if breaks_header(user.token.expose()) {
+            let fault = Fault::invalid("the token has a line break or control character")
+                .remedy("write it on one line; after `|`, write `|-` instead");
+            return Err(trace.source("token").place(fault));
+        }
+        Ok(if !user.token.is_empty() {
+            Some(Authentication::Token { token: std::mem::take(&mut user.token), file: token_file })
+        } else if !user.username.is_empty() {
+            Some(Authentication::Basic {
+                username: user.username.clone(),
+                password: user.password.clone(),
+            })
+        } else if let Some(provider) = user.auth_provider.take() {
+            let source = trace.source("auth-provider").clone();
+            oidc_token(&provider, environment.now()).map_err(|fault| source.place(fault))?;
+            trace.record("token", source);
+            Some(Authentication::Oidc(provider))
+        } else {
+            None
+        })
+    }
+}
+
+/// The token in `file`, without the white space around it.
+pub(crate) fn read_token(file: &Path, environment: &dyn Environment) -> Result<Secret, Fault> {
+    let contents = environment.read(file).map_err(|error| error.into_first())?;
+    let unusable = |cause: &str| {
+        Fault::new(ErrorKind::Credential, format!("the token file {} {cause}", file.display()))
+            .remedy("put the token in it, alone")
+    };
+    match text::decode(&contents).map_err(|_| unusable("is not text"))?.trim() {
+        "" => Err(unusable("is empty")),
+        token if breaks_header(token) => Err(unusable("has more than one line")),
+        token => Ok(token.into()),
+    }
+}
+
+/// The stored id-token. kubectl would refresh an expired one, and rewrite the file.
+pub(crate) fn oidc_token(provider: &AuthProvider, now: Timestamp) -> Result<&Secret, Fault> {
+    let token = provider.setting("id-token").filter(|token| !breaks_header(token.expose()));
+    let cause = match token.map(|token| (token, jwt::expiry(token.expose()))) {
+        Some((token, Some(expiry))) if expiry > now => return Ok(token),
+        Some((_, Some(expiry))) => format!("expired on {expiry}"),
+        Some((_, None)) => "is not a JWT with an expiry".into(),
+        None => "is missing".into(),
+    };
+    Err(Fault::new(ErrorKind::Credential, format!("the oidc auth-provider's id-token {cause}"))
+        .remedy("replace the provider with an exec login plugin such as kubelogin, which renews its own tokens"))
+}

@@ -1,0 +1,104 @@
+//! The outside world, as loading sees it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use crate::model::SecretData;
+use crate::{Fault, Result, Secret};
+
+/// Variables, files and the time. `host::Host` is the real one, and [`Snapshot`] a value.
+pub trait Environment: Send + Sync {
+    /// A variable, unless it is unset or empty.
+    fn variable(&self, name: &str) -> Option<OsString>;
+
+    /// A file's contents. The error of a missing file has the kind `NotFound`.
+    fn read(&self, path: &Path) -> Result<Vec<u8>>;
+
+    /// Fails if the file cannot be read. It must leave a pipe's contents unread.
+    fn check_readable(&self, path: &Path) -> Result<()> {
+        self.read(path).map(drop)
+    }
+
+    /// `path` as seen from the working directory.
+    fn absolute(&self, path: &Path) -> PathBuf;
+
+    /// The user's home folder.
+    fn home(&self) -> Option<PathBuf> {
+        self.variable("HOME").map(PathBuf::from)
+    }
+
+    /// The current time.
+    fn now(&self) -> Timestamp;
+}
+
+impl dyn Environment + '_ {
+    pub(crate) fn text_variable(&self, name: &str) -> Option<String> {
+        self.variable(name).map(|value| value.to_string_lossy().into_owned())
+    }
+}
+
+/// An environment held in memory, whose working directory is `/`.
+///
+/// ```
+/// use kubeconf_core::loading::{LoadingRules, Snapshot};
+///
+/// let environment = Snapshot::default()
+///     .variable("KUBECONFIG", "/gone:/config")
+///     .file("/config", "current-context: prod");
+/// assert_eq!(LoadingRules::Default.load_in(environment)?.config().current_context, "prod");
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    variables: BTreeMap<String, Secret>,
+    files: BTreeMap<PathBuf, SecretData>,
+    now: Timestamp,
+}
+
+impl Snapshot {
+    /// Sets a variable.
+    pub fn variable(mut self, name: impl Into<String>, value: impl Into<Secret>) -> Self {
+        self.variables.insert(name.into(), value.into());
+        self
+    }
+
+    /// Adds a file.
+    pub fn file(mut self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Self {
+        self.files.insert(self.absolute(path.as_ref()), contents.as_ref().into());
+        self
+    }
+
+    /// Sets the time, which is otherwise the start of 1970.
+    pub fn at(mut self, now: Timestamp) -> Self {
+        self.now = now;
+        self
+    }
+}
+
+impl Environment for Snapshot {
+    fn variable(&self, name: &str) -> Option<OsString> {
+        self.variables
+            .get(name)
+            .filter(|value| !value.is_empty())
+            .map(|value| value.expose().into())
+    }
+
+    fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        match self.files.get(&self.absolute(path)) {
+            Some(contents) => Ok(contents.expose().into()),
+            None => Err(Fault::io("read", path, &io::ErrorKind::NotFound.into()).into()),
+        }
+    }
+
+    fn absolute(&self, path: &Path) -> PathBuf {
+        path_clean::clean(Path::new("/").join(path))
+    }
+
+    fn now(&self) -> Timestamp {
+        self.now
+    }
+}

@@ -1,0 +1,132 @@
+//! Why a target has the settings that it has.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::trace::{Fate, Source};
+use super::{Settings, Target};
+use crate::text::printable;
+
+/// Each effective setting and where it came from. `Display` gives what `resolve --explain` prints.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The names first, then the rest.
+    pub settings: Vec<Explained>,
+}
+
+/// One effective setting.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct Explained {
+    /// Its kubeconfig key.
+    pub key: String,
+    /// Its value.
+    pub value: Value,
+    /// Where that came from.
+    pub source: Source,
+    /// The other places that set it, or define an entry of that name, in vain.
+    pub shadowed: Vec<Source>,
+    /// The other settings that it made void.
+    pub dropped: Vec<Dropped>,
+}
+
+/// A setting that is not used.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Dropped {
+    /// Its kubeconfig key.
+    pub key: &'static str,
+    /// Where it was set.
+    pub source: Source,
+    /// Why it is not used.
+    pub reason: &'static str,
+}
+
+const FIRST_KEYS: [&str; 5] = ["context", "cluster", "user", "server", "namespace"];
+
+impl Target {
+    /// Explains `settings`, which are this target's, redacted or not.
+    ///
+    /// ```
+    /// use kubeconf_core::{LoadingRules, Overrides, loading::Snapshot, model::Redact};
+    ///
+    /// let overrides = Overrides::new().server("http://localhost:8001").token("hunter2");
+    /// let target = LoadingRules::Default.load_in(Snapshot::default())?.resolve(&overrides)?;
+    /// let explanation = target.explain(&target.settings().redacted());
+    /// assert_eq!(explanation.settings[0].dropped[0].key, "token");
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
+    pub fn explain(&self, settings: &Settings) -> Explanation {
+        let values = match serde_json::to_value(settings) {
+            Ok(Value::Object(values)) => values,
+            _ => unreachable!("settings are a struct with text keys"),
+        };
+        let explained = |(key, value): (String, Value)| Explained {
+            // What no layer offered is a default, or came from the plugin.
+            source: match self.trace.source(&key) {
+                Source::Default if key != "namespace" && key != "server" => {
+                    self.trace.source("exec").clone()
+                }
+                source => source.clone(),
+            },
+            shadowed: Vec::new(),
+            dropped: Vec::new(),
+            key,
+            value,
+        };
+        let mut settings: Vec<_> = values.into_iter().map(explained).collect();
+        settings.sort_by_key(|setting| {
+            FIRST_KEYS.iter().position(|key| *key == setting.key).unwrap_or(FIRST_KEYS.len())
+        });
+        for offer in &self.trace.offers {
+            let position = |key: &str| settings.iter().position(|setting| setting.key == key);
+            let (cause, reason) = match (offer.fate, position(offer.key)) {
+                (Fate::Effective, _) => continue,
+                (Fate::Shadowed, Some(winner)) => {
+                    settings[winner].shadowed.push(offer.source.clone());
+                    continue;
+                }
+                (Fate::Shadowed, None) => {
+                    ("server", "it was overridden, and is not used either way")
+                }
+                (Fate::Dropped(cause), _) => (cause.key, cause.rule),
+            };
+            // A cause that was dropped in turn was dropped because of the server.
+            if let Some(cause) = position(cause).or(position("server")) {
+                settings[cause].dropped.push(Dropped {
+                    key: offer.key,
+                    source: offer.source.clone(),
+                    reason,
+                });
+            }
+        }
+        Explanation { settings }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Explained { key, value, source, shadowed, dropped } in &self.settings {
+            let value = value.as_str().map_or_else(|| value.to_string(), Into::into);
+            writeln!(f, "{key}: {}\n  from {source}", printable(&value))?;
+            shadowed.iter().try_for_each(|source| writeln!(f, "  shadows {source}"))?;
+            dropped.iter().try_for_each(|Dropped { key, source, reason }| {
+                writeln!(f, "  drops {key} from {source}: {reason}")
+            })?;
+        }
+        Ok(())
+    }
+}
+
+// The values may be unredacted.
+impl fmt::Debug for Explained {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Explained")
+            .field("key", &self.key)
+            .field("source", &self.source)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,40 @@
+//! From files, variables and overrides to the server and identity that kubectl would use.
+//!
+//! The stages are [`LoadingRules`] → [`Loaded`] → [`Target`]. They see the outside world only
+//! through an [`Environment`].
+
+mod authentication;
+mod environment;
+mod explain;
+pub(crate) mod jwt;
+mod kuberc;
+mod layers;
+mod loaded;
+mod merge;
+mod overrides;
+mod plugin;
+mod pod;
+mod provider;
+mod resolve;
+mod rules;
+mod selection;
+pub(crate) mod server;
+mod settings;
+mod target;
+mod trace;
+pub(crate) mod validate;
+mod view;
+
+pub(crate) use authentication::{oidc_token, read_token};
+pub use environment::{Environment, Snapshot};
+pub use explain::{Dropped, Explained, Explanation};
+pub use loaded::Loaded;
+pub use overrides::{Overrides, parse_timeout};
+pub(crate) use plugin::Reply;
+pub use plugin::{Plugin, PluginPolicy};
+pub use provider::{ProviderBlock, ProviderExec};
+pub use rules::LoadingRules;
+pub use settings::Settings;
+pub use target::{Authentication, ClientCertificate, Impersonation, Pem, Target};
+pub use trace::Source;
+pub use view::{ContextSummary, View};

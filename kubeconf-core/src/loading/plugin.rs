@@ -1,0 +1,197 @@
+//! The exec plugin protocol, without the process: what is asked, what is answered, and what may run.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::layers::Layered;
+use super::validate::breaks_header;
+use super::{Environment, Overrides, Source, Target};
+use crate::model::{Exec, Extension, SecretData};
+use crate::yaml::{Dialect, Tree};
+use crate::{ErrorKind, Fault, Result, Secret, base64, text};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+/// The cluster extension that is handed to a plugin.
+const PLUGIN_EXTENSION: &str = "client.authentication.k8s.io/exec";
+
+/// A credential plugin, and the terms on which it runs.
+#[derive(Clone, Debug)]
+pub struct Plugin {
+    /// The entry, as it was written.
+    pub exec: Exec,
+    /// The program's absolute path, unless it is looked up in `PATH`.
+    pub(crate) file: Option<PathBuf>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) source: Source,
+    policy: Option<PluginPolicy>,
+    cluster_config: Option<Extension>,
+}
+
+/// Which plugins may run. A kubeconfig has no say in this.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PluginPolicy {
+    /// Any.
+    AllowAll,
+    /// None.
+    DenyAll,
+    /// These names or paths, as written or after both sides are looked up in `PATH`. There are no globs.
+    Allowlist(Vec<PathBuf>),
+}
+
+/// What a plugin answered.
+#[derive(Clone, Debug)]
+pub(crate) struct Reply {
+    pub(crate) token: Option<Secret>,
+    pub(crate) certificate_and_key: Option<(SecretData, SecretData)>,
+    pub(crate) expiry: Option<Timestamp>,
+}
+
+impl Plugin {
+    pub(super) fn new(
+        exec: Exec,
+        file: Option<PathBuf>,
+        layered: &Layered,
+        layers: &[&Overrides],
+    ) -> Self {
+        let timeout =
+            layers.iter().rev().find_map(|layer| layer.plugin_timeout).unwrap_or(DEFAULT_TIMEOUT);
+        Self {
+            exec,
+            file,
+            timeout: (!timeout.is_zero()).then_some(timeout),
+            source: layered.trace.source("exec").clone(),
+            policy: layers.iter().rev().find_map(|layer| layer.plugin_policy.clone()),
+            cluster_config: layered.cluster.extensions.get(PLUGIN_EXTENSION).cloned(),
+        }
+    }
+
+    /// The program to run: an absolute path, or a name to look up in `PATH`.
+    pub fn program(&self) -> &Path {
+        self.file.as_deref().unwrap_or(Path::new(&self.exec.command))
+    }
+
+    /// A fault of this plugin. `cause` continues a sentence about it.
+    pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> Fault {
+        let command = crate::model::Redact::redacted(self.exec.clone()).command;
+        self.source
+            .place(Fault::new(ErrorKind::Credential, format!("the plugin {command:?} {cause}")))
+    }
+
+    /// The caller's policy, or else the user's.
+    pub(crate) fn policy(&self, environment: &dyn Environment) -> Result<PluginPolicy> {
+        self.policy.clone().map_or_else(|| super::kuberc::plugin_policy(environment), Ok)
+    }
+
+    /// The value of `KUBERNETES_EXEC_INFO`.
+    pub(crate) fn request(
+        &self,
+        target: &Target,
+        interactive: bool,
+        environment: &dyn Environment,
+    ) -> Result<String> {
+        let mut spec = json!({"interactive": interactive});
+        if self.exec.provide_cluster_info {
+            let authority = target
+                .certificate_authority
+                .as_ref()
+                .map(|pem| pem.read_in(environment))
+                .transpose()?;
+            let optional = [
+                ("tls-server-name", json!(target.tls_server_name)),
+                ("insecure-skip-tls-verify", json!(target.insecure_skip_tls_verify)),
+                (
+                    "certificate-authority-data",
+                    json!(authority.map(|pem| base64::encode(pem.expose()))),
+                ),
+                ("proxy-url", json!(target.proxy_url)),
+                ("disable-compression", json!(target.disable_compression)),
+            ];
+            spec["cluster"] = json!({"server": target.server, "config": self.cluster_config});
+            for (key, value) in
+                optional.into_iter().filter(|(_, value)| !value.is_null() && *value != false)
+            {
+                spec["cluster"][key] = value;
+            }
+        }
+        Ok(format!(
+            "{}\n",
+            json!({"kind": "ExecCredential", "apiVersion": self.exec.api_version, "spec": spec})
+        ))
+    }
+
+    pub(crate) fn parse_reply(&self, output: &[u8]) -> Result<Reply, Fault> {
+        let wrong = |cause: &str| {
+            self.fault(cause)
+                .remedy("run it by hand: it must print one ExecCredential, and nothing else")
+        };
+        let answer = decode_answer(output).map_err(|error| {
+            let fault = error.into_first();
+            wrong(&format!(
+                "printed something that is not an ExecCredential ({}: {})",
+                fault.location, fault.message
+            ))
+        })?;
+        if !["", "ExecCredential"].contains(&answer.kind.as_str()) {
+            return Err(wrong("printed another kind than ExecCredential"));
+        }
+        if answer.api_version != self.exec.api_version {
+            let remedy = "set exec's apiVersion to the one that the plugin speaks";
+            return Err(self
+                .fault(format_args!("did not answer in {}", self.exec.api_version))
+                .remedy(remedy));
+        }
+        let Status {
+            token,
+            client_certificate_data: certificate,
+            client_key_data: key,
+            expiration_timestamp,
+        } = answer.status;
+        let certificate_and_key = match (certificate.is_empty(), key.is_empty()) {
+            (false, false) => {
+                Some((certificate.expose().as_bytes().into(), key.expose().as_bytes().into()))
+            }
+            (true, true) if token.is_empty() => {
+                return Err(wrong("gave neither a token nor a certificate"));
+            }
+            (true, true) => None,
+            _ => return Err(wrong("gave only one of clientCertificateData and clientKeyData")),
+        };
+        if certificate_and_key.is_some()
+            && ![&certificate, &key].iter().all(|pem| pem.expose().contains("-----BEGIN"))
+        {
+            return Err(wrong("gave a certificate or key that is not PEM"));
+        }
+        if breaks_header(token.expose()) {
+            return Err(wrong("gave a token with a line break or control character"));
+        }
+        let expiry = expiration_timestamp.map(|time| time.parse()).transpose();
+        let expiry =
+            expiry.map_err(|_| wrong("gave an expirationTimestamp that is not RFC 3339"))?;
+        Ok(Reply { token: (!token.is_empty()).then_some(token), certificate_and_key, expiry })
+    }
+}
+
+fn decode_answer(output: &[u8]) -> Result<Answer> {
+    Tree::parse(&text::decode(output)?, Dialect::Kubectl)?.root().decode()?.lenient()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Answer {
+    kind: String,
+    api_version: String,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    token: Secret,
+    client_certificate_data: Secret,
+    client_key_data: Secret,
+    expiration_timestamp: Option<String>,
+}

@@ -1,0 +1,99 @@
+//! A server's or proxy's address.
+
+use percent_encoding::percent_decode_str;
+
+use crate::model::redact;
+use crate::{Fault, Secret};
+
+/// What a `server` means.
+pub(crate) struct Server {
+    /// With a scheme, and without login, query or fragment.
+    pub(crate) url: String,
+    pub(crate) scheme: Scheme,
+    pub(crate) login: Option<(String, Secret)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scheme {
+    Https,
+    Http,
+    /// kubectl takes this for http.
+    Missing,
+}
+
+impl Server {
+    pub(crate) fn parse(server: &str) -> Result<Self, Fault> {
+        let bad = |cause: &str| {
+            Fault::invalid(format!("the server {:?} {cause}", redact::url(first_word(server))))
+                .remedy("write it like https://host:6443")
+        };
+        let (scheme, rest) = match server.split_once("://") {
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("https") => (Scheme::Https, rest),
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("http") => (Scheme::Http, rest),
+            Some(_) => return Err(bad("is neither https nor http")),
+            None => (Scheme::Missing, server),
+        };
+        let address = Address::split(rest).ok_or_else(|| bad("is not a URL"))?;
+        if scheme == Scheme::Missing && address.path.len() > 1 {
+            return Err(bad("has a path but no scheme"));
+        }
+        let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let login = address.login.map(|login| login.split_once(':').unwrap_or((login, "")));
+        Ok(Self {
+            url: format!(
+                "{}://{}{}",
+                if scheme == Scheme::Https { "https" } else { "http" },
+                address.host,
+                address.path
+            ),
+            scheme,
+            login: login.map(|(name, password)| (decode(name), decode(password).into())),
+        })
+    }
+}
+
+pub(super) fn check_proxy(url: &str) -> Result<(), Fault> {
+    let is_usable = url.split_once("://").is_some_and(|(scheme, rest)| {
+        ["http", "https", "socks5"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
+            && Address::split(rest).is_some()
+    });
+    if is_usable {
+        return Ok(());
+    }
+    Err(Fault::invalid(format!(
+        "the proxy-url {:?} is not an http, https or socks5 URL",
+        redact::url(first_word(url))
+    ))
+    .remedy("write it like http://proxy:3128 or socks5://proxy:1080"))
+}
+
+/// A wrongly indented line, which may hold a secret, is folded into the value above it.
+fn first_word(text: &str) -> &str {
+    text.split_whitespace().next().unwrap_or_default()
+}
+
+/// What follows a URL's scheme.
+struct Address<'a> {
+    login: Option<&'a str>,
+    host: &'a str,
+    path: &'a str,
+}
+
+impl<'a> Address<'a> {
+    fn split(text: &'a str) -> Option<Self> {
+        let text = text.split(['?', '#']).next()?;
+        let (authority, path) = text.split_at(text.find('/').unwrap_or(text.len()));
+        let (login, host) = authority
+            .rsplit_once('@')
+            .map_or((None, authority), |(login, host)| (Some(login), host));
+        let parsed: http::uri::Authority = host.parse().ok()?;
+        let has_sound_port =
+            parsed.port_u16().is_some() || host.trim_end_matches(':') == parsed.host();
+        let has_sound_path = path.is_empty() || path.parse::<http::uri::PathAndQuery>().is_ok();
+        (!parsed.host().is_empty() && has_sound_port && has_sound_path).then_some(Self {
+            login,
+            host,
+            path,
+        })
+    }
+}

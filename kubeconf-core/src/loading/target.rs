@@ -1,0 +1,132 @@
+//! The outcome of resolving: one server, and one identity.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::trace::Trace;
+use super::{Environment, Plugin};
+use crate::model::{AuthProvider, SecretData, User};
+use crate::{Result, Secret};
+
+/// The settings that kubectl would make a request with. What would not be used is absent.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Target {
+    /// The name of the selected context.
+    pub context: Option<String>,
+    /// The name of the selected cluster.
+    pub cluster: Option<String>,
+    /// The name of the selected user.
+    pub user: Option<String>,
+    /// The server's URL: `https` or `http`, the host, and any path prefix.
+    pub server: String,
+    /// The namespace of requests that name none.
+    pub namespace: String,
+    /// The name to expect in the server's certificate, in place of the URL's host.
+    pub tls_server_name: Option<String>,
+    /// Whether any server certificate is accepted.
+    pub insecure_skip_tls_verify: bool,
+    /// The CA certificates to trust, in place of the system's.
+    pub certificate_authority: Option<Pem>,
+    /// The proxy for every request. Its URL may hold a password.
+    pub proxy_url: Option<Secret>,
+    /// Whether to ask for uncompressed replies.
+    pub disable_compression: bool,
+    /// How long a request may take.
+    pub timeout: Option<Duration>,
+    /// The client certificate, which is presented beside any other authentication.
+    pub client_certificate: Option<ClientCertificate>,
+    /// Where the Authorization header comes from.
+    pub authentication: Option<Authentication>,
+    /// Whom requests act as, once they are authenticated.
+    pub impersonation: Option<Impersonation>,
+    pub(super) trace: Trace,
+}
+
+/// Certificates or a key, in PEM.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pem {
+    /// In a file, which may be replaced while a program runs.
+    File(PathBuf),
+    /// Embedded.
+    Data(SecretData),
+}
+
+/// A client certificate and its key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClientCertificate {
+    /// The certificate, and any chain after it.
+    pub certificate: Pem,
+    /// The private key.
+    pub key: Pem,
+}
+
+/// A source for the Authorization header.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Authentication {
+    /// A bearer token.
+    Token {
+        /// Its value at the time of resolving.
+        token: Secret,
+        /// The file that has its latest value.
+        file: Option<PathBuf>,
+    },
+    /// Basic authentication.
+    Basic {
+        /// The name.
+        username: String,
+        /// The password.
+        password: Secret,
+    },
+    /// The id-token that an oidc auth provider has stored.
+    Oidc(AuthProvider),
+    /// A program that prints a token or a certificate.
+    Plugin(Plugin),
+}
+
+/// The `Impersonate-*` headers.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Impersonation {
+    /// The user's name.
+    pub user: String,
+    /// Its UID, or empty.
+    pub uid: String,
+    /// Its groups.
+    pub groups: Vec<String>,
+    /// Its other attributes.
+    pub extra: BTreeMap<String, Vec<String>>,
+}
+
+impl Target {
+    /// The bearer token that is known without running a plugin.
+    pub fn token(&self) -> Option<&Secret> {
+        match self.authentication.as_ref()? {
+            Authentication::Token { token, .. } => Some(token),
+            Authentication::Oidc(provider) => provider.setting("id-token"),
+            Authentication::Basic { .. } | Authentication::Plugin(_) => None,
+        }
+    }
+}
+
+impl Pem {
+    /// The PEM text, from its file if it has one.
+    pub fn read_in(&self, environment: &dyn Environment) -> Result<SecretData> {
+        match self {
+            Self::File(file) => environment.read(file).map(Into::into),
+            Self::Data(data) => Ok(data.clone()),
+        }
+    }
+}
+
+impl Impersonation {
+    pub(super) fn of(user: &User) -> Option<Self> {
+        (!user.as_user.is_empty()).then(|| Self {
+            user: user.as_user.clone(),
+            uid: user.as_uid.clone(),
+            groups: user.as_groups.clone(),
+            extra: user.as_user_extra.clone(),
+        })
+    }
+}

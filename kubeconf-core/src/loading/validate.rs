@@ -1,0 +1,244 @@
+//! What makes a cluster or user unusable. Each fault comes with the key that it is about.
+
+use std::collections::BTreeMap;
+
+use super::server::{Server, check_proxy};
+use crate::model::redact::{DATA_OMITTED, REDACTED};
+use crate::model::{Body, Cluster, Exec, User};
+use crate::{ErrorKind, Fault};
+
+pub(crate) type KeyedFaults = Vec<(&'static str, Fault)>;
+
+/// What `kubectl config view` put in place of embedded data before 1.26: `REDACTED` read as base64.
+const DATA_REDACTED: &[u8] = b"\x44\x40\xc0\x09\x31\x03";
+
+pub(crate) fn undefined<T: Body>(name: &str, entries: &BTreeMap<String, T>) -> Fault {
+    let kind = T::KIND;
+    // A wrongly indented line, which may hold a secret, is folded into the value above it.
+    let shown = if name.contains(['\n']) || name.contains(": ") { "…" } else { name };
+    let remedy = match entries.keys().next() {
+        Some(only) if entries.len() == 1 => format!("did you mean {only:?}?"),
+        _ => format!("define it, or name another {kind}"),
+    };
+    let containing = entries
+        .keys()
+        .filter(|other| other.len() > 2 && name.contains(other.as_str()))
+        .max_by_key(|other| other.len());
+    Fault::new(ErrorKind::NotFound, format!("there is no {kind} named {shown:?}"))
+        .remedy(containing.map_or(remedy, |other| format!("did you mean {other:?}?")))
+        .suggest(name, entries.keys())
+}
+
+/// The faults that kubectl finds whatever the scheme.
+pub(crate) fn cluster(cluster: &Cluster) -> KeyedFaults {
+    let mut faults = Vec::new();
+    if !cluster.server.is_empty() {
+        faults.extend(Server::parse(&cluster.server).err().map(|fault| ("server", fault)));
+    }
+    if !cluster.proxy_url.is_empty() {
+        faults.extend(check_proxy(&cluster.proxy_url).err().map(|fault| ("proxy-url", fault)));
+    }
+    if !cluster.certificate_authority.is_empty() && !cluster.certificate_authority_data.is_empty() {
+        faults.push(both("certificate-authority", "certificate-authority-data"));
+    }
+    faults
+}
+
+/// The faults that kubectl finds whatever the scheme.
+pub(crate) fn user(user: &User) -> KeyedFaults {
+    let mut faults = Vec::new();
+    if !user.token.is_empty() && !(user.username.is_empty() && user.password.is_empty()) {
+        faults.push(both("token", if user.username.is_empty() { "password" } else { "username" }));
+    }
+    if user.as_user.is_empty() {
+        let extras = [
+            ("as-uid", user.as_uid.is_empty()),
+            ("as-groups", user.as_groups.is_empty()),
+            ("as-user-extra", user.as_user_extra.is_empty()),
+        ];
+        for (key, _) in extras.into_iter().filter(|(_, is_empty)| !is_empty) {
+            faults.push(fault(
+                key,
+                format!("{key} is set without a user to impersonate"),
+                "set `as` too",
+            ));
+        }
+    }
+    if user
+        .as_groups
+        .iter()
+        .chain([&user.as_user, &user.as_uid])
+        .chain(user.as_user_extra.values().flatten())
+        .any(|text| breaks_header(text))
+    {
+        faults.push(fault(
+            "as",
+            "an impersonation setting has a line break or control character",
+            "remove it",
+        ));
+    }
+    if user.has_certificate() {
+        if !user.client_certificate.is_empty() && !user.client_certificate_data.is_empty() {
+            faults.push(both("client-certificate", "client-certificate-data"));
+        }
+        match (user.client_key.is_empty(), user.client_key_data.is_empty()) {
+            (false, false) => faults.push(both("client-key", "client-key-data")),
+            (true, true) => {
+                let key = if user.client_certificate.is_empty() {
+                    "client-certificate-data"
+                } else {
+                    "client-certificate"
+                };
+                faults.push(fault(
+                    key,
+                    "the client certificate has no key",
+                    "set client-key or client-key-data",
+                ));
+            }
+            _ => {}
+        }
+    }
+    if let Some(plugin) = &user.exec {
+        if user.auth_provider.is_some() {
+            faults.push(both("exec", "auth-provider"));
+        }
+        faults.extend(exec(plugin).map(|(message, remedy)| fault("exec", message, remedy)));
+    }
+    faults
+}
+
+fn exec(exec: &Exec) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let checks = [
+        (exec.command.is_empty(), "exec has no command", "name the plugin's program"),
+        (
+            exec.api_version.is_empty(),
+            "exec has no apiVersion",
+            "set it to client.authentication.k8s.io/v1",
+        ),
+        (
+            exec.env.iter().flatten().any(|variable| variable.name.is_empty()),
+            "an item of exec's env has no name",
+            "name it",
+        ),
+        (
+            !["Never", "IfAvailable", "Always"].contains(&exec.interactive_mode.as_str()),
+            "exec's interactiveMode is missing or unknown",
+            "set it to Never, IfAvailable or Always",
+        ),
+    ];
+    checks
+        .into_iter()
+        .filter(|(is_wrong, ..)| *is_wrong)
+        .map(|(_, message, remedy)| (message, remedy))
+}
+
+/// The faults that matter only over https, where trust settings are used.
+pub(crate) fn cluster_over_tls(cluster: &Cluster) -> KeyedFaults {
+    let mut faults = Vec::new();
+    if cluster.insecure_skip_tls_verify && cluster.has_certificate_authority() {
+        faults.push(both("insecure-skip-tls-verify", "a certificate authority"));
+    }
+    let in_url = |url: &str| url.contains(&format!("{REDACTED}@"));
+    faults.extend(placeholders([
+        ("server", in_url(&cluster.server)),
+        ("proxy-url", in_url(&cluster.proxy_url)),
+        ("certificate-authority-data", is_omitted(&cluster.certificate_authority_data)),
+    ]));
+    faults
+}
+
+/// The faults that matter only over https, where credentials are used.
+pub(crate) fn user_over_tls(user: &User) -> KeyedFaults {
+    let mut faults = Vec::new();
+    if !user.token_file.is_empty() && !user.username.is_empty() {
+        faults.push(both("tokenFile", "username"));
+    }
+    if let Some(exec) = &user.exec
+        && !["", Exec::V1, Exec::V1BETA1].contains(&exec.api_version.as_str())
+    {
+        let cause = if exec.api_version == Exec::V1ALPHA1 {
+            "v1alpha1, which Kubernetes 1.24 removed"
+        } else {
+            "unknown"
+        };
+        let remedy = format!("update the plugin, and use {} or {}", Exec::V1, Exec::V1BETA1);
+        faults.push(fault("exec", format!("exec's apiVersion is {cause}"), remedy));
+    }
+    match &user.auth_provider {
+        Some(provider) if provider.name == "oidc" => {
+            for key in ["idp-issuer-url", "client-id"]
+                .into_iter()
+                .filter(|key| provider.setting(key).is_none())
+            {
+                faults.push(fault(
+                    "auth-provider",
+                    format!("the oidc auth-provider has no {key}"),
+                    "add it to its config",
+                ));
+            }
+        }
+        Some(provider) => {
+            let (cause, remedy) = match provider.name.as_str() {
+                "gcp" => {
+                    ("gcp was removed from kubectl", "use the exec plugin gke-gcloud-auth-plugin")
+                }
+                "azure" => ("azure was removed from kubectl", "use the exec plugin kubelogin"),
+                _ => ("is not oidc, the only one that kubectl has", "use an exec plugin"),
+            };
+            faults.push(fault("auth-provider", format!("the auth-provider {cause}"), remedy));
+        }
+        None => {}
+    }
+    let in_exec = |exec: &Exec| {
+        let values = exec.env.iter().flatten().map(|variable| variable.value.expose());
+        exec.args
+            .iter()
+            .flatten()
+            .map(String::as_str)
+            .chain(values)
+            .any(|value| value.rsplit('=').next() == Some(REDACTED))
+    };
+    let id_token = user.auth_provider.as_ref().and_then(|provider| provider.setting("id-token"));
+    faults.extend(placeholders([
+        ("token", user.token.expose() == REDACTED),
+        ("password", user.password.expose() == REDACTED),
+        ("client-certificate-data", is_omitted(&user.client_certificate_data)),
+        ("client-key-data", is_omitted(user.client_key_data.expose())),
+        ("auth-provider", id_token.is_some_and(|token| token.expose() == REDACTED)),
+        ("exec", user.exec.as_ref().is_some_and(in_exec)),
+    ]));
+    faults
+}
+
+/// Whether `text` cannot be the value of an HTTP header.
+pub(super) fn breaks_header(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_control() && byte != b'\t')
+}
+
+fn is_omitted(data: &[u8]) -> bool {
+    data == DATA_OMITTED || data == DATA_REDACTED
+}
+
+fn placeholders<const N: usize>(
+    fields: [(&'static str, bool); N],
+) -> impl Iterator<Item = (&'static str, Fault)> {
+    fields.into_iter().filter(|(_, is_placeholder)| *is_placeholder).map(|(key, _)| {
+        fault(
+            key,
+            format!("{key} holds the placeholder of a redacted view, not its value"),
+            "save the file again with `view --raw`",
+        )
+    })
+}
+
+fn both(key: &'static str, other: &str) -> (&'static str, Fault) {
+    fault(key, format!("{key} and {other} are both set"), "keep one of the two")
+}
+
+fn fault(
+    key: &'static str,
+    message: impl Into<String>,
+    remedy: impl Into<String>,
+) -> (&'static str, Fault) {
+    (key, Fault::invalid(message).remedy(remedy))
+}
