@@ -14,6 +14,7 @@
 
 mod base64;
 pub mod duration;
+pub mod edit;
 mod error;
 #[cfg(feature = "host")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use granit_parser::{ErrorKind as Syntax, Event, Parser, ScalarStyle, ScanError, Tag};
+use granit_parser::{ErrorKind as Syntax, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
 use super::Dialect;
 use super::report::describe_key;
@@ -16,15 +16,21 @@ const NODE_BYTES: usize = 64;
 /// Up to this many keys, comparing each pair is quicker than hashing.
 const FEW_KEYS: usize = 16;
 
+/// The parser, set up in one way for every reader of `text`.
+pub(crate) fn events(text: &str) -> Parser<'_, StrInput<'_>> {
+    let options = granit_parser::options! {
+        // These three follow libyaml, which kubectl, Ruby and Python all descend from.
+        bom_inside_document_as_content: true,
+        block_scalar_eof_without_line_feed: true,
+        block_scalar_indent_at_least_one: true,
+        emit_anchor_events: true,
+    };
+    Parser::new_from_str_with_options(text, options)
+}
+
 impl<'text> Tree<'text> {
     pub(crate) fn parse(text: &'text str, dialect: Dialect) -> Result<Self> {
-        // These three follow libyaml, which kubectl, Ruby and Python all descend from.
-        let options = granit_parser::options! {
-            bom_inside_document_as_content: true,
-            block_scalar_eof_without_line_feed: true,
-            block_scalar_indent_at_least_one: true,
-        };
-        let mut events = Parser::new_from_str_with_options(text, options);
+        let mut events = events(text);
         let mut builder = Builder::new(dialect);
         for event in &mut events {
             let (event, span) = event.map_err(syntax_fault)?;
@@ -87,6 +93,7 @@ impl<'text> Builder<'text> {
             children: Vec::with_capacity(128),
             root: 0,
             later_document: None,
+            anchors: HashMap::new(),
         };
         Self {
             tree,
@@ -104,6 +111,7 @@ impl<'text> Builder<'text> {
             Some(&root) => root,
             None => self.store(1, Shape::Plain("".into()))?,
         };
+        self.tree.anchors = self.anchors.iter().map(|(&id, target)| (id, target.node)).collect();
         Ok(self.tree)
     }
 

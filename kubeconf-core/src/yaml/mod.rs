@@ -8,6 +8,7 @@ mod report;
 mod scalar;
 mod tree;
 
+pub(crate) use build::events;
 pub(crate) use emit::{emit, emit_string};
 pub(crate) use located::Located;
 pub(crate) use report::{Decoded, UnknownKey};

@@ -1,6 +1,7 @@
 //! A document with its aliases, merges and repeated keys resolved, and each node's line.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Dialect;
@@ -13,6 +14,8 @@ pub(crate) struct Tree<'text> {
     /// The items of every list, and the alternating keys and values of every mapping.
     pub(super) children: Vec<NodeId>,
     pub(super) root: NodeId,
+    /// The node of each of the parser's anchor ids.
+    pub(super) anchors: HashMap<usize, NodeId>,
     /// The line at which a second document starts.
     pub(crate) later_document: Option<u32>,
 }
