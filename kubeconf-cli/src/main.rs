@@ -1,6 +1,8 @@
 //! The `kubeconf` command: arguments, printing and exit codes.
 
 mod connection;
+mod fleet;
+mod fleet_import;
 mod output;
 mod read;
 mod resolve;
@@ -17,6 +19,8 @@ enum Command {
     Read(read::Command),
     /// Print the server and identity that kubectl would use
     Resolve(Box<resolve::Arguments>),
+    #[command(flatten)]
+    Fleet(fleet::Command),
 }
 
 /// The exit code of a run that worked and found something: lint errors, or pending changes.
@@ -26,6 +30,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Read(command) => command.run(),
         Command::Resolve(arguments) => arguments.run(),
+        Command::Fleet(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {
         output::message(format_args!("error: {error}"));

@@ -63,6 +63,12 @@ pub fn message(message: impl Display) {
     let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 
+pub fn warnings(warnings: &[String]) {
+    for warning in warnings {
+        message(format_args!("warning: {}", text::printable(warning)));
+    }
+}
+
 /// Lines up `rows` in columns, as kubectl does.
 pub fn table<const COLUMNS: usize>(
     rows: impl IntoIterator<Item = [impl AsRef<str>; COLUMNS]>,

@@ -16,12 +16,15 @@ mod base64;
 pub mod duration;
 pub mod edit;
 mod error;
+#[cfg(feature = "fleet")]
+pub mod fleet;
 #[cfg(feature = "host")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod host;
 pub mod limits;
 pub mod loading;
 pub mod model;
+pub mod naming;
 #[cfg(feature = "pki")]
 pub mod pki;
 pub mod text;

@@ -14,6 +14,9 @@ pub const NODES: usize = 8_000_000;
 /// What all the aliases of one input expand to. Each node counts as its text plus 64 bytes.
 pub const ALIAS_BYTES: usize = 128 << 20;
 
+/// The kubeconfigs that one inventory expands to.
+pub const KUBECONFIGS: usize = 500_000;
+
 pub(crate) fn too_large() -> Fault {
     Fault::new(
         ErrorKind::Limit,

@@ -2,6 +2,8 @@
 
 mod credentials;
 mod environment;
+#[cfg(feature = "fleet")]
+pub mod fleet;
 mod plugin;
 mod read;
 pub(crate) mod staged;

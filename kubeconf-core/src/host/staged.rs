@@ -35,11 +35,7 @@ impl Staged {
         let folder = target.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
         let (mut file, temporary) =
             tempfile::Builder::new().prefix(prefix).tempfile_in(folder)?.into_parts();
-        if access.owner.is_some() || access.group.is_some() {
-            fchown(&file, access.owner, access.group)?;
-        }
-        file.set_permissions(Permissions::from_mode(access.mode))?;
-        file.write_all(contents)?;
+        fill(&mut file, access, contents)?;
         Ok((Self { temporary, target: target.into() }, file))
     }
 
@@ -47,4 +43,13 @@ impl Staged {
     pub(crate) fn commit(self) -> io::Result<()> {
         self.temporary.persist(self.target).map_err(|failure| failure.error)
     }
+}
+
+/// Gives a new, empty file its owner and mode, and only then its contents.
+pub(crate) fn fill(file: &mut File, access: Access, contents: &[u8]) -> io::Result<()> {
+    if access.owner.is_some() || access.group.is_some() {
+        fchown(&*file, access.owner, access.group)?;
+    }
+    file.set_permissions(Permissions::from_mode(access.mode))?;
+    file.write_all(contents)
 }

@@ -1,0 +1,208 @@
+//! From planned work and new certificates to the steps that carry it out.
+//!
+//! The state file is replaced before the files that it describes. So whenever a run is killed, every
+//! file that it wrote is on record, and any that it did not get to differs from its record.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::inventory::{Identity, Issuer};
+use super::layout;
+use super::plan::{Work, Write};
+use super::render::Target;
+use super::renewal::{self, Renewal, Verdict};
+use super::sources::{Ca, Pair};
+use super::state::{AuthorityRecord, State};
+use super::survey::Survey;
+use crate::pki::{Authority, Chain, PrivateKey};
+use crate::{ErrorKind, Fault, Result};
+
+const CA_LIFETIME: Duration = Duration::from_hours(10 * 365 * 24);
+
+/// A certificate to issue.
+pub(crate) struct Order<'a> {
+    /// The identity's.
+    pub index: usize,
+    pub identity: &'a Identity,
+    pub issuer: &'a Issuer,
+    ca: &'a Ca,
+    renewal: &'a Renewal,
+}
+
+/// One step of a run. Each is durable before the next starts.
+pub(crate) enum Step<'a> {
+    Record(State),
+    Write(&'a [Write<'a>]),
+    Delete(Vec<&'a str>),
+}
+
+impl Order<'_> {
+    pub fn key(&self) -> Result<PrivateKey> {
+        self.renewal.kept_key.as_ref().map_or_else(PrivateKey::generate, |(key, _)| Ok(key.clone()))
+    }
+
+    /// `None` if the issuer is remote.
+    pub fn sign_locally(&self, now: jiff::Timestamp) -> Option<Result<Pair>> {
+        let authority = self.ca.authority.as_ref()?;
+        Some(self.key().and_then(|key| {
+            let chain = authority.issue(&self.identity.subject, &key, self.issuer.lifetime, now)?;
+            Ok(self.pair(&chain, &key))
+        }))
+    }
+
+    /// Takes a remote signer's answer, if it is from the CA that it should be from.
+    pub fn accept(&self, chain: Chain, key: &PrivateKey) -> Result<Pair> {
+        let refuse =
+            |cause: &str, remedy| Err(Fault::new(ErrorKind::Signer, cause).remedy(remedy).into());
+        match (self.ca.signed(&chain), &self.renewal.adopted) {
+            (Some(false), _) => refuse(
+                "the signer did not use the CA that `ca` names",
+                "check the label, or update that file",
+            ),
+            (None, Some(adopted)) if adopted.leaf().issuer() != chain.leaf().issuer() => refuse(
+                "the signer's CA is not the one that issued the adopted certificate",
+                "check the label, or pass --rotate-keys to replace it anyway",
+            ),
+            _ => {
+                let known =
+                    [chain.certificates(), self.ca.certificates.as_deref().unwrap_or_default()]
+                        .concat();
+                let completed = Chain::build(chain.leaf().clone(), &known);
+                let is_longer = completed.certificates().len() > chain.certificates().len();
+                Ok(self.pair(if is_longer { &completed } else { &chain }, key))
+            }
+        }
+    }
+
+    fn pair(&self, chain: &Chain, key: &PrivateKey) -> Pair {
+        let pair = Pair::new(chain, key);
+        match &self.renewal.kept_key {
+            Some((_, as_stored)) => Pair { key: as_stored.clone(), ..pair },
+            None => pair,
+        }
+    }
+}
+
+impl<'a> Survey<'a> {
+    pub fn create_authorities(&mut self) -> Result<()> {
+        for (index, issuer) in self.inventory.issuers.iter().enumerate() {
+            if self.is_to_create(index) {
+                self.sources.cas[index] =
+                    Ca::local(Authority::create(&issuer.name, CA_LIFETIME, self.now)?);
+                self.created.push(index);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn orders(&self) -> Vec<Order<'_>> {
+        let identities = self.inventory.identities.iter().zip(&self.verdicts).enumerate();
+        let orders = identities.filter_map(|(index, (identity, verdict))| {
+            let Verdict::Issue(renewal) = verdict else { return None };
+            let (issuer, ca) =
+                (&self.inventory.issuers[identity.issuer], &self.sources.cas[identity.issuer]);
+            Some(Order { index, identity, issuer, ca, renewal })
+        });
+        orders.collect()
+    }
+
+    /// Takes in the new pairs, and drops from `work` whatever needs one that was not issued.
+    pub fn fulfil(&mut self, work: &mut Work<'a>, issued: impl IntoIterator<Item = (usize, Pair)>) {
+        let inventory = self.inventory;
+        for (index, pair) in issued {
+            let issuer = inventory.identities[index].issuer;
+            let record = renewal::record(
+                &pair,
+                &inventory.issuers[issuer],
+                &self.sources.cas[issuer],
+                Some(self.now),
+            );
+            self.verdicts[index] = Verdict::Keep { pair, record };
+        }
+        work.writes.retain(|write| match write.target {
+            Target::Authority(..) => true,
+            Target::Identity(index, _) => self.is_ready(Some(index)),
+            Target::Config(index) => self.is_ready(inventory.configs[index].identity),
+        });
+        // A kubeconfig that stays as it was still needs the files that it was written with.
+        let held = inventory.configs.iter().filter(|config| !self.is_ready(config.identity));
+        let held = held.filter_map(|config| self.written().kubeconfigs.get(&config.file));
+        let in_use: HashSet<_> = held.filter_map(|record| record.certificate.as_deref()).collect();
+        for leftover in &mut work.leftovers {
+            let is_ca = layout::split(leftover.record).0 == layout::CA;
+            if in_use.contains(leftover.record) || (is_ca && !in_use.is_empty()) {
+                leftover.reason_to_delete = None;
+            }
+        }
+    }
+
+    fn is_ready(&self, identity: Option<usize>) -> bool {
+        identity.is_none_or(|index| matches!(self.verdicts[index], Verdict::Keep { .. }))
+    }
+
+    /// Nothing, if the folder is as it should be.
+    pub fn steps<'w>(&self, work: &'w Work<'w>) -> Vec<Step<'w>> {
+        let cas =
+            work.writes.partition_point(|write| matches!(write.target, Target::Authority(..)));
+        let (cas, others) = work.writes.split_at(cas);
+        let mut steps = Vec::new();
+        if !cas.is_empty() {
+            let mut state = self.observed.state.clone();
+            self.record_authorities(&mut state, false);
+            steps.extend([Step::Record(state), Step::Write(cas)]);
+        }
+        let mut state = self.state_after_writing();
+        let doomed =
+            work.leftovers.iter().filter(|it| it.reason_to_delete.is_some() || it.files.is_empty());
+        let deletions: Vec<_> =
+            doomed.clone().flat_map(|it| &it.files).map(String::as_str).collect();
+        let before_deleting = (!deletions.is_empty()).then(|| state.clone());
+        let written = state.inventories.entry(self.inventory.name.clone()).or_default();
+        doomed.for_each(|leftover| written.forget(leftover.record));
+        state.inventories.retain(|_, written| written.files().next().is_some());
+        match before_deleting {
+            Some(before) => steps.extend([
+                Step::Record(before),
+                Step::Write(others),
+                Step::Delete(deletions),
+                Step::Record(state),
+            ]),
+            None => {
+                steps.extend((state != self.observed.state).then_some(Step::Record(state)));
+                steps.extend((!others.is_empty()).then_some(Step::Write(others)));
+            }
+        }
+        steps
+    }
+
+    fn record_authorities(&self, state: &mut State, are_written: bool) {
+        let written = state.inventories.entry(self.inventory.name.clone()).or_default();
+        for (index, issuer) in self.inventory.issuers.iter().enumerate() {
+            if let Some(files) = issuer.created_files() {
+                let complete = are_written || !self.created.contains(&index);
+                written.authorities.insert(files.certificate.clone(), AuthorityRecord { complete });
+            }
+        }
+    }
+
+    fn state_after_writing(&self) -> State {
+        let inventory = self.inventory;
+        let mut state = self.observed.state.clone();
+        self.record_authorities(&mut state, true);
+        let mut written = state.inventories.remove(&inventory.name).unwrap_or_default();
+        let mut take_over = |file: &String| {
+            state.inventories.values_mut().for_each(|other| other.forget(file));
+            file.clone()
+        };
+        for (identity, verdict) in inventory.identities.iter().zip(&self.verdicts) {
+            if let Verdict::Keep { record, .. } = verdict {
+                written.certificates.insert(take_over(&identity.files.certificate), record.clone());
+            }
+        }
+        for config in inventory.configs.iter().filter(|config| self.is_ready(config.identity)) {
+            written.kubeconfigs.insert(take_over(&config.file), config.record.clone());
+        }
+        state.inventories.insert(inventory.name.clone(), written);
+        state
+    }
+}

@@ -1,0 +1,161 @@
+//! The master and pool pillars of salt-formula-kubernetes.
+
+use serde_json::{Map, json};
+
+use super::{Imported, OUTPUT_DIR, server_url};
+use crate::naming::Domain;
+use crate::yaml::{Dialect, Located, Node, Tree};
+use crate::{Fault, Result, text};
+
+/// Where the formula keeps its certificates.
+pub const PILLAR_SSL_DIR: &str = "/etc/kubernetes/ssl";
+
+/// Where `kubernetes_cluster_domain` can be. It exists to differ from the hosts' domain, so it wins.
+const OVERRIDING_DOMAINS: [&str; 4] = [
+    "kubernetes:common:kubernetes_cluster_domain",
+    "kubernetes:kubernetes_cluster_domain",
+    "_param:kubernetes_cluster_domain",
+    "kubernetes_cluster_domain",
+];
+const OTHER_DOMAINS: [&str; 3] = [
+    "kubernetes:common:cluster_domain",
+    "kubernetes:master:addons:dns:domain",
+    "kubernetes:pool:cluster_domain",
+];
+/// How many `${…}` references one value may take to resolve, which also ends a cycle.
+const MOST_REFERENCES: usize = 32;
+
+/// Makes an inventory of the node component files that a pillar, in YAML or JSON, enables.
+///
+/// They use the formula's certificates in `ssl_dir`, which is usually [`PILLAR_SSL_DIR`].
+pub fn pillar(bytes: impl AsRef<[u8]>, ssl_dir: &str) -> Result<Imported> {
+    let text = text::decode(bytes.as_ref())?;
+    let tree = Tree::parse(&text, Dialect::Settings)?;
+    // Reclass keeps a node's pillar under `parameters`.
+    let pillar = Pillar(tree.root().get("parameters").unwrap_or(tree.root()));
+    let (master, pool) = (pillar.enables("master")?, pillar.enables("pool")?);
+    if !master && !pool {
+        let fault =
+            Fault::invalid("the pillar enables neither kubernetes:master nor kubernetes:pool");
+        return Err(fault
+            .remedy("check that this is the right file, or set `enabled: true`")
+            .into());
+    }
+    let domain = pillar.domain()?;
+    let has_pool_server = pool || pillar.node("kubernetes:pool:apiserver:host").is_some();
+    let server = if has_pool_server {
+        pillar.server("pool", "host")
+    } else {
+        pillar.server("master", "address")
+    }?;
+    let role = if master { "master" } else { "pool" };
+    let ca =
+        pillar.text(&format!("kubernetes:{role}:ca"))?.map_or("kubernetes".into(), |ca| ca.value);
+
+    let mut components = Map::new();
+    let enabled = [
+        ("kubelet", true),
+        ("proxy", pool),
+        ("scheduler", master),
+        ("controller-manager", master),
+        ("admin", master),
+    ];
+    for (name, _) in enabled.into_iter().filter(|(_, enabled)| *enabled) {
+        let own_server = (master && name == "kubelet").then(|| pillar.server("master", "address"));
+        let component = json!({
+            "client_certificate": format!("{ssl_dir}/kubelet-client.crt"),
+            "client_key": format!("{ssl_dir}/kubelet-client.key"),
+            "server": own_server.transpose()?.filter(|own| *own != server),
+            "mode": (name != "admin").then_some("0644"),
+        });
+        components.insert(name.into(), component);
+    }
+    let inventory = json!({
+        "version": 1,
+        "output_dir": OUTPUT_DIR,
+        "embed": false,
+        "clusters": {domain.as_str(): {
+            "domain": domain,
+            "server": server,
+            "ca": format!("{ssl_dir}/ca-{ca}.crt"),
+            "components": components,
+        }},
+    });
+    Imported::checked(inventory, vec![])
+}
+
+struct Pillar<'a>(Node<'a>);
+
+impl<'a> Pillar<'a> {
+    fn node(&self, path: &str) -> Option<Node<'a>> {
+        path.split(':').try_fold(self.0, Node::get).filter(|node| !node.is_null())
+    }
+
+    /// A value, with its references to other values of this pillar filled in.
+    fn text(&self, path: &str) -> Result<Option<Located<String>>> {
+        let Some(node) = self.node(path) else { return Ok(None) };
+        let refuse = |cause: &str| {
+            Fault::invalid(format!("{path} {cause}"))
+                .at(node.line())
+                .remedy("write the value out, or pass the pillar as Salt has rendered it")
+        };
+        let mut value = node.text().ok_or_else(|| refuse("is not a single value"))?.to_owned();
+        for _ in 0..MOST_REFERENCES {
+            let Some((before, rest)) = value.rsplit_once("${") else {
+                return Ok(Some(Located { value, line: node.line() }));
+            };
+            let filled = rest.split_once('}').and_then(|(reference, after)| {
+                Some([before, self.node(reference)?.text()?, after].concat())
+            });
+            // Only host names, ports and domains are read, and those are short.
+            let Some(filled) = filled.filter(|filled| filled.len() < 4096) else { break };
+            value = filled;
+        }
+        Err(refuse("has a ${…} reference that this pillar does not resolve").into())
+    }
+
+    fn enables(&self, role: &str) -> Result<bool> {
+        let path = format!("kubernetes:{role}:enabled");
+        let Some(text) = self.text(&path)? else { return Ok(false) };
+        let decoded =
+            Tree::parse(&text, Dialect::Settings).and_then(|tree| tree.root().decode()?.strict());
+        decoded.map_err(|_| {
+            Fault::invalid(format!("{path} is not a boolean"))
+                .at(text.line)
+                .remedy("write true or false")
+                .into()
+        })
+    }
+
+    fn server(&self, role: &str, host_key: &str) -> Result<String> {
+        let path = format!("kubernetes:{role}:apiserver:{host_key}");
+        let missing = || {
+            Fault::invalid(format!("the pillar has no {path}"))
+                .remedy("add the API server's address")
+        };
+        let host = self.text(&path)?.ok_or_else(missing)?;
+        let port = self.text(&format!("kubernetes:{role}:apiserver:secure_port"))?;
+        Ok(server_url(&host, port.as_ref().map_or("443", |port| port)))
+    }
+
+    fn domain(&self) -> Result<Domain> {
+        let is_overridden = OVERRIDING_DOMAINS.iter().any(|path| self.node(path).is_some());
+        let mut first: Option<(&str, Domain)> = None;
+        for path in if is_overridden { &OVERRIDING_DOMAINS[..] } else { &OTHER_DOMAINS } {
+            let Some(text) = self.text(path)? else { continue };
+            let domain = Domain::parse(&text).map_err(|fault| fault.at(text.line))?;
+            let (first_path, first) = first.get_or_insert((path, domain.clone()));
+            if *first != domain {
+                let cause = format!(
+                    "the cluster domains disagree: {first_path} is {first}, but {path} is {domain}"
+                );
+                let remedy = "make them agree, or give kubernetes_cluster_domain one value";
+                return Err(Fault::invalid(cause).at(text.line).remedy(remedy).into());
+            }
+        }
+        first.map(|(_, domain)| domain).ok_or_else(|| {
+            let remedy = format!("set {}", OVERRIDING_DOMAINS[0]);
+            Fault::invalid("the pillar has no cluster domain").remedy(remedy).into()
+        })
+    }
+}

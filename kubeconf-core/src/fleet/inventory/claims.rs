@@ -1,0 +1,175 @@
+//! Gives each path, entry name and certificate to one identity, and settles who may read each key.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use super::login::Credential;
+use super::values::Checker;
+use super::{ConfigFile, Identity, Inventory};
+use crate::fleet::access::Readers;
+use crate::fleet::layout::{self, PairFiles};
+use crate::model::Redact;
+use crate::pki::Subject;
+use crate::{ErrorKind, Fault};
+
+#[derive(Default)]
+pub(super) struct Claims {
+    /// The line that asks for each file.
+    files: HashMap<String, u32>,
+    /// The first kubeconfig with each context, and with each user entry.
+    contexts: HashMap<String, usize>,
+    users: HashMap<String, usize>,
+    /// The identity in each certificate file.
+    identities: HashMap<String, usize>,
+}
+
+impl Claims {
+    pub fn add(
+        &mut self,
+        mut config: ConfigFile,
+        subject: &Subject,
+        inventory: &mut Inventory,
+        check: &mut Checker<'_>,
+    ) {
+        let cluster = &inventory.clusters[config.cluster];
+        if config.login.readers.includes_everyone()
+            && cluster.entry.clone().redacted() != cluster.entry
+        {
+            let cause =
+                "the cluster's URL holds a password, and this user's mode is world-readable";
+            check.refuse(config.login.line, cause, "use a mode such as \"0640\"");
+        }
+        if !self.file(&config.file, config.login.line, check) {
+            return;
+        }
+        if matches!(config.login.credential, Credential::Issued) {
+            config.identity = self.identity(&config, subject, inventory, check);
+            let identity = config.identity.map(|index| &inventory.identities[index]);
+            config.record.certificate = identity.map(|identity| identity.files.certificate.clone());
+        }
+        // Node components share a context's name by design, and are never merged.
+        if !config.record.stem.is_empty() {
+            self.entry_names(&config, &inventory.configs, check);
+        }
+        inventory.configs.push(config);
+    }
+
+    /// Claims the files of created CAs, and notes keys that some readers of their kubeconfigs cannot read.
+    pub fn finish(mut self, inventory: &mut Inventory, check: &mut Checker<'_>) {
+        for issuer in &inventory.issuers {
+            for file in issuer.created_files().iter().flat_map(|files| files.both()) {
+                self.file(file, issuer.line, check);
+            }
+        }
+        for config in inventory.configs.iter().filter(|config| !config.login.embed) {
+            if let Some(identity) = config.identity.map(|index| &inventory.identities[index])
+                && config.login.readers.mode & !identity.readers.mode & 0o040 != 0
+            {
+                inventory.warnings.push(format!(
+                    "the group of {} cannot read its key {}, which a more private kubeconfig uses too",
+                    config.file, identity.files.key
+                ));
+            }
+        }
+    }
+
+    fn file(&mut self, file: &str, line: u32, check: &mut Checker<'_>) -> bool {
+        if layout::split(file).1.len() > layout::LONGEST_NAME {
+            let cause =
+                format!("the file name {file:?} is longer than {} bytes", layout::LONGEST_NAME);
+            check.refuse(line, cause, "shorten the names in it");
+            return false;
+        }
+        // The usual file system there ignores case.
+        let key = if cfg!(target_os = "macos") { file.to_lowercase() } else { file.into() };
+        let other = self.files.insert(key, line);
+        other.inspect(|other| clash(&format!("the path {file}"), line, *other, check)).is_none()
+    }
+
+    fn entry_names(
+        &mut self,
+        config: &ConfigFile,
+        earlier: &[ConfigFile],
+        check: &mut Checker<'_>,
+    ) {
+        let first = |known: &mut HashMap<String, usize>, name: &str| {
+            earlier.get(*known.entry(name.into()).or_insert(earlier.len()))
+        };
+        let (names, line) = (&config.names, config.login.line);
+        if let Some(other) = first(&mut self.contexts, names.context())
+            && (other.names != *names || other.record.namespace != config.record.namespace)
+        {
+            clash(&format!("the context name {}", names.context()), line, other.login.line, check);
+        } else if let Some(other) = first(&mut self.users, names.user())
+            && (other.identity != config.identity || !other.login.is_like(&config.login))
+        {
+            clash(&format!("the user entry name {}", names.user()), line, other.login.line, check);
+        }
+    }
+
+    fn identity(
+        &mut self,
+        config: &ConfigFile,
+        subject: &Subject,
+        inventory: &mut Inventory,
+        check: &mut Checker<'_>,
+    ) -> Option<usize> {
+        let cluster = &inventory.clusters[config.cluster];
+        if !cluster.names_issuer {
+            let cause =
+                format!("the cluster {:?} has no issuer for its certificates", cluster.name.value);
+            check.refuse(cluster.name.line, cause, "add `issuer`, naming one of `issuers`");
+        }
+        let issuer = cluster.issuer?;
+        let files = PairFiles::of_user(&inventory.issuers[issuer].name, &subject.user);
+        let (line, by_path) = (config.login.line, !config.login.embed);
+        let readers = config.login.readers.without_others();
+        let index = match self.identities.entry(files.certificate.clone()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(slot) => {
+                let index = *slot.insert(inventory.identities.len());
+                files.both().into_iter().all(|file| self.file(file, line, check));
+                let subject = subject.clone();
+                inventory.identities.push(Identity {
+                    issuer,
+                    subject,
+                    files,
+                    readers,
+                    by_path,
+                    line,
+                });
+                return Some(index);
+            }
+        };
+        let known = &mut inventory.identities[index];
+        if known.issuer != issuer || known.subject != *subject {
+            clash(&format!("the path {}", files.certificate), line, known.line, check);
+        }
+        // Kubeconfigs that refer to the key decide who reads it; those that embed it have their own copy.
+        match (known.by_path, by_path, known.readers.shared_with(&readers)) {
+            (true, false, _) => {}
+            (false, true, _) => (known.readers, known.by_path, known.line) = (readers, true, line),
+            (_, _, Some(shared)) => known.readers = shared,
+            (false, false, None) => known.readers = Readers::PRIVATE,
+            (true, true, None) => check.refuse(
+                line,
+                format!(
+                    "the key {} is wanted by path with two different owners or groups, here and on line {}",
+                    files.key, known.line
+                ),
+                "give both the same owner and group, or set `embed: true`",
+            ),
+        }
+        Some(index)
+    }
+}
+
+fn clash(what: &str, line: u32, other: u32, check: &mut Checker<'_>) {
+    let cause = format!(
+        "two identities would share {what}, on lines {} and {}",
+        line.min(other),
+        line.max(other)
+    );
+    let fault = Fault::new(ErrorKind::Conflict, cause).at(line.max(other));
+    check.faults.push(fault.remedy("rename one of the users, kubeconfigs or clusters"));
+}

@@ -1,0 +1,316 @@
+//! From clusters, services and components to one entry per kubeconfig.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::claims::Claims;
+use super::groups::GroupRules;
+use super::login::{Credential, Login};
+use super::schema::{self, Document, Text};
+use super::values::Checker;
+use super::{Cluster, ConfigFile, Inventory, Trust};
+use crate::fleet::access::Readers;
+use crate::fleet::layout;
+use crate::fleet::state::ConfigRecord;
+use crate::naming::{Domain, Names};
+use crate::pki::Subject;
+use crate::{ErrorKind, Fault, limits};
+
+/// Each node component's key, file, role and the user that Kubernetes' built-in RBAC knows it as.
+const COMPONENTS: [[&str; 4]; 5] = [
+    ["kubelet", "kubelet.kubeconfig", "kubelet", "system:node:"],
+    ["proxy", "proxy.kubeconfig", "kube_proxy", "system:kube-proxy"],
+    ["scheduler", "scheduler.kubeconfig", "scheduler", "system:kube-scheduler"],
+    [
+        "controller-manager",
+        "controller-manager.kubeconfig",
+        "controller_manager",
+        "system:kube-controller-manager",
+    ],
+    [ADMIN, "admin-kube-config", ADMIN, ADMIN_USER],
+];
+const ADMIN: &str = "admin";
+const ADMIN_USER: &str = "kubernetes-admin";
+const ADMIN_GROUP: &str = "system:masters";
+
+/// An item of `usernames`, which gets a file on each cluster of its group.
+struct Member<'a> {
+    subject: Subject,
+    stem: &'a str,
+    service: &'a str,
+    namespace: &'a str,
+    login: Arc<Login>,
+}
+
+pub(super) fn expand(document: &Document, inventory: &mut Inventory, check: &mut Checker<'_>) {
+    let members = members(document, inventory, check);
+    let members_of = |name: &Text, cluster: &schema::Cluster| {
+        members.get(group_of(name, cluster)).map_or(&[][..], Vec::as_slice)
+    };
+    let counts = document
+        .clusters
+        .iter()
+        .map(|(name, cluster)| (cluster.aliases.len() + 1) * (members_of(name, cluster).len() + 1));
+    if counts.sum::<usize>() > limits::KUBECONFIGS {
+        let cause = format!("the inventory has more than {} kubeconfigs", limits::KUBECONFIGS);
+        return check.faults.push(Fault::new(ErrorKind::Limit, cause).remedy("split it"));
+    }
+
+    let mut claims = Claims::default();
+    let mut domains = HashMap::new();
+    for (name, written) in &document.clusters {
+        let Some((domain, cluster)) = cluster(name, written, document, inventory, check) else {
+            continue;
+        };
+        if let Some(other) = domains.insert(domain.clone(), name) {
+            let cause = format!(
+                "the clusters {:?} and {:?} both have the domain {domain}",
+                other.value, name.value
+            );
+            check.refuse(name.line.max(other.line), cause, "give each a `domain` of its own");
+            continue;
+        }
+        let index = inventory.clusters.len();
+        inventory.clusters.push(cluster);
+        let mut files = ClusterFiles { index, domain, claims: &mut claims, inventory, check };
+        for label in std::iter::once(name).chain(&written.aliases) {
+            if !files.check.file_name("cluster name", label) {
+                continue;
+            }
+            if document.include_admin {
+                files.admin(label, document.embed.unwrap_or(true));
+            }
+            for member in members_of(name, written) {
+                files.member(member, label, group_of(name, written));
+            }
+        }
+        for (key, component) in &written.components {
+            files.component(key, component, document.embed.unwrap_or(true));
+        }
+    }
+    claims.finish(inventory, check);
+}
+
+fn group_of<'a>(name: &'a Text, cluster: &'a schema::Cluster) -> &'a str {
+    cluster.group.as_ref().unwrap_or(name)
+}
+
+/// The members of each group. Absent services are noted in `inventory` instead.
+fn members<'a>(
+    document: &'a Document,
+    inventory: &mut Inventory,
+    check: &mut Checker<'_>,
+) -> BTreeMap<&'a str, Vec<Member<'a>>> {
+    let schema::Permissions { owner, group, mode } = &document.user_defaults;
+    let defaults = check.readers([owner, group, mode], &Readers::PRIVATE);
+    let rules = GroupRules::new(&document.rbac_groups);
+    for group in document.rbac_groups.iter().flat_map(|rule| &rule.add) {
+        check.printable("group", group);
+    }
+    let groups = document.clusters.iter().map(|(name, cluster)| (group_of(name, cluster), vec![]));
+    let mut members: BTreeMap<_, _> = groups.collect();
+    for (group, services) in &document.services {
+        if !members.contains_key(group.as_str()) && !services.is_empty() {
+            inventory.warnings.push(format!(
+                "no cluster has the group {:?}, so its services get no files",
+                group.value
+            ));
+        }
+        for (name, service) in services {
+            if check.one_of("ensure", &service.ensure, &["present", "absent"]) == "absent" {
+                inventory.absent.insert([group.value.clone(), name.value.clone()]);
+                continue;
+            }
+            let namespace = service.namespace.as_ref().unwrap_or(name);
+            check.printable("namespace", namespace);
+            if service.usernames.is_none() {
+                let cause = format!("the service {:?} has no `usernames`", name.value);
+                check.refuse(name.line, cause, "list its users, or write `usernames: []`");
+            }
+            for user in service.usernames.iter().flatten() {
+                refuse_keys(
+                    [("node", &user.node), ("server", &user.server)],
+                    "a service's user",
+                    check,
+                );
+                let login = check.login(user, user.line, document.embed.unwrap_or(true), &defaults);
+                let Some(user_name) = &user.name else {
+                    check.refuse(user.line, "this user has no name", "write `- name: NAME`");
+                    continue;
+                };
+                if check.file_name("user name", user_name)
+                    && user
+                        .kubeconfig
+                        .as_ref()
+                        .is_none_or(|stem| check.file_name("kubeconfig", stem))
+                    && let Some(members) = members.get_mut(group.as_str())
+                {
+                    members.push(Member {
+                        subject: rules.subject(user_name),
+                        stem: user.kubeconfig.as_ref().unwrap_or(user_name),
+                        service: name,
+                        namespace,
+                        login: login.into(),
+                    });
+                }
+            }
+        }
+    }
+    members
+}
+
+fn refuse_keys<const N: usize>(
+    keys: [(&str, &Option<Text>); N],
+    of: &str,
+    check: &mut Checker<'_>,
+) {
+    for (key, value) in keys {
+        if let Some(value) = value {
+            check.refuse(
+                value.line,
+                format!("the key {key:?} does not apply to {of}"),
+                "remove it",
+            );
+        }
+    }
+}
+
+fn cluster(
+    name: &Text,
+    cluster: &schema::Cluster,
+    document: &Document,
+    inventory: &Inventory,
+    check: &mut Checker<'_>,
+) -> Option<(Domain, Cluster)> {
+    let issuer = cluster.issuer.as_ref().map(|issuer| {
+        inventory.issuers.binary_search_by(|known| known.name.cmp(issuer)).map_err(|_| {
+            let names = inventory.issuers.iter().map(|known| &known.name);
+            let fault = Fault::invalid(format!("the issuer {:?} is unknown", issuer.value));
+            check
+                .faults
+                .push(fault.at(issuer.line).remedy("add it to `issuers`").suggest(issuer, names));
+        })
+    });
+    let server = cluster.server.as_ref().map(|url| check.server(url)).unwrap_or_else(|| {
+        let cause = format!("the cluster {:?} has no server", name.value);
+        check.refuse(name.line, cause, "add `server: https://HOST:PORT`");
+        String::new()
+    });
+    let proxy_url = cluster
+        .proxy_url
+        .as_ref()
+        .map(|url| check.url("proxy_url", url, &["http", "https", "socks5"]));
+    let trust = match (&cluster.ca, issuer) {
+        (Some(ca), _) if ca.value != "system" => Trust::File(check.path(ca)),
+        (None, Some(Ok(issuer))) => inventory.issuers[issuer].default_trust(issuer),
+        _ => Trust::System,
+    };
+    let domain = match cluster.domain.as_ref().or(document.domain.as_ref()) {
+        Some(domain) => check.accept(domain.line, domain.parse())?,
+        None => {
+            let remedy = "give this cluster a `domain`, as its name cannot stand in for one";
+            check.accept(
+                name.line,
+                Domain::parse(name).map_err(|fault| fault.remedy(remedy).into()),
+            )?
+        }
+    };
+    let entry = crate::model::Cluster {
+        server,
+        tls_server_name: cluster.tls_server_name.clone(),
+        proxy_url: proxy_url.unwrap_or_default(),
+        ..Default::default()
+    };
+    let names_issuer = issuer.is_some();
+    let issuer = issuer.and_then(Result::ok);
+    Some((domain, Cluster { name: name.clone(), entry, trust, issuer, names_issuer }))
+}
+
+/// Adds the files of one cluster.
+struct ClusterFiles<'a, 'b> {
+    index: usize,
+    domain: Domain,
+    claims: &'a mut Claims,
+    inventory: &'a mut Inventory,
+    check: &'a mut Checker<'b>,
+}
+
+impl ClusterFiles<'_, '_> {
+    fn member(&mut self, member: &Member<'_>, label: &Text, group: &str) {
+        let record = ConfigRecord {
+            stem: member.stem.into(),
+            cluster: label.value.clone(),
+            namespace: member.namespace.into(),
+            service: Some([group.into(), member.service.into()]),
+            certificate: None,
+        };
+        let names = Names::for_service(member.stem, &member.subject.user, &self.domain);
+        let file = layout::kubeconfig(member.stem, label);
+        self.add(file, names, record, member.login.clone(), None, &member.subject);
+    }
+
+    fn admin(&mut self, label: &Text, embed: bool) {
+        let record =
+            ConfigRecord { stem: ADMIN.into(), cluster: label.value.clone(), ..Default::default() };
+        let login = Login {
+            credential: Credential::Issued,
+            embed,
+            readers: Readers::PRIVATE,
+            line: label.line,
+        };
+        let subject = Subject::new(ADMIN_USER, [ADMIN_GROUP]);
+        let names = Names::for_role(ADMIN, &self.domain);
+        self.add(layout::kubeconfig(ADMIN, label), names, record, login.into(), None, &subject);
+    }
+
+    fn component(&mut self, key: &Text, written: &schema::User, embed: bool) {
+        let Some([_, file, role, user]) =
+            COMPONENTS.into_iter().find(|known| known[0] == key.value)
+        else {
+            let known = COMPONENTS.map(|known| known[0]);
+            let fault =
+                Fault::invalid(format!("the component {:?} is unknown", key.value)).at(key.line);
+            let fault = fault.remedy(format!("the components are {}", known.join(", ")));
+            return self.check.faults.push(fault.suggest(key, known));
+        };
+        let schema::User { name, kubeconfig, node, server, owner, group, mode, .. } = written;
+        refuse_keys([("name", name), ("kubeconfig", kubeconfig)], "a component", self.check);
+        let login = self.check.login(written, key.line, embed || role == ADMIN, &Readers::PRIVATE);
+        let mut subject = Subject { user: user.into(), groups: vec![] };
+        match (role, node) {
+            ("kubelet", Some(node)) => {
+                self.check.file_name("node", node);
+                subject.user.push_str(node);
+                subject.groups.push("system:nodes".into());
+            }
+            ("kubelet", None) if matches!(login.credential, Credential::Issued) => {
+                let cause = "the kubelet's certificate must name its node";
+                self.check.refuse(key.line, cause, "add `node: NAME`");
+            }
+            _ => refuse_keys([("node", node)], "this component", self.check),
+        }
+        if role == ADMIN {
+            let of = "the admin's file, which is for the caller alone";
+            refuse_keys([("owner", owner), ("group", group), ("mode", mode)], of, self.check);
+            subject.groups.push(ADMIN_GROUP.into());
+        }
+        let server = server.as_ref().map(|url| self.check.server(url));
+        let names = Names::for_role(role, &self.domain);
+        self.add(file.into(), names, ConfigRecord::default(), login.into(), server, &subject);
+    }
+
+    fn add(
+        &mut self,
+        file: String,
+        names: crate::Result<Names>,
+        record: ConfigRecord,
+        login: Arc<Login>,
+        server: Option<String>,
+        subject: &Subject,
+    ) {
+        let Some(names) = self.check.accept(login.line, names) else { return };
+        let config =
+            ConfigFile { file, cluster: self.index, server, names, login, identity: None, record };
+        self.claims.add(config, subject, self.inventory, self.check);
+    }
+}

@@ -1,0 +1,168 @@
+//! Who signs certificates, and for how long.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Trust;
+use super::schema::{self, Text};
+use super::values::Checker;
+use crate::fleet::layout::PairFiles;
+use crate::yaml::Located;
+
+/// Certificates count in whole seconds.
+const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub(crate) struct Issuer {
+    pub name: String,
+    pub signer: Signer,
+    pub lifetime: Duration,
+    pub renew_before: Duration,
+    pub line: u32,
+}
+
+#[derive(Debug)]
+pub(crate) enum Signer {
+    /// The certificate and key of an existing CA.
+    Local([Located<PathBuf>; 2]),
+    /// A CA that is made once, in the output folder.
+    Created(PairFiles),
+    /// A server, and the certificate of the CA that it signs with if the inventory names it.
+    Remote { remote: Remote, ca: Option<Located<PathBuf>>, timeout: Option<Duration> },
+}
+
+/// The files named here are read only when there is something to sign.
+#[derive(Debug)]
+pub(crate) enum Remote {
+    Cfssl {
+        url: String,
+        label: String,
+        profile: String,
+        auth_key_file: PathBuf,
+        server_ca: Option<PathBuf>,
+        client: Option<[PathBuf; 2]>,
+    },
+    Kubernetes {
+        kubeconfig: PathBuf,
+        context: String,
+        signer_name: String,
+        approve: bool,
+    },
+}
+
+impl Issuer {
+    pub const DEFAULT_LIFETIME: Duration = Duration::from_hours(672);
+
+    pub fn created_files(&self) -> Option<&PairFiles> {
+        match &self.signer {
+            Signer::Created(files) => Some(files),
+            Signer::Local(_) | Signer::Remote { .. } => None,
+        }
+    }
+
+    /// What vouches for the server of a cluster that names no `ca`. `index` is this issuer's.
+    pub(super) fn default_trust(&self, index: usize) -> Trust {
+        match &self.signer {
+            Signer::Local([certificate, _]) => Trust::File(certificate.clone()),
+            Signer::Created(_) => Trust::Created(index),
+            Signer::Remote { .. } => Trust::System,
+        }
+    }
+}
+
+impl Remote {
+    /// The settings that choose the CA and the kind of certificate.
+    pub fn identity(&self) -> [&[u8]; 3] {
+        match self {
+            Self::Cfssl { url, label, profile, .. } => [url, label, profile].map(String::as_bytes),
+            Self::Kubernetes { kubeconfig, context, signer_name, .. } => [
+                kubeconfig.as_os_str().as_encoded_bytes(),
+                context.as_bytes(),
+                signer_name.as_bytes(),
+            ],
+        }
+    }
+}
+
+impl Checker<'_> {
+    pub fn issuer(&mut self, name: &Text, issuer: &schema::Issuer) -> Issuer {
+        self.file_name("issuer name", name);
+        let signers = [
+            issuer.local.as_ref().and_then(|local| self.local(name, local)),
+            issuer.cfssl.as_ref().map(|cfssl| self.cfssl(name, cfssl)),
+            issuer.kubernetes.as_ref().map(|kubernetes| self.kubernetes(name, kubernetes)),
+        ];
+        let kinds = [issuer.local.is_some(), issuer.cfssl.is_some(), issuer.kubernetes.is_some()];
+        if kinds.into_iter().filter(|is_given| *is_given).count() != 1 {
+            let cause = format!("the issuer {:?} must have one signer", name.value);
+            self.refuse(name.line, cause, "give it one of `local`, `cfssl` and `kubernetes`");
+        }
+        let lifetime = self.duration(&issuer.lifetime).unwrap_or(Issuer::DEFAULT_LIFETIME);
+        let renew_before = self.duration(&issuer.renew_before).unwrap_or(lifetime * 11 / 28);
+        if renew_before >= lifetime || renew_before.is_zero() || lifetime < SHORTEST_LIFETIME {
+            self.refuse(
+                issuer.renew_before.as_ref().or(issuer.lifetime.as_ref()).unwrap_or(name).line,
+                "renew_before must be more than zero and less than lifetime",
+                "leave time both to use a certificate and to renew it",
+            );
+        }
+        let signer = signers.into_iter().flatten().next();
+        // A stand-in for a faulty signer, which names no file and so causes no further fault.
+        let signer = signer.unwrap_or_else(|| Signer::Created(PairFiles::of_authority(name)));
+        Issuer { name: name.value.clone(), signer, lifetime, renew_before, line: name.line }
+    }
+
+    fn local(&mut self, name: &Text, local: &schema::Local) -> Option<Signer> {
+        match (&local.cert, &local.key, local.create) {
+            (None, None, true) => Some(Signer::Created(PairFiles::of_authority(name))),
+            (Some(cert), Some(key), false) => {
+                Some(Signer::Local([self.path(cert), self.path(key)]))
+            }
+            _ => {
+                let cause = format!("the issuer {:?} does not say which CA to use", name.value);
+                self.refuse(
+                    name.line,
+                    cause,
+                    "give `local` either `cert` and `key`, or `create: true`",
+                );
+                None
+            }
+        }
+    }
+
+    fn cfssl(&mut self, name: &Text, cfssl: &schema::Cfssl) -> Signer {
+        let url = Text { line: cfssl.url.line.max(name.line), ..cfssl.url.clone() };
+        let client = self.path_pair(&cfssl.client_certificate, &cfssl.client_key);
+        let remote = Remote::Cfssl {
+            url: self.url("url", &url, &["https", "http"]),
+            label: cfssl.label.clone(),
+            profile: cfssl.profile.clone(),
+            auth_key_file: self.required_path(name, "auth_key_file", &cfssl.auth_key_file),
+            server_ca: self.optional_path(&cfssl.server_ca).map(|path| path.value),
+            client: client.map(|pair| pair.map(|path| path.value)),
+        };
+        self.remote(remote, &cfssl.ca, &cfssl.timeout)
+    }
+
+    fn kubernetes(&mut self, name: &Text, kubernetes: &schema::Kubernetes) -> Signer {
+        let remote = Remote::Kubernetes {
+            kubeconfig: self.required_path(name, "kubeconfig", &kubernetes.kubeconfig),
+            context: kubernetes.context.clone(),
+            signer_name: kubernetes.signer_name.clone(),
+            approve: kubernetes.approve,
+        };
+        self.remote(remote, &kubernetes.ca, &kubernetes.timeout)
+    }
+
+    fn remote(&mut self, remote: Remote, ca: &Option<Text>, timeout: &Option<Text>) -> Signer {
+        Signer::Remote { remote, ca: self.optional_path(ca), timeout: self.duration(timeout) }
+    }
+
+    fn required_path(&mut self, issuer: &Text, key: &str, path: &Option<Text>) -> PathBuf {
+        self.optional_path(path).map(|path| path.value).unwrap_or_else(|| {
+            let cause = format!("the issuer {:?} has no {key}", issuer.value);
+            self.refuse(issuer.line, cause, format!("add `{key}: PATH`"));
+            PathBuf::new()
+        })
+    }
+}

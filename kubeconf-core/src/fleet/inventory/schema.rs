@@ -1,0 +1,141 @@
+//! An inventory as it is written. Values stay text here, so that every fault is found in one pass.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::Secret;
+use crate::yaml::Located;
+
+pub(super) type Text = Located<String>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Document {
+    pub version: Option<Text>,
+    pub name: Option<Text>,
+    pub domain: Option<Text>,
+    pub output_dir: Option<Text>,
+    pub include_admin: bool,
+    pub embed: Option<bool>,
+    pub user_defaults: Permissions,
+    pub rbac_groups: Vec<GroupRule>,
+    pub issuers: BTreeMap<Text, Issuer>,
+    pub clusters: BTreeMap<Text, Cluster>,
+    pub services: BTreeMap<Text, BTreeMap<Text, Service>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Permissions {
+    pub owner: Option<Text>,
+    pub group: Option<Text>,
+    pub mode: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct GroupRule {
+    pub users: Vec<String>,
+    pub add: Vec<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Issuer {
+    pub local: Option<Local>,
+    pub cfssl: Option<Cfssl>,
+    pub kubernetes: Option<Kubernetes>,
+    pub lifetime: Option<Text>,
+    pub renew_before: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Local {
+    pub cert: Option<Text>,
+    pub key: Option<Text>,
+    pub create: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Cfssl {
+    pub url: Text,
+    pub label: String,
+    pub profile: String,
+    pub auth_key_file: Option<Text>,
+    pub server_ca: Option<Text>,
+    pub client_certificate: Option<Text>,
+    pub client_key: Option<Text>,
+    pub ca: Option<Text>,
+    pub timeout: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Kubernetes {
+    pub kubeconfig: Option<Text>,
+    pub context: String,
+    pub signer_name: String,
+    pub approve: bool,
+    pub ca: Option<Text>,
+    pub timeout: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Cluster {
+    pub group: Option<String>,
+    pub server: Option<Text>,
+    pub tls_server_name: String,
+    pub proxy_url: Option<Text>,
+    pub domain: Option<Text>,
+    pub ca: Option<Text>,
+    pub issuer: Option<Text>,
+    pub aliases: Vec<Text>,
+    pub components: BTreeMap<Text, User>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Service {
+    pub namespace: Option<Text>,
+    pub ensure: Option<Text>,
+    pub usernames: Option<Vec<Located<User>>>,
+    /// Wikimedia's, and not about kubeconfigs.
+    #[serde(rename = "private_files")]
+    pub _private_files: IgnoredAny,
+}
+
+/// An item of `usernames`, or a node component.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct User {
+    pub name: Option<Text>,
+    pub kubeconfig: Option<Text>,
+    pub node: Option<Text>,
+    pub server: Option<Text>,
+    pub owner: Option<Text>,
+    pub group: Option<Text>,
+    pub mode: Option<Text>,
+    pub embed: Option<bool>,
+    pub client_certificate: Option<Text>,
+    pub client_key: Option<Text>,
+    pub token: Option<Secret>,
+    pub token_file: Option<Text>,
+    pub exec: Option<Exec>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Exec {
+    pub command: Text,
+    pub args: Option<Vec<String>>,
+    pub env: Option<BTreeMap<String, Secret>>,
+    pub api_version: Option<Text>,
+    pub interactive_mode: Option<Text>,
+    pub provide_cluster_info: bool,
+    pub install_hint: String,
+}

@@ -1,0 +1,144 @@
+//! Checks of single values. Each notes its fault and gives a stand-in, so that checking goes on.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::schema::Text;
+use crate::fleet::access::{Readers, parse_mode};
+use crate::fleet::layout;
+use crate::text::{is_unprintable, shown_path};
+use crate::yaml::Located;
+use crate::{Fault, Result, duration};
+
+pub(super) struct Checker<'a> {
+    pub base: &'a Path,
+    pub faults: Vec<Fault>,
+    /// The line on which each owner and group is first named.
+    pub owners: BTreeMap<Arc<str>, u32>,
+    pub groups: BTreeMap<Arc<str>, u32>,
+}
+
+impl Checker<'_> {
+    pub fn refuse(&mut self, line: u32, cause: impl Into<String>, remedy: impl Into<String>) {
+        self.faults.push(Fault::invalid(cause).at(line).remedy(remedy));
+    }
+
+    pub fn accept<T>(&mut self, line: u32, outcome: Result<T>) -> Option<T> {
+        let place = |fault: Fault| fault.at(line);
+        outcome.map_err(|error| self.faults.extend(error.into_iter().map(place))).ok()
+    }
+
+    /// Whether `name` can be part of a file's name.
+    pub fn file_name(&mut self, what: &str, name: &Text) -> bool {
+        let is_plain = layout::is_plain_name(name);
+        if !is_plain {
+            self.refuse(
+                name.line,
+                format!("the {what} {:?} cannot name a file inside the output folder", name.value),
+                "use a name with no slash, leading dot or control character",
+            );
+        }
+        is_plain
+    }
+
+    pub fn printable(&mut self, what: &str, text: &Text) {
+        if text.is_empty() || text.contains(is_unprintable) {
+            let cause = format!("the {what} is empty or has a control character");
+            self.refuse(text.line, cause, "write it on one line");
+        }
+    }
+
+    pub fn one_of(
+        &mut self,
+        key: &str,
+        text: &Option<Text>,
+        choices: &[&'static str],
+    ) -> &'static str {
+        let Some(text) = text else { return choices[0] };
+        choices.iter().find(|choice| **choice == text.value).unwrap_or_else(|| {
+            let remedy = format!("write one of {}", choices.join(", "));
+            self.refuse(text.line, format!("{key} cannot be {:?}", text.value), remedy);
+            &choices[0]
+        })
+    }
+
+    pub fn path(&mut self, path: &Text) -> Located<PathBuf> {
+        let mut written = path.as_str();
+        if written.is_empty() || written.contains(is_unprintable) || shown_path(written) != written
+        {
+            self.refuse(path.line, "this is not a path", "name a file, not its contents");
+            written = "";
+        } else if written.starts_with("~/") {
+            self.refuse(path.line, "~ is not expanded in an inventory", "write the full path");
+        }
+        Located { value: path_clean::clean(self.base.join(written)), line: path.line }
+    }
+
+    pub fn optional_path(&mut self, path: &Option<Text>) -> Option<Located<PathBuf>> {
+        path.as_ref().map(|path| self.path(path))
+    }
+
+    /// A certificate and its key, which come together or not at all.
+    pub fn path_pair(
+        &mut self,
+        certificate: &Option<Text>,
+        key: &Option<Text>,
+    ) -> Option<[Located<PathBuf>; 2]> {
+        if let (Some(only), None) | (None, Some(only)) = (certificate, key) {
+            self.refuse(only.line, "a certificate and its key go together", "name both files");
+        }
+        Some([self.optional_path(certificate)?, self.optional_path(key)?])
+    }
+
+    pub fn duration(&mut self, text: &Option<Text>) -> Option<Duration> {
+        let text = text.as_ref()?;
+        self.accept(text.line, duration::parse(text))
+    }
+
+    pub fn url(&mut self, key: &str, url: &Text, schemes: &[&str]) -> String {
+        let is_usable = url.parse::<http::Uri>().is_ok_and(|parsed| {
+            let (host, authority) = (parsed.host(), parsed.authority().map(|part| part.as_str()));
+            let has_bad_port = parsed.port().is_none()
+                && authority.zip(host).is_some_and(|(authority, host)| !authority.ends_with(host));
+            parsed.scheme_str().is_some_and(|scheme| schemes.contains(&scheme))
+                && host.is_some_and(|host| !host.is_empty())
+                && !has_bad_port
+        });
+        if !is_usable {
+            let cause = format!("{key} is not a URL with the scheme {}", schemes.join(" or "));
+            self.refuse(
+                url.line,
+                cause,
+                format!("write it like {}://host.example.org:6443", schemes[0]),
+            );
+        }
+        url.value.clone()
+    }
+
+    /// kubectl sends no credentials over plain http.
+    pub fn server(&mut self, url: &Text) -> String {
+        self.url("server", url, &["https"])
+    }
+
+    pub fn readers(
+        &mut self,
+        [owner, group, mode]: [&Option<Text>; 3],
+        defaults: &Readers,
+    ) -> Readers {
+        let note = |known: &mut BTreeMap<Arc<str>, u32>, name: &Option<Text>| {
+            let Located { value, line } = name.as_ref()?;
+            let name = Arc::<str>::from(value.as_str());
+            known.entry(name.clone()).or_insert(*line);
+            Some(name)
+        };
+        Readers {
+            owner: note(&mut self.owners, owner).or_else(|| defaults.owner.clone()),
+            group: note(&mut self.groups, group).or_else(|| defaults.group.clone()),
+            mode: mode.as_ref().map_or(defaults.mode, |mode| {
+                self.accept(mode.line, parse_mode(mode).map_err(Into::into)).unwrap_or(0o600)
+            }),
+        }
+    }
+}

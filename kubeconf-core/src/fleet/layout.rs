@@ -1,0 +1,52 @@
+//! The names of the files in an output folder, relative to it.
+
+/// The folder of keys and certificates.
+pub(crate) const PKI: &str = "pki";
+/// The folder of created CAs.
+pub(crate) const CA: &str = "ca";
+/// The record of what was written.
+pub(crate) const STATE: &str = ".kubeconf-state.json";
+/// The longest name that the usual file systems take, in bytes.
+pub(crate) const LONGEST_NAME: usize = 255;
+
+/// The files of a certificate and its key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct PairFiles {
+    pub certificate: String,
+    pub key: String,
+}
+
+impl PairFiles {
+    pub fn of_user(issuer: &str, user: &str) -> Self {
+        Self::beside(&format!("{PKI}/{issuer}__{user}.pem"))
+    }
+
+    pub fn of_authority(issuer: &str) -> Self {
+        Self::beside(&format!("{CA}/{issuer}.pem"))
+    }
+
+    pub fn beside(certificate: &str) -> Self {
+        let stem = certificate.strip_suffix(".pem").unwrap_or(certificate);
+        Self { certificate: certificate.into(), key: format!("{stem}-key.pem") }
+    }
+
+    pub fn both(&self) -> [&str; 2] {
+        [&self.key, &self.certificate]
+    }
+}
+
+pub(crate) fn kubeconfig(stem: &str, cluster: &str) -> String {
+    format!("{stem}-{cluster}.config")
+}
+
+/// A file's subfolder, which is empty for the output folder itself, and its name there.
+pub(crate) fn split(file: &str) -> (&str, &str) {
+    file.split_once('/').unwrap_or(("", file))
+}
+
+/// Whether `name` can start a file's name. A leading dot is kept for the folder's own bookkeeping.
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with('.')
+        && !name.contains(|c| c == '/' || c == '\\' || crate::text::is_unprintable(c))
+}

@@ -1,0 +1,25 @@
+//! Kubeconfigs and certificates for a whole fleet, from one inventory.
+//!
+//! Everything here is a function of values: an [`Inventory`], held against what was [`Observed`] at
+//! some time, gives a [`Plan`]. `host::fleet` does the observing, and carries plans out.
+
+pub(crate) mod access;
+pub(crate) mod batch;
+pub mod import;
+pub(crate) mod inventory;
+pub(crate) mod layout;
+pub(crate) mod observed;
+pub(crate) mod plan;
+mod render;
+mod renewal;
+mod report;
+mod retire;
+pub(crate) mod sources;
+pub(crate) mod state;
+mod status;
+pub(crate) mod survey;
+
+pub use inventory::Inventory;
+pub use observed::Observed;
+pub use report::{Action, Change, Options, Plan, Report};
+pub use status::Expiry;

@@ -1,0 +1,167 @@
+//! Whether a certificate can stay.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::inventory::{Identity, Issuer, Signer};
+use super::sources::{Ca, Pair};
+use super::state::{CertificateRecord, digest};
+use crate::pki::{BACKDATING, Chain, PrivateKey};
+
+pub(crate) enum Verdict {
+    Keep { pair: Pair, record: CertificateRecord },
+    Issue(Renewal),
+}
+
+pub(crate) struct Renewal {
+    pub reason: String,
+    /// The key to certify again, and its file's contents; `None` asks for a new one.
+    pub kept_key: Option<(PrivateKey, crate::model::SecretData)>,
+    /// The adopted certificate that this replaces, whose CA the new one must have too.
+    pub adopted: Option<Chain>,
+}
+
+/// One identity's files, and what they should be.
+pub(crate) struct Case<'a> {
+    pub identity: &'a Identity,
+    pub issuer: &'a Issuer,
+    pub ca: &'a Ca,
+    pub certificate: Option<&'a [u8]>,
+    pub key: Option<&'a [u8]>,
+    /// `None` for files that are being adopted.
+    pub record: Option<&'a CertificateRecord>,
+    pub rotate_keys: bool,
+    pub now: Timestamp,
+}
+
+impl Case<'_> {
+    pub fn verdict(&self) -> Verdict {
+        let chain = self.certificate.and_then(|pem| Chain::parse(pem).ok());
+        let (reason, is_key_sound) = match self.sound_pair(chain.as_ref()) {
+            Err(reason) => (reason.into(), self.is_key_recorded()),
+            Ok((pair, chain)) => match self.reason_to_renew(chain) {
+                // A key that was certified for someone else stays theirs.
+                Some(reason) => (reason, chain.leaf().subject().user == self.identity.subject.user),
+                None => {
+                    let adopted = || record(&pair, self.issuer, self.ca, None);
+                    return Verdict::Keep {
+                        record: self.record.cloned().unwrap_or_else(adopted),
+                        pair,
+                    };
+                }
+            },
+        };
+        // Two files cannot be replaced in one step, so a key that is read by path stays while it can.
+        let kept_key =
+            self.key.filter(|_| self.identity.by_path && is_key_sound && !self.rotate_keys);
+        let kept_key = kept_key.and_then(|pem| Some((PrivateKey::parse(pem).ok()?, pem.into())));
+        let is_adopted = self
+            .record
+            .is_none_or(|record| record.issued.is_none() && record.issuer == self.ca.digest);
+        Verdict::Issue(Renewal {
+            reason,
+            kept_key: kept_key.filter(|(key, _)| key.can_sign()),
+            adopted: chain.filter(|_| is_adopted && !self.rotate_keys),
+        })
+    }
+
+    fn is_key_recorded(&self) -> bool {
+        self.record.zip(self.key).is_some_and(|(record, key)| record.key == digest([key]))
+    }
+
+    /// The two files, if they belong together and are the ones that were recorded.
+    fn sound_pair<'c>(&self, chain: Option<&'c Chain>) -> Result<(Pair, &'c Chain), &'static str> {
+        let certificate = self.certificate.ok_or("the certificate is missing")?;
+        let chain = chain.ok_or("the certificate is damaged")?;
+        let key = self.key.ok_or("the key is missing")?;
+        let is_recorded = |record: &CertificateRecord| record.certificate == digest([certificate]);
+        if !(self.record.is_some_and(is_recorded) && self.is_key_recorded()) {
+            let parsed = PrivateKey::parse(key).map_err(|_| "the key is damaged")?;
+            if parsed.matches(chain.leaf()) != Some(true) {
+                return Err("the key and the certificate do not match");
+            } else if self.ca.signed(chain) == Some(false) {
+                return Err("the certificate is damaged or from another issuer");
+            } else if self.record.is_some() {
+                return Err("the certificate or its key is not the one that was last issued");
+            }
+        }
+        Ok((Pair { certificate: certificate.into(), key: key.into() }, chain))
+    }
+
+    fn reason_to_renew(&self, chain: &Chain) -> Option<String> {
+        let (leaf, wanted) = (chain.leaf(), &self.identity.subject);
+        let reason = if self.rotate_keys {
+            "new keys were asked for"
+        } else if self.record.is_some_and(|record| record.issuer != self.ca.digest) {
+            "the issuer changed"
+        } else if leaf.subject().user != wanted.user {
+            "the subject changed"
+        } else if leaf.subject() != wanted {
+            return Some(format!(
+                "the groups changed from {:?} to {:?}",
+                leaf.subject().groups,
+                wanted.groups
+            ));
+        } else if self
+            .record
+            .is_some_and(|record| record.lifetime != self.issuer.lifetime.as_secs())
+        {
+            "the requested lifetime changed"
+        } else if !leaf.allows_client_auth() {
+            "the certificate is not for clients"
+        } else if leaf.not_before().saturating_sub(BACKDATING).is_ok_and(|start| start > self.now) {
+            "the certificate is not valid yet"
+        } else if self.now >= chain.not_after() {
+            return Some(format!("the certificate expired on {}", chain.not_after()));
+        } else if self.now >= due(self.issuer, chain, self.record) && !self.ends_with_its_ca(chain)
+        {
+            return Some(format!(
+                "the certificate expires on {}, within renew_before",
+                chain.not_after()
+            ));
+        } else {
+            return None;
+        };
+        Some(reason.into())
+    }
+
+    /// Then a new one would last no longer.
+    fn ends_with_its_ca(&self, chain: &Chain) -> bool {
+        self.ca.authority.as_ref().is_some_and(|ca| chain.not_after() >= ca.not_after())
+    }
+}
+
+/// When `chain` is to be renewed.
+fn due(issuer: &Issuer, chain: &Chain, record: Option<&CertificateRecord>) -> Timestamp {
+    let issued = record
+        .and_then(|record| record.issued)
+        .filter(|_| matches!(issuer.signer, Signer::Remote { .. }));
+    let granted =
+        issued.and_then(|issued| Duration::try_from(issued.duration_until(chain.not_after())).ok());
+    let before = match granted {
+        // A signer that grants less than renew_before would otherwise be asked on every run.
+        Some(granted)
+            if granted + 2 * BACKDATING < issuer.lifetime || granted <= issuer.renew_before =>
+        {
+            issuer.renew_before.min(granted * 2 / 3)
+        }
+        _ => issuer.renew_before,
+    };
+    chain.not_after().checked_sub(before).unwrap_or(Timestamp::MIN)
+}
+
+pub(crate) fn record(
+    pair: &Pair,
+    issuer: &Issuer,
+    ca: &Ca,
+    issued: Option<Timestamp>,
+) -> CertificateRecord {
+    CertificateRecord {
+        certificate: digest([&*pair.certificate]),
+        key: digest([pair.key.expose()]),
+        issuer: ca.digest.clone(),
+        lifetime: issuer.lifetime.as_secs(),
+        issued,
+    }
+}

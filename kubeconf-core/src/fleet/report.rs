@@ -1,0 +1,103 @@
+//! What a run is asked for, and what it answers.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::Fault;
+
+/// The flags of `plan` and `apply`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// Ignores the inventory's owners and groups: new files are the caller's.
+    pub no_owner: bool,
+    /// Deletes the files that have left the inventory.
+    pub prune: bool,
+    /// Takes over files that this inventory did not write, keeping valid certificates.
+    pub adopt: bool,
+    /// Gives every certificate a new key.
+    pub rotate_keys: bool,
+    /// Fills in [`Change::diff`].
+    pub diff: bool,
+}
+
+/// What would make an output folder match an inventory. It holds no secret.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// In the order in which they are made.
+    pub changes: Vec<Change>,
+    /// Files that this inventory wrote and no longer asks for.
+    #[serde(serialize_with = "lossy_paths")]
+    pub orphans: Vec<PathBuf>,
+    /// What the operator should know, one sentence each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// How many of the inventory's files are right as they are.
+    #[serde(skip)]
+    pub unchanged: usize,
+}
+
+/// What `apply` did.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The part of the plan that was carried out.
+    #[serde(flatten)]
+    pub done: Plan,
+    /// Why certificates were not issued. Their files, and the kubeconfigs that use them, are as they were.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<Fault>,
+}
+
+/// A change to one file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// What happens to it.
+    pub action: Action,
+    /// The file.
+    #[serde(serialize_with = "lossy_path")]
+    pub path: PathBuf,
+    /// Why.
+    pub reason: String,
+    /// For a kubeconfig, if [`Options::diff`] is set: a unified diff with the secrets masked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+}
+
+/// What happens to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// It does not exist yet.
+    Create,
+    /// It gets other contents, or another mode or owner.
+    Update,
+    /// A certificate or key is replaced by a new one.
+    Renew,
+    /// It is removed.
+    Delete,
+}
+
+impl Action {
+    /// The name that JSON has for it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Renew => "renew",
+            Self::Delete => "delete",
+        }
+    }
+}
+
+// JSON has no way to write a path that is not UTF-8.
+pub(super) fn lossy_path<S: Serializer>(path: &Path, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&path.to_string_lossy())
+}
+
+fn lossy_paths<S: Serializer>(paths: &[PathBuf], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
+}

@@ -1,0 +1,157 @@
+//! Carries out a run's steps: every new file is written and synced beside its target before any is renamed.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+
+use rustix::fs::{AtFlags, Dir, Mode, OFlags};
+
+use super::folder::{IN_FOLDER, Output};
+use super::progress::{Listener, Stage, in_parallel};
+use crate::Result;
+use crate::fleet::access::Access;
+use crate::fleet::batch::Step;
+use crate::fleet::layout::STATE;
+use crate::fleet::plan::Write;
+use crate::fleet::state::State;
+use crate::fleet::survey::Survey;
+use crate::host::staged;
+
+/// Starts the name of a file that is not in place yet. No inventory can ask for such a name.
+const TEMPORARY: &str = ".kubeconf-new-";
+/// Syncing a whole file system also waits for other programs' data, so a few files are synced one by one.
+const WORTH_ONE_SYNC: usize = 16;
+
+enum Source<'a> {
+    State(&'a State),
+    File(&'a Write<'a>),
+}
+
+impl Source<'_> {
+    fn file(&self) -> &str {
+        match self {
+            Self::State(_) => STATE,
+            Self::File(write) => write.file,
+        }
+    }
+}
+
+pub(super) fn commit(
+    survey: &Survey<'_>,
+    steps: &[Step<'_>],
+    output: &mut Output,
+    listener: Listener<'_>,
+) -> Result<()> {
+    // What a killed run left may hold keys.
+    sweep(output)?;
+    let sources = steps.iter().flat_map(|step| match step {
+        Step::Record(state) => vec![Source::State(state)],
+        Step::Write(writes) => writes.iter().map(Source::File).collect(),
+        Step::Delete(_) => vec![],
+    });
+    let sources: Vec<_> = sources.enumerate().collect();
+    for (_, source) in &sources {
+        output.make_folder_for(source.file())?;
+    }
+    let outcome =
+        stage(survey, &sources, output, listener).and_then(|()| put_in_place(steps, output));
+    if outcome.is_err() {
+        let _ = sweep(output);
+    }
+    outcome
+}
+
+fn stage(
+    survey: &Survey<'_>,
+    sources: &[(usize, Source<'_>)],
+    output: &Output,
+    listener: Listener<'_>,
+) -> Result<()> {
+    let counter = listener.start(Stage::Writing, sources.len());
+    let is_batch = cfg!(target_os = "linux") && sources.len() > WORTH_ONE_SYNC;
+    let staged = in_parallel(sources, |(number, source)| {
+        let (contents, Access { owner, group, mode }) = match source {
+            Source::State(state) => {
+                (state.to_bytes(), Access { owner: None, group: None, mode: 0o644 })
+            }
+            Source::File(write) => {
+                (survey.contents(write.target, write.file), survey.access(write.target))
+            }
+        };
+        let write = || {
+            let flags = IN_FOLDER | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+            let folder = output.locate(source.file())?.0;
+            let mut file =
+                File::from(rustix::fs::openat(folder, temporary(*number), flags, Mode::empty())?);
+            staged::fill(&mut file, staged::Access { owner, group, mode }, &contents)?;
+            if is_batch { Ok(()) } else { io::Result::Ok(rustix::fs::fsync(&file)?) }
+        };
+        counter.advance();
+        write().map_err(|error| output.failure("write", source.file(), error))
+    });
+    staged.into_iter().collect::<Result<(), _>>()?;
+    if is_batch {
+        sync_file_systems(output).map_err(|error| output.failure("sync", "", error))?;
+    }
+    Ok(())
+}
+
+fn sync_file_systems(output: &Output) -> io::Result<()> {
+    let mut synced = HashSet::new();
+    for folder in output.folders() {
+        if synced.insert(folder.metadata()?.dev()) {
+            #[cfg(target_os = "linux")]
+            rustix::fs::syncfs(folder)?;
+        }
+    }
+    Ok(())
+}
+
+fn put_in_place(steps: &[Step<'_>], output: &Output) -> Result<()> {
+    let mut numbers = 0..;
+    let mut rename = |file: &str| {
+        let from = temporary(numbers.next().unwrap_or_default());
+        let renamed = output
+            .locate(file)
+            .and_then(|(folder, name)| Ok(rustix::fs::renameat(folder, from, folder, name)?));
+        renamed.map_err(|error| output.failure("replace", file, error))
+    };
+    let delete = |file: &&str| {
+        let deleted = output
+            .locate(file)
+            .and_then(|(folder, name)| Ok(rustix::fs::unlinkat(folder, name, AtFlags::empty())?));
+        deleted.map_err(|error| output.failure("delete", file, error))
+    };
+    for step in steps {
+        match step {
+            Step::Record(_) => rename(STATE),
+            Step::Write(writes) => writes.iter().try_for_each(|write| rename(write.file)),
+            Step::Delete(files) => files.iter().try_for_each(delete),
+        }?;
+        output
+            .folders()
+            .try_for_each(File::sync_all)
+            .map_err(|error| output.failure("sync", "", error))?;
+    }
+    Ok(())
+}
+
+fn temporary(number: usize) -> String {
+    format!("{TEMPORARY}{number}")
+}
+
+/// Removes every temporary file. The lock makes sure that none is another run's.
+fn sweep(output: &Output) -> Result<()> {
+    let sweep = |folder: &File| {
+        let mut names = Vec::new();
+        for entry in Dir::read_from(folder)? {
+            let entry = entry?;
+            if entry.file_name().to_bytes().starts_with(TEMPORARY.as_bytes()) {
+                names.push(entry.file_name().to_owned());
+            }
+        }
+        names.iter().try_for_each(|name| rustix::fs::unlinkat(folder, name, AtFlags::empty()))
+    };
+    Ok(output.folders().try_for_each(sweep).map_err(|error| output.failure("clear", "", error))?)
+}

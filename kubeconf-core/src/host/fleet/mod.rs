@@ -1,0 +1,185 @@
+//! Plans and applies inventories on this host.
+//!
+//! ```
+//! use kubeconf_core::fleet::Options;
+//! use kubeconf_core::host::fleet::Job;
+//!
+//! let scratch = tempfile::tempdir().unwrap();
+//! let inventory = r#"{
+//!     "version": 1, "output_dir": "out", "include_admin": true,
+//!     "issuers": {"lab": {"local": {"create": true}}},
+//!     "clusters": {"east": {"server": "https://api.example.org", "issuer": "lab"}}
+//! }"#;
+//! let job = Job::from_text(inventory, scratch.path())?;
+//! assert_eq!(job.apply(&Options::default(), &|_| {})?.done.changes.len(), 5);
+//! assert!(job.plan(&Options::default())?.changes.is_empty());
+//! # Ok::<(), kubeconf_core::Error>(())
+//! ```
+
+mod commit;
+mod folder;
+mod observe;
+mod progress;
+mod remote;
+mod sign;
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use self::folder::Output;
+use self::observe::Purpose;
+use self::progress::Listener;
+pub use self::progress::{Progress, Stage};
+use crate::fleet::inventory::check_in_order;
+use crate::fleet::survey::Survey;
+use crate::fleet::{Expiry, Inventory, Observed, Options, Plan, Report};
+use crate::{Error, Fault, Result};
+
+/// An inventory and its output folder.
+///
+/// A fault in the inventory is reported by the method that is called on it, together with any in
+/// the files and accounts that it names.
+#[derive(Debug)]
+pub struct Job {
+    inventory: Inventory,
+    faults: Vec<Fault>,
+    /// What messages call the inventory.
+    file: Option<PathBuf>,
+    out: Option<PathBuf>,
+}
+
+impl Job {
+    /// Reads an inventory file. `-` is standard input, whose relative paths start at the working directory.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let base = path.parent().unwrap_or(path);
+        let name = if path == "-" { Path::new("standard input") } else { path };
+        let job = Self::from_text(super::read_argument(path)?, base)
+            .map_err(|error| error.in_file(name))?;
+        Ok(Self { file: Some(name.into()), ..job })
+    }
+
+    /// Takes an inventory in YAML or JSON, whose relative paths start at the folder `base`.
+    pub fn from_text(text: impl AsRef<[u8]>, base: impl AsRef<Path>) -> Result<Self> {
+        let (inventory, faults) = Inventory::examine(text.as_ref(), &absolute(base.as_ref())?)?;
+        Ok(Self { inventory, faults, file: None, out: None })
+    }
+
+    /// Uses `folder`, if it is given, in place of the inventory's `output_dir`.
+    pub fn out(self, folder: Option<PathBuf>) -> Self {
+        Self { out: folder, ..self }
+    }
+
+    /// What [`apply`](Self::apply) would do. It writes nothing, and asks no signer.
+    pub fn plan(&self, options: &Options) -> Result<Plan> {
+        self.named(|| {
+            let observed = self.observe(Purpose::Plan(options))?;
+            let survey = self.survey(&observed, options)?;
+            Ok(survey.describe(&survey.work()))
+        })
+    }
+
+    /// Makes the output folder match the inventory. `progress` is called from several threads.
+    ///
+    /// A signer's failure is no error: the rest goes ahead, and [`Report::failures`] has it.
+    pub fn apply(&self, options: &Options, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
+        self.named(|| {
+            let listener = Listener(progress);
+            let mut output = Output::open(&self.folder()?)?;
+            loop {
+                let is_locked = output.lock_if_used(true, listener)?;
+                let observed = observe::observe(&self.inventory, &output, Purpose::Plan(options))?;
+                let mut survey = self.survey(&observed, options)?;
+                // Not even a folder or a lock file is made until the inventory has proved sound.
+                if !is_locked && output.start_using(listener)? {
+                    continue;
+                }
+                let mut work = survey.work();
+                survey.create_authorities()?;
+                let (issued, failures) = sign::sign(&survey, listener);
+                survey.fulfil(&mut work, issued);
+                commit::commit(&survey, &survey.steps(&work), &mut output, listener)?;
+                let failures = Error::check(failures).err().map(|error| self.name_in(error));
+                return Ok(Report {
+                    done: survey.describe(&work),
+                    failures: failures.into_iter().flatten().collect(),
+                });
+            }
+        })
+    }
+
+    /// Each certificate and CA with its expiry, soonest first. It reads no key.
+    pub fn status(&self) -> Result<Vec<Expiry>> {
+        self.named(|| {
+            check_in_order(self.faults.clone())?;
+            Ok(self.inventory.status(&self.observe(Purpose::Status)?, Timestamp::now()))
+        })
+    }
+
+    fn folder(&self) -> Result<PathBuf> {
+        if let Some(folder) = self.out.as_deref().or(self.inventory.output_dir()) {
+            return absolute(folder);
+        }
+        let fault =
+            Fault::invalid("the inventory has no output_dir").remedy("add one, or pass --out DIR");
+        let faults = self.faults.iter().cloned().chain([fault]).collect();
+        Err(check_in_order(faults).expect_err("a fault was just added"))
+    }
+
+    fn observe(&self, purpose: Purpose<'_>) -> Result<Observed> {
+        let mut output = Output::open(&self.folder()?)?;
+        output.lock_if_used(false, Listener(&|_| {}))?;
+        observe::observe(&self.inventory, &output, purpose)
+    }
+
+    fn survey<'a>(&'a self, observed: &'a Observed, options: &'a Options) -> Result<Survey<'a>> {
+        let now = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
+        Survey::new(&self.inventory, self.faults.clone(), observed, options, now)
+    }
+
+    fn named<T>(&self, run: impl FnOnce() -> Result<T>) -> Result<T> {
+        run().map_err(|error| self.name_in(error))
+    }
+
+    fn name_in(&self, error: Error) -> Error {
+        self.file.iter().fold(error, Error::in_file)
+    }
+}
+
+/// A kubeconfig that `apply` wrote for a service's user or an admin.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct WrittenKubeconfig {
+    /// The start of its name: the user, the user's `kubeconfig`, or `admin`.
+    pub stem: String,
+    /// The cluster's name or alias.
+    pub cluster: String,
+    /// Its context's namespace; empty for an admin.
+    pub namespace: String,
+    /// Its name in the output folder.
+    pub file: String,
+}
+
+/// The kubeconfigs on record in an output folder, of all its inventories, sorted. Anyone may ask.
+pub fn written_kubeconfigs(folder: impl AsRef<Path>) -> Result<Vec<WrittenKubeconfig>> {
+    let state = Output::open(&absolute(folder.as_ref())?)?.state()?;
+    let records = state.inventories.into_values().flat_map(|written| written.kubeconfigs);
+    let written = records.filter(|(_, record)| !record.stem.is_empty()).map(|(file, record)| {
+        WrittenKubeconfig {
+            stem: record.stem,
+            cluster: record.cluster,
+            namespace: record.namespace,
+            file,
+        }
+    });
+    let mut written: Vec<_> = written.collect();
+    written.sort();
+    Ok(written)
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    let absolute = std::path::absolute(Path::new(".").join(path));
+    Ok(path_clean::clean(absolute.map_err(|error| Fault::io("find", path, &error))?))
+}

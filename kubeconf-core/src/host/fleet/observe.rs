@@ -1,0 +1,96 @@
+//! Reads everything that the planner needs.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use nix::unistd::{Group, User, getegid, geteuid};
+
+use super::folder::Output;
+use super::progress::in_parallel;
+use crate::Result;
+use crate::fleet::inventory::InputKind;
+use crate::fleet::survey::{current_user, pair_paths};
+use crate::fleet::{Inventory, Observed, Options};
+
+#[derive(Clone, Copy)]
+pub(super) enum Purpose<'a> {
+    Plan(&'a Options),
+    /// Only certificates are read.
+    Status,
+}
+
+pub(super) fn observe(
+    inventory: &Inventory,
+    output: &Output,
+    purpose: Purpose<'_>,
+) -> Result<Observed> {
+    let mut observed = Observed {
+        caller: (geteuid().as_raw(), getegid().as_raw()),
+        ..Observed::empty(&output.path)
+    };
+    let Purpose::Plan(options) = purpose else {
+        let authorities = inventory.issuers.iter().filter_map(|issuer| issuer.created_files());
+        let pairs = authorities.chain(inventory.identities.iter().map(|identity| &identity.files));
+        read_files(
+            &mut observed,
+            output,
+            &Vec::from_iter(pairs.map(|files| files.certificate.as_str())),
+        );
+        for input in inventory.inputs().filter(|input| input.kind != InputKind::Key) {
+            read_input(&mut observed, input.path);
+        }
+        return Ok(observed);
+    };
+    observed.state = output.state()?;
+    let mut files: Vec<&str> = inventory.files().collect();
+    let wanted: HashSet<&str> = files.iter().copied().collect();
+    let written = observed.state.of(&inventory.name).files();
+    let leftovers: Vec<_> = written.filter(|file| !wanted.contains(file.as_str())).collect();
+    files.extend(leftovers.iter().map(String::as_str));
+    read_files(&mut observed, output, &files);
+    for input in inventory.inputs().filter(|input| input.is_needed) {
+        read_input(&mut observed, input.path);
+    }
+    if options.adopt {
+        let written = &observed.state.of(&inventory.name).kubeconfigs;
+        let adopted = inventory.configs.iter().filter(|config| !written.contains_key(&config.file));
+        let users = adopted.filter_map(|config| current_user(&observed, &config.file));
+        let paths: Vec<_> = users
+            .flat_map(|user| pair_paths(&user))
+            .flatten()
+            .filter(|path| path.is_file())
+            .collect();
+        paths.iter().for_each(|path| read_input(&mut observed, path));
+    }
+    if !options.no_owner {
+        observed.owners =
+            look_up(&inventory.owners, |name| Some(User::from_name(name).ok()??.uid.as_raw()));
+        observed.groups =
+            look_up(&inventory.groups, |name| Some(Group::from_name(name).ok()??.gid.as_raw()));
+    }
+    Ok(observed)
+}
+
+fn read_files(observed: &mut Observed, output: &Output, files: &[&str]) {
+    if output.folders().next().is_some() {
+        let found = in_parallel(files, |file| Some((String::from(*file), output.read(file)?)));
+        observed.files.reserve(found.len());
+        observed.files.extend(found.into_iter().flatten());
+    }
+}
+
+fn read_input(observed: &mut Observed, path: &Path) {
+    if !observed.inputs.contains_key(path) {
+        observed.inputs.insert(path.into(), crate::host::read(path).map(Into::into));
+    }
+}
+
+/// As for `chown`, a name that no account has may be a number. The largest one means "no change" there.
+fn look_up(
+    named: &BTreeMap<Arc<str>, u32>,
+    id_of: fn(&str) -> Option<u32>,
+) -> HashMap<Arc<str>, u32> {
+    let id = |name: &str| id_of(name).or_else(|| name.parse().ok().filter(|id| *id != u32::MAX));
+    named.keys().filter_map(|name| Some((name.clone(), id(name)?))).collect()
+}

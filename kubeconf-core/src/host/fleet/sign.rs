@@ -1,0 +1,68 @@
+//! Issues the certificates that a plan asks for.
+
+use std::collections::BTreeMap;
+
+use super::progress::{Listener, Stage, in_parallel};
+use super::remote;
+use crate::fleet::batch::Order;
+use crate::fleet::inventory::Signer;
+use crate::fleet::observed::placed;
+use crate::fleet::sources::Pair;
+use crate::fleet::survey::Survey;
+use crate::{Fault, Result};
+
+/// The new pairs, each with its identity's index, and why the others could not be had.
+pub(super) fn sign(
+    survey: &Survey<'_>,
+    listener: Listener<'_>,
+) -> (Vec<(usize, Pair)>, Vec<Fault>) {
+    let orders = survey.orders();
+    let counter = listener.start(Stage::Signing, orders.len());
+    let mut by_remote = BTreeMap::<usize, Vec<&Order<'_>>>::new();
+    for order in orders.iter().filter(|order| matches!(order.issuer.signer, Signer::Remote { .. }))
+    {
+        by_remote.entry(order.identity.issuer).or_default().push(order);
+    }
+    // Each signer has a thread, so that one that is down does not hold up the others.
+    let outcomes: Vec<(&Order<'_>, Result<Pair>)> = std::thread::scope(|scope| {
+        let remotes = by_remote
+            .values()
+            .map(|orders| (orders, scope.spawn(|| remote::sign(orders, &counter))));
+        let remotes: Vec<_> = remotes.collect();
+        let local = in_parallel(&orders, |order| {
+            order.sign_locally(survey.now).inspect(|_| counter.advance())
+        });
+        let local = orders.iter().zip(local).filter_map(|(order, outcome)| Some((order, outcome?)));
+        let remote = remotes.into_iter().flat_map(|(orders, thread)| {
+            orders
+                .iter()
+                .copied()
+                .zip(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        local.chain(remote).collect()
+    });
+
+    let mut issued = Vec::new();
+    let mut failed = BTreeMap::new();
+    for (order, outcome) in outcomes {
+        match outcome {
+            Ok(pair) => issued.push((order.index, pair)),
+            Err(error) => {
+                failed
+                    .entry((order.identity.issuer, error.to_string()))
+                    .or_insert((order, error, 0))
+                    .2 += 1
+            }
+        }
+    }
+    let failures = failed.into_values().flat_map(|(order, error, count)| {
+        let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+        let (issuer, user) = (order.issuer, &order.identity.subject.user);
+        placed(
+            error,
+            &format!("the issuer {:?} gave no certificate for {user:?}{others}: ", issuer.name),
+            issuer.line,
+        )
+    });
+    (issued, failures.collect())
+}
