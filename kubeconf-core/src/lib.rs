@@ -13,6 +13,9 @@
 #![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 
 mod base64;
+#[cfg(feature = "client")]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
+pub mod client;
 pub mod duration;
 pub mod edit;
 mod error;

@@ -31,6 +31,13 @@ class Authority:
         constraints = x509.BasicConstraints(ca=True, path_length=None)
         self.cert, self.key = self._sign(name, self._name, self._key, days, [constraints])
 
+    def intermediate(self, name):
+        """A CA beneath this one. Its file holds its own certificate alone."""
+        child = Authority(self.folder, name)
+        constraints = x509.BasicConstraints(ca=True, path_length=None)
+        self._sign(name, child._name, child._key, 365, [constraints])
+        return child
+
     def client(self, user, groups=(), key=None, days=30, stem=None):
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
         return self._sign(stem or user, _subject(user, groups), key, days, [usage])
@@ -40,23 +47,30 @@ class Authority:
         hosts = x509.SubjectAlternativeName([*LOOPBACK, *map(x509.DNSName, names)])
         return self._sign(stem, _subject(stem), None, days, [usage, hosts])
 
-    def _sign(self, stem, subject, key, days, extensions):
-        key = key or ec.generate_private_key(ec.SECP256R1())
+    def certify(self, user, public_key):
+        """The PEM of a certificate for someone else's key."""
+        return self._certificate(_subject(user), public_key, 1, []).decode()
+
+    def _certificate(self, subject, public_key, days, extensions):
         now = datetime.datetime.now(datetime.timezone.utc)
         expiry = now + datetime.timedelta(days=days)
         builder = x509.CertificateBuilder(
             issuer_name=self._name,
             subject_name=subject,
-            public_key=key.public_key(),
+            public_key=public_key,
             serial_number=x509.random_serial_number(),
             not_valid_before=min(now, expiry) - datetime.timedelta(days=1),
             not_valid_after=expiry,
         )
         for extension in extensions:
             builder = builder.add_extension(extension, isinstance(extension, x509.BasicConstraints))
+        return builder.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+
+    def _sign(self, stem, subject, key, days, extensions):
+        key = key or ec.generate_private_key(ec.SECP256R1())
         pem = serialization.Encoding.PEM
         pair = Pair(self.folder / f"{stem}.crt", self.folder / f"{stem}.key")
-        pair.cert.write_bytes(builder.sign(self._key, hashes.SHA256()).public_bytes(pem))
+        pair.cert.write_bytes(self._certificate(subject, key.public_key(), days, extensions))
         pair.key.write_bytes(
             key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         )

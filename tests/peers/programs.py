@@ -99,3 +99,14 @@ def eventually(probe, what, seconds=120):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
     return result
+
+
+def listening(process, port, log):
+    """Wait until `process` accepts connections on `port`; if it ends first, fail with its `log`."""
+
+    def accepts():
+        assert process.poll() is None, log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    eventually(accepts, f"port {port}")

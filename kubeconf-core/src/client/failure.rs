@@ -1,0 +1,144 @@
+//! Why a request failed: the stage that it reached, and the likely cause.
+
+use std::error::Error as StdError;
+use std::time::Duration;
+use std::{fmt, io};
+
+use rustls::pki_types::UnixTime;
+use rustls::{AlertDescription, CertificateError};
+
+use crate::{Error, ErrorKind, Fault};
+
+/// The steps of a request, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    NameLookup,
+    Connection,
+    Tls,
+    Authentication,
+    Readiness,
+    /// The server understood the request, and did not fulfil it.
+    Request,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Failure {
+    pub stage: Stage,
+    pub cause: String,
+    pub remedy: Option<String>,
+}
+
+impl Failure {
+    pub fn new(stage: Stage, cause: impl Into<String>) -> Self {
+        Self { stage, cause: cause.into(), remedy: None }
+    }
+
+    pub fn remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+
+    pub fn timed_out(after: Duration) -> Self {
+        Self::new(Stage::Connection, format!("no answer within {after:.1?}"))
+            .remedy("check the address, and any firewall or VPN on the way")
+    }
+
+    /// Explains an error of the transport by the first of its causes that tells something.
+    pub fn diagnose(error: &(dyn StdError + 'static)) -> Self {
+        // An io::Error's `source` skips the error that it wraps.
+        let causes = std::iter::successors(Some(error), |&error| {
+            match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+                Some(wrapped) => Some(wrapped as _),
+                None => error.source(),
+            }
+        });
+        let mut last = error;
+        for cause in causes {
+            if let Some(failure) = cause.downcast_ref::<Self>() {
+                return failure.clone();
+            } else if let Some(error) = cause.downcast_ref() {
+                return Self::of_tls(error);
+            }
+            last = cause;
+        }
+        match last.downcast_ref().map(io::Error::kind) {
+            Some(io::ErrorKind::ConnectionRefused) => Self::new(Stage::Connection, "refused")
+                .remedy("check the address and port, and that the server is running"),
+            _ => Self::new(Stage::Connection, last.to_string()),
+        }
+    }
+
+    fn of_tls(error: &rustls::Error) -> Self {
+        use {AlertDescription as Alert, CertificateError as Flaw, rustls::Error::*};
+        let (cause, remedy) = match error {
+            InvalidCertificate(Flaw::UnknownIssuer | Flaw::BadSignature) => (
+                "the server's certificate is not from a CA that you trust".into(),
+                "set the server's CA, or fetch it again if the server was rebuilt",
+            ),
+            InvalidCertificate(Flaw::ExpiredContext { not_after, .. }) => (
+                format!("the server's certificate expired on {}", date(not_after)),
+                "renew it on the server",
+            ),
+            InvalidCertificate(Flaw::NotValidYetContext { not_before, .. }) => (
+                format!("the server's certificate is not valid until {}", date(not_before)),
+                "check this machine's clock",
+            ),
+            InvalidCertificate(flaw @ Flaw::NotValidForNameContext { .. }) => {
+                (format!("the server's {flaw}"), "use one of its names, or set tls-server-name")
+            }
+            AlertReceived(
+                alert @ (Alert::BadCertificate
+                | Alert::CertificateExpired
+                | Alert::CertificateRequired
+                | Alert::UnknownCA),
+            ) => (
+                format!("the server wants a client certificate that it trusts ({alert:?})"),
+                "check the client certificate and its CA",
+            ),
+            InvalidMessage(_) => {
+                ("the server does not speak TLS".into(), "check the port, and https:// in the URL")
+            }
+            other => return Self::new(Stage::Tls, other.to_string()),
+        };
+        Self::new(Stage::Tls, cause).remedy(remedy)
+    }
+
+    /// The fault to report, where `context` says what was being tried with which server.
+    pub fn fault(self, kind: ErrorKind, context: impl fmt::Display) -> Fault {
+        let fault = Fault::new(kind, format!("{context}: {} failed: {}", self.stage, self.cause));
+        self.remedy.into_iter().fold(fault, Fault::remedy)
+    }
+}
+
+fn date(time: &UnixTime) -> jiff::Timestamp {
+    jiff::Timestamp::UNIX_EPOCH
+        .checked_add(Duration::from_secs(time.as_secs()))
+        .unwrap_or(jiff::Timestamp::MAX)
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Fault::new(ErrorKind::Connection, failure.to_string()).into()
+    }
+}
+
+impl StdError for Failure {}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} failed: {}", self.stage, crate::text::printable(&self.cause))?;
+        self.remedy.iter().try_for_each(|remedy| write!(f, "; {remedy}"))
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NameLookup => "name lookup",
+            Self::Connection => "connection",
+            Self::Tls => "TLS",
+            Self::Authentication => "authentication",
+            Self::Readiness => "readiness",
+            Self::Request => "request",
+        })
+    }
+}

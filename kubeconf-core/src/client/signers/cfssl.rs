@@ -1,0 +1,133 @@
+//! cfssl's `authsign`, as served by `cfssl serve` and `multirootca`.
+
+use std::time::Duration;
+
+use http::StatusCode;
+use http::header::CONTENT_TYPE;
+use ring::hmac;
+use serde_json::{Value, json};
+
+use super::batch::{self, Batch};
+use super::{Accept, read};
+use crate::client::dial::{Dialer, Pool};
+use crate::client::failure::{Failure, Stage};
+use crate::client::proxy;
+use crate::client::reply::Reply;
+use crate::client::tls::{Identity, Trust};
+use crate::pki::remote::Cfssl;
+use crate::pki::{Certificate, Chain, PrivateKey, Request};
+use crate::{ErrorKind, Fault, Result, base64, text};
+
+const MESSAGE: &str = "/errors/0/message";
+
+pub(super) async fn sign(
+    settings: &Cfssl,
+    timeout: Option<Duration>,
+    requests: &[Request],
+    mut accept: Accept<'_>,
+) -> Result<Vec<Result<Chain>>> {
+    let server = Server::new(settings, timeout.unwrap_or(batch::TIMEOUT))?;
+    let batch = Batch::new(format!("cfssl at {}", settings.url));
+    if accept.cas.is_empty() {
+        // `authsign` returns the leaf alone.
+        accept.cas = batch.call(|| server.ca()).await?;
+    }
+    let sign = |index: usize| {
+        let (request, batch, server, accept) = (&requests[index], &batch, &server, &accept);
+        async move { accept.answer(request, batch.call(|| server.sign(request)).await?.as_bytes()) }
+    };
+    Ok(batch::each(requests.len(), sign).await)
+}
+
+struct Server<'a> {
+    settings: &'a Cfssl,
+    auth_key: hmac::Key,
+    dialer: Dialer,
+    pool: Pool,
+    timeout: Duration,
+}
+
+impl<'a> Server<'a> {
+    fn new(settings: &'a Cfssl, timeout: Duration) -> Result<Self> {
+        let auth_key = read(&settings.auth_key_file, |bytes| auth_key(&bytes))?;
+        let trust = settings.server_ca.as_deref();
+        let trust = trust.map(|path| read(path, |pem| Trust::only(Certificate::parse_all(pem)?)));
+        let identity = settings.client_cert.as_deref().map(|path| {
+            let chain = read(path, Chain::parse)?;
+            let key = settings.client_key.as_deref().unwrap_or(path);
+            read(key, |pem| Identity::new(chain, &PrivateKey::parse(pem)?))
+        });
+        let uri = settings.uri()?;
+        let proxy = proxy::choose(&uri, None)?;
+        let dialer = Dialer::new(uri, None, trust.transpose()?, proxy)?;
+        let pool = dialer.pool(identity.transpose()?.as_ref())?;
+        Ok(Self { settings, auth_key, dialer, pool, timeout })
+    }
+
+    /// The signing CA's certificate, unless the server keeps it to itself.
+    async fn ca(&self) -> Result<Vec<Certificate>, Failure> {
+        let reply = self.post("info", self.selection()).await?;
+        if matches!(reply.status, StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) {
+            return Ok(Vec::new());
+        }
+        Certificate::parse_all(certificate(&reply)?).map_err(|error| {
+            Failure::new(
+                Stage::Request,
+                format!("its CA is unreadable: {}", error.faults()[0].message),
+            )
+        })
+    }
+
+    async fn sign(&self, request: &Request) -> Result<String, Failure> {
+        let mut message = self.selection();
+        message["certificate_request"] = request.pem().into();
+        let message = message.to_string();
+        let token = base64::encode(hmac::sign(&self.auth_key, message.as_bytes()));
+        let body = json!({"request": base64::encode(message), "token": token});
+        certificate(&self.post("authsign", body).await?)
+    }
+
+    fn selection(&self) -> Value {
+        let Cfssl { label, profile, .. } = self.settings;
+        json!({"label": label, "profile": profile})
+    }
+
+    async fn post(&self, endpoint: &str, body: Value) -> Result<Reply, Failure> {
+        let request = self.dialer.uri(&format!("/api/v1/cfssl/{endpoint}")).and_then(|uri| {
+            let request = http::Request::post(uri).header(CONTENT_TYPE, "application/json");
+            request.body(body.to_string().into_bytes().into())
+        });
+        let request = request.map_err(|error| Failure::diagnose(&error))?;
+        Reply::receive(self.pool.request(request), self.timeout).await
+    }
+}
+
+fn certificate(reply: &Reply) -> Result<String, Failure> {
+    let body = reply.json();
+    if let (true, Some(pem)) = (reply.status.is_success(), body["result"]["certificate"].as_str()) {
+        return Ok(pem.into());
+    }
+    let failure = |stage| Failure::new(stage, reply.describe(MESSAGE));
+    Err(match body.pointer(MESSAGE).and_then(Value::as_str) {
+        Some("invalid token") => failure(Stage::Authentication).remedy("check the auth key"),
+        _ if reply.is_transient() => failure(Stage::Readiness),
+        Some(_) => failure(Stage::Request).remedy("check the label, the profile and its policy"),
+        None => {
+            failure(Stage::Request).remedy("check that this is a cfssl server with an auth key")
+        }
+    })
+}
+
+fn auth_key(bytes: &[u8]) -> Result<hmac::Key> {
+    let digits: Option<Vec<u32>> =
+        text::decode(bytes)?.trim().chars().map(|it| it.to_digit(16)).collect();
+    match digits.as_deref().map(<[u32]>::as_chunks) {
+        Some((pairs @ [_, ..], [])) => {
+            let key: Vec<u8> = pairs.iter().map(|[high, low]| (high * 16 + low) as u8).collect();
+            Ok(hmac::Key::new(hmac::HMAC_SHA256, &key))
+        }
+        _ => Err(Fault::new(ErrorKind::Parse, "the auth key is not an even number of hex digits")
+            .remedy("put the `key` of the server's `auth_keys` entry in the file, alone")
+            .into()),
+    }
+}

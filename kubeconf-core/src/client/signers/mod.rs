@@ -1,0 +1,80 @@
+//! Certificates from CAs whose key is elsewhere. Only requests travel; private keys stay here.
+
+mod batch;
+mod cfssl;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::blocking;
+use crate::pki::remote::{Service, Signer};
+use crate::pki::{Certificate, Chain, Request};
+use crate::{ErrorKind, Fault, Result, host};
+
+/// Has `signer` sign all of `requests`, several at a time, and gives a result for each, in order.
+///
+/// Each certificate is [checked](Request::check) against its request, and comes with the
+/// intermediates that the signer or [`Signer::ca`] supplies. A request that may succeed later is
+/// tried three times. When the signer itself is down, or refuses the account, the rest of the
+/// batch fails at once with equal errors. `on_signed` is called for each certificate.
+///
+/// With no requests, nothing is read or sent.
+pub fn sign(
+    signer: &Signer,
+    requests: &[Request],
+    on_signed: impl Fn() + Sync,
+) -> Vec<Result<Chain>> {
+    if requests.is_empty() {
+        return Vec::new();
+    }
+    let work = async {
+        signer.check()?;
+        let cas =
+            signer.ca.as_deref().map(|path| read(path, Certificate::parse_all)).transpose()?;
+        let accept = Accept { cas: cas.unwrap_or_default(), on_signed: &on_signed };
+        match &signer.service {
+            Service::Cfssl(settings) => {
+                cfssl::sign(settings, signer.timeout, requests, accept).await
+            }
+            Service::Kubernetes(_) => {
+                Err(Fault::invalid("this build cannot sign through the Kubernetes API").into())
+            }
+        }
+    };
+    blocking::run(work, || false).unwrap_or_else(|error| vec![Err(error); requests.len()])
+}
+
+/// The last step of every request.
+struct Accept<'a> {
+    /// The CAs that may have signed, if that is known.
+    cas: Vec<Certificate>,
+    on_signed: &'a (dyn Fn() + Sync),
+}
+
+impl Accept<'_> {
+    fn answer(&self, request: &Request, pem: &[u8]) -> Result<Chain> {
+        let refuse = |flaw: String| {
+            let message = format!("the certificate returned for {} {flaw}", request.subject());
+            Fault::new(ErrorKind::Signer, message)
+        };
+        let mut chain = Chain::parse(pem)
+            .map_err(|error| refuse(format!("is unreadable: {}", error.faults()[0].message)))?;
+        request.check(&chain, Timestamp::now())?;
+        if !self.cas.is_empty() {
+            let signed_by_ours = |it: &Certificate| self.cas.iter().any(|ca| it.is_issued_by(ca));
+            if !chain.certificates().iter().any(signed_by_ours) {
+                let flaw = format!("is from another CA, {}", chain.leaf().issuer());
+                return Err(refuse(flaw).remedy("check the signer's label and CA").into());
+            }
+            chain = Chain::build(chain.leaf().clone(), &[chain.certificates(), &self.cas].concat());
+            request.check(&chain, Timestamp::now())?;
+        }
+        (self.on_signed)();
+        Ok(chain)
+    }
+}
+
+fn read<T>(path: &Path, parse: impl FnOnce(Vec<u8>) -> Result<T>) -> Result<T> {
+    parse(host::read(path)?).map_err(|error| error.in_file(path))
+}
