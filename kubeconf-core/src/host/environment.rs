@@ -1,6 +1,7 @@
 //! The real environment, and the ways of loading that use it.
 
 use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -24,6 +25,15 @@ impl Environment for Host {
 
     fn check_readable(&self, path: &Path) -> Result<()> {
         super::read::check_readable(path)
+    }
+
+    fn file_mode(&self, path: &Path) -> Option<u32> {
+        let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
+        Some(metadata.permissions().mode() & 0o777)
+    }
+
+    fn has_program(&self, program: &Path) -> bool {
+        super::plugin::find_program(program).is_some()
     }
 
     fn absolute(&self, path: &Path) -> PathBuf {

@@ -16,7 +16,8 @@ pub(super) fn run(plugin: &Plugin, target: &Target) -> Result<Reply> {
     let program = find_program(plugin.program());
     check_policy(plugin, program.as_deref())?;
     // Run what the policy was checked against, whatever PATH the entry's own `env` sets.
-    let program = program.ok_or_else(|| not_installed(plugin))?;
+    let program = program
+        .ok_or_else(|| plugin.source.place(plugin.exec.not_installed(plugin.file.as_deref())))?;
     let interactive = is_interactive(plugin)?;
     let mut child = Command::new(program)
         .args(plugin.exec.args.iter().flatten())
@@ -47,17 +48,6 @@ pub(super) fn run(plugin: &Plugin, target: &Target) -> Result<Reply> {
 pub(crate) fn find_program(program: &Path) -> Option<PathBuf> {
     let is_name = program.components().count() == 1;
     which::which(program).ok().filter(|found| !is_name || found.is_absolute())
-}
-
-fn not_installed(plugin: &Plugin) -> Fault {
-    if let Some(file) = &plugin.file {
-        let folder = file.parent().unwrap_or(file).display();
-        return plugin
-            .fault(format_args!("is not an executable file in {folder}"))
-            .remedy("check its path and mode");
-    }
-    let hint = plugin.exec.install_hint.split_whitespace().collect::<Vec<_>>().join(" ");
-    plugin.fault("is not in PATH").remedy(if hint.is_empty() { "install it" } else { &hint })
 }
 
 fn check_policy(plugin: &Plugin, found: Option<&Path>) -> Result<()> {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::layers::Layered;
-use super::trace::Cause;
+use super::trace::{Cause, Fate, Source};
 use super::validate::breaks_header;
 use super::{Authentication, Environment, jwt};
-use crate::model::AuthProvider;
+use crate::model::{AuthProvider, User};
 use crate::{ErrorKind, Fault, Result, Secret, text};
 
 impl Layered {
@@ -79,11 +79,7 @@ impl Layered {
                 Err(_) => {}
             }
         }
-        if breaks_header(user.token.expose()) {
-            let fault = Fault::invalid("the token has a line break or control character")
-                .remedy("write it on one line; after `|`, write `|-` instead");
-            return Err(trace.source("token").place(fault));
-        }
+        check_token(&user.token).map_err(|fault| trace.source("token").place(fault))?;
         Ok(if !user.token.is_empty() {
             Some(Authentication::Token { token: std::mem::take(&mut user.token), file: token_file })
         } else if !user.username.is_empty() {
@@ -100,6 +96,29 @@ impl Layered {
             None
         })
     }
+}
+
+impl User {
+    /// The credentials that would be used over https, and the key of each other one with the reason.
+    pub(crate) fn in_use(&self) -> (Self, Vec<(&'static str, &'static str)>) {
+        let mut layered = Layered::default();
+        layered.lay_user(self, |_| Source::Default);
+        layered.drop_unused_credentials(false);
+        let unused = layered.trace.offers.iter().filter_map(|offer| match offer.fate {
+            Fate::Dropped(cause) => Some((offer.key, cause.rule)),
+            _ => None,
+        });
+        (layered.user, unused.collect())
+    }
+}
+
+/// Fails if a token that is written in a kubeconfig cannot be sent.
+pub(crate) fn check_token(token: &Secret) -> Result<(), Fault> {
+    if breaks_header(token.expose()) {
+        return Err(Fault::invalid("the token has a line break or control character")
+            .remedy("write it on one line; after `|`, write `|-` instead"));
+    }
+    Ok(())
 }
 
 /// The token in `file`, without the white space around it.

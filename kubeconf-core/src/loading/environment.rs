@@ -23,6 +23,17 @@ pub trait Environment: Send + Sync {
         self.read(path).map(drop)
     }
 
+    /// A regular file's permission bits; `None` for anything else, such as a pipe.
+    fn file_mode(&self, path: &Path) -> Option<u32> {
+        self.check_readable(path).ok().map(|()| 0o600)
+    }
+
+    /// Whether a program, given by its absolute path or by a name in `PATH`, is there to be run.
+    fn has_program(&self, program: &Path) -> bool {
+        std::env::split_paths(&self.variable("PATH").unwrap_or_default())
+            .any(|folder| self.file_mode(&folder.join(program)).is_some())
+    }
+
     /// `path` as seen from the working directory.
     fn absolute(&self, path: &Path) -> PathBuf;
 

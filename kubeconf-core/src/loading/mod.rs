@@ -25,7 +25,7 @@ mod trace;
 pub(crate) mod validate;
 mod view;
 
-pub(crate) use authentication::{oidc_token, read_token};
+pub(crate) use authentication::{check_token, oidc_token, read_token};
 pub use environment::{Environment, Snapshot};
 pub use explain::{Dropped, Explained, Explanation};
 pub use loaded::Loaded;

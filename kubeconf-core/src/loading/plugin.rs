@@ -76,9 +76,7 @@ impl Plugin {
 
     /// A fault of this plugin. `cause` continues a sentence about it.
     pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> Fault {
-        let command = crate::model::Redact::redacted(self.exec.clone()).command;
-        self.source
-            .place(Fault::new(ErrorKind::Credential, format!("the plugin {command:?} {cause}")))
+        self.source.place(self.exec.fault(cause))
     }
 
     /// The caller's policy, or else the user's.
@@ -172,6 +170,29 @@ impl Plugin {
         let expiry =
             expiry.map_err(|_| wrong("gave an expirationTimestamp that is not RFC 3339"))?;
         Ok(Reply { token: (!token.is_empty()).then_some(token), certificate_and_key, expiry })
+    }
+}
+
+impl Exec {
+    fn fault(&self, cause: impl std::fmt::Display) -> Fault {
+        let command = crate::model::Redact::redacted(self.clone()).command;
+        Fault::new(ErrorKind::Credential, format!("the plugin {command:?} {cause}"))
+    }
+
+    /// The fault when the program is not at `file` or, without one, not in `PATH`.
+    pub(crate) fn not_installed(&self, file: Option<&Path>) -> Fault {
+        // The rest of a pasted command line may hold a secret, so its "folder" is not shown.
+        if self.command.contains(" -") {
+            return self.fault("is not a program").remedy("move its arguments to args");
+        }
+        if let Some(file) = file {
+            let folder = file.parent().unwrap_or(file).display();
+            return self
+                .fault(format_args!("is not an executable file in {folder}"))
+                .remedy("check its path and mode");
+        }
+        let hint = self.install_hint.split_whitespace().collect::<Vec<_>>().join(" ");
+        self.fault("is not in PATH").remedy(if hint.is_empty() { "install it" } else { &hint })
     }
 }
 

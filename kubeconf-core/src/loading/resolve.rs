@@ -13,7 +13,6 @@ use super::{
     Target, validate,
 };
 use crate::model::{Cluster, Entry, Origin, User};
-use crate::text::shown_path;
 use crate::{Error, ErrorKind, Fault, Result};
 
 pub(super) struct Request<'a> {
@@ -195,10 +194,7 @@ impl Request<'_> {
                 of_user.extend(validate::user_over_tls(user));
             }
             Ok(Scheme::Missing) if cluster.has_tls_settings() || user.has_credentials() => {
-                let fault = Fault::invalid(
-                    "the server has no scheme, which means plain http, without the credentials and TLS settings",
-                );
-                of_cluster.push(("server", fault.remedy("put https:// before it")));
+                of_cluster.push(("server", validate::no_scheme()));
             }
             _ => {}
         }
@@ -284,14 +280,7 @@ impl Paths<'_> {
     ) -> Option<(&'static str, Fault)> {
         let fault =
             self.environment.check_readable(&self.of(layered, key, written)?).err()?.into_first();
-        Some((
-            key,
-            if shown_path(written) == written {
-                fault
-            } else {
-                fault.remedy(format!("put embedded data in {key}-data, as base64"))
-            },
-        ))
+        Some((key, validate::unreadable(key, written, fault)))
     }
 }
 

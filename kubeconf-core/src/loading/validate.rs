@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::server::{Server, check_proxy};
 use crate::model::redact::{DATA_OMITTED, REDACTED};
 use crate::model::{Body, Cluster, Exec, User};
+use crate::text::shown_path;
 use crate::{ErrorKind, Fault};
 
 pub(crate) type KeyedFaults = Vec<(&'static str, Fault)>;
@@ -12,10 +13,14 @@ pub(crate) type KeyedFaults = Vec<(&'static str, Fault)>;
 /// What `kubectl config view` put in place of embedded data before 1.26: `REDACTED` read as base64.
 const DATA_REDACTED: &[u8] = b"\x44\x40\xc0\x09\x31\x03";
 
+/// A wrongly indented line, which may hold a secret, is folded into the value above it.
+pub(crate) fn shown_name(name: &str) -> &str {
+    if name.contains(['\n']) || name.contains(": ") { "…" } else { name }
+}
+
 pub(crate) fn undefined<T: Body>(name: &str, entries: &BTreeMap<String, T>) -> Fault {
     let kind = T::KIND;
-    // A wrongly indented line, which may hold a secret, is folded into the value above it.
-    let shown = if name.contains(['\n']) || name.contains(": ") { "…" } else { name };
+    let shown = shown_name(name);
     let remedy = match entries.keys().next() {
         Some(only) if entries.len() == 1 => format!("did you mean {only:?}?"),
         _ => format!("define it, or name another {kind}"),
@@ -130,6 +135,22 @@ fn exec(exec: &Exec) -> impl Iterator<Item = (&'static str, &'static str)> {
         .into_iter()
         .filter(|(is_wrong, ..)| *is_wrong)
         .map(|(_, message, remedy)| (message, remedy))
+}
+
+/// For a server without a scheme that has credentials or TLS settings.
+pub(crate) fn no_scheme() -> Fault {
+    Fault::invalid(
+        "the server has no scheme, which means plain http, without the credentials and TLS settings",
+    )
+    .remedy("put https:// before it")
+}
+
+/// The fault of reading the file that `key` names, with a better remedy if it holds data and no path.
+pub(crate) fn unreadable(key: &str, written: &str, fault: Fault) -> Fault {
+    if shown_path(written) == written {
+        return fault;
+    }
+    fault.remedy(format!("put embedded data in {key}-data, as base64"))
 }
 
 /// The faults that matter only over https, where trust settings are used.
