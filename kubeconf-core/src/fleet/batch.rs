@@ -50,28 +50,16 @@ impl Order<'_> {
         }))
     }
 
-    /// Takes a remote signer's answer, if it is from the CA that it should be from.
-    pub fn accept(&self, chain: Chain, key: &PrivateKey) -> Result<Pair> {
-        let refuse =
-            |cause: &str, remedy| Err(Fault::new(ErrorKind::Signer, cause).remedy(remedy).into());
-        match (self.ca.signed(&chain), &self.renewal.adopted) {
-            (Some(false), _) => refuse(
-                "the signer did not use the CA that `ca` names",
-                "check the label, or update that file",
-            ),
-            (None, Some(adopted)) if adopted.leaf().issuer() != chain.leaf().issuer() => refuse(
-                "the signer's CA is not the one that issued the adopted certificate",
-                "check the label, or pass --rotate-keys to replace it anyway",
-            ),
-            _ => {
-                let known =
-                    [chain.certificates(), self.ca.certificates.as_deref().unwrap_or_default()]
-                        .concat();
-                let completed = Chain::build(chain.leaf().clone(), &known);
-                let is_longer = completed.certificates().len() > chain.certificates().len();
-                Ok(self.pair(if is_longer { &completed } else { &chain }, key))
-            }
+    /// Takes a remote signer's answer. Only now can an adopted certificate be held against a CA that `ca` does not name.
+    pub fn accept(&self, chain: &Chain, key: &PrivateKey) -> Result<Pair> {
+        let adopted = self.renewal.adopted.as_ref().filter(|_| self.ca.certificates.is_none());
+        if adopted.is_some_and(|adopted| adopted.leaf().issuer() != chain.leaf().issuer()) {
+            let cause = "the signer's CA is not the one that issued the adopted certificate";
+            let remedy =
+                "check the issuer, or pass --rotate-keys to replace the certificate anyway";
+            return Err(Fault::new(ErrorKind::Signer, cause).remedy(remedy).into());
         }
+        Ok(self.pair(chain, key))
     }
 
     fn pair(&self, chain: &Chain, key: &PrivateKey) -> Pair {

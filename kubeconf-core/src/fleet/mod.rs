@@ -23,3 +23,6 @@ pub use inventory::Inventory;
 pub use observed::Observed;
 pub use report::{Action, Change, Options, Plan, Report};
 pub use status::Expiry;
+
+#[cfg(test)]
+mod simulation;

@@ -32,8 +32,8 @@ pub(crate) enum Found {
     },
     /// A symlink, a pipe or a file too large to be ours. It can be replaced.
     Other,
-    /// A folder, or a file that cannot be read.
-    Obstacle(Box<Fault>),
+    Folder,
+    Unreadable(Box<Fault>),
 }
 
 impl Observed {
@@ -51,7 +51,7 @@ impl Observed {
     pub(crate) fn contents(&self, file: &str) -> Option<&[u8]> {
         match self.files.get(file)? {
             Found::File { contents, .. } => Some(contents.expose()),
-            Found::Other | Found::Obstacle(_) => None,
+            _ => None,
         }
     }
 

@@ -6,7 +6,7 @@ use super::access::Access;
 use super::inventory::Trust;
 use super::observed::Found;
 use super::render::{Part, Target};
-use super::renewal::Verdict;
+use super::renewal::{Verdict, is_near};
 use super::retire::Leftover;
 use super::survey::Survey;
 use super::{Action, Change, Inventory, Observed, Options, Plan, layout};
@@ -103,9 +103,7 @@ impl<'a> Survey<'a> {
                     .collect();
                 (!drift.is_empty()).then(|| drift.join(", and "))?
             }
-            Found::Other | Found::Obstacle(_) => {
-                "it was replaced by a link or another kind of file".into()
-            }
+            _ => "it was replaced by a link or another kind of file".into(),
         };
         Some((Action::Update, reason))
     }
@@ -191,8 +189,7 @@ impl<'a> Survey<'a> {
                 ));
             }
             let end = self.sources.cas[index].authority.as_ref()?.not_after();
-            let is_near = self.now.checked_add(issuer.lifetime).map_or(true, |full| full > end);
-            is_near.then(|| format!("the CA of {:?} expires on {end}, and its certificates with it; replace it before then", issuer.name))
+            is_near(end, issuer.lifetime, self.now).then(|| format!("the CA of {:?} expires on {end}, and its certificates with it; replace it before then", issuer.name))
         })
     }
 }

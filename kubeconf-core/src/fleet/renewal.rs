@@ -114,7 +114,11 @@ impl Case<'_> {
             "the certificate is not valid yet"
         } else if self.now >= chain.not_after() {
             return Some(format!("the certificate expired on {}", chain.not_after()));
-        } else if self.now >= due(self.issuer, chain, self.record) && !self.ends_with_its_ca(chain)
+        } else if is_near(
+            chain.not_after(),
+            margin(self.issuer, chain.not_after(), self.record),
+            self.now,
+        ) && !self.ends_with_its_ca(chain)
         {
             return Some(format!(
                 "the certificate expires on {}, within renew_before",
@@ -132,23 +136,29 @@ impl Case<'_> {
     }
 }
 
-/// When `chain` is to be renewed.
-fn due(issuer: &Issuer, chain: &Chain, record: Option<&CertificateRecord>) -> Timestamp {
+/// How long before `end`, when it expires, a certificate is renewed.
+pub(crate) fn margin(
+    issuer: &Issuer,
+    end: Timestamp,
+    record: Option<&CertificateRecord>,
+) -> Duration {
     let issued = record
         .and_then(|record| record.issued)
         .filter(|_| matches!(issuer.signer, Signer::Remote { .. }));
-    let granted =
-        issued.and_then(|issued| Duration::try_from(issued.duration_until(chain.not_after())).ok());
-    let before = match granted {
-        // A signer that grants less than renew_before would otherwise be asked on every run.
+    match issued.and_then(|issued| Duration::try_from(issued.duration_until(end)).ok()) {
+        // A signer that grants about renew_before, or less, would otherwise be asked on every run.
         Some(granted)
             if granted + 2 * BACKDATING < issuer.lifetime || granted <= issuer.renew_before =>
         {
             issuer.renew_before.min(granted * 2 / 3)
         }
         _ => issuer.renew_before,
-    };
-    chain.not_after().checked_sub(before).unwrap_or(Timestamp::MIN)
+    }
+}
+
+/// Whether no more than `margin` is left until `end`.
+pub(crate) fn is_near(end: Timestamp, margin: Duration, now: Timestamp) -> bool {
+    now.checked_add(margin).map_or(true, |soon| soon >= end)
 }
 
 pub(crate) fn record(

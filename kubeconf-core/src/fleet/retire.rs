@@ -28,9 +28,9 @@ impl<'a> Survey<'a> {
         let pruned = self.options.prune.then_some("it left the inventory");
         let leftover = |record: &'a String, mut files: Vec<String>, reason_to_delete| {
             // A link or folder that has taken a file's place is not ours to delete.
-            files.retain(|file| {
-                !wanted.contains(file.as_str())
-                    && matches!(self.observed.files.get(file), Some(Found::File { .. }))
+            files.retain(|file| match self.observed.files.get(file) {
+                Some(Found::File { .. } | Found::Unreadable(_)) => !wanted.contains(file.as_str()),
+                Some(Found::Folder | Found::Other) | None => false,
             });
             Leftover { record, files, reason_to_delete }
         };

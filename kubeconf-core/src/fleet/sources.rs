@@ -11,6 +11,7 @@ use super::observed::{Found, placed};
 use super::state::digest;
 use super::{Inventory, Observed, Options};
 use crate::model::{Data, SecretData};
+use crate::pki::remote::Service;
 use crate::pki::{self, Authority, Certificate, Chain, PrivateKey};
 use crate::yaml::Located;
 use crate::{ErrorKind, Fault};
@@ -172,18 +173,31 @@ fn load_ca(issuer: &Issuer, observed: &Observed, now: Timestamp) -> Result<Ca, V
         Signer::Created(files) => {
             load_created(files, observed, now).map_err(|error| placed(error, &context, issuer.line))
         }
-        Signer::Remote { remote, ca, .. } => {
+        Signer::Remote { remote, ca } => {
             let certificates =
                 ca.as_ref().map(|ca| observed.parse_input(ca, |pem| Certificate::parse_all(pem)));
             let certificates = certificates.transpose()?;
             let ders = certificates.iter().flatten().map(Certificate::der);
             Ok(Ca {
                 authority: None,
-                digest: digest(remote.identity().into_iter().chain(ders)),
+                digest: digest(choice_of_ca(&remote.service).into_iter().chain(ders)),
                 certificates,
             })
         }
     }
+}
+
+/// The settings that decide which CA signs, and what kind of certificate.
+fn choice_of_ca(service: &Service) -> [&[u8]; 3] {
+    let (place, first, second) = match service {
+        Service::Cfssl(it) => (it.url.as_bytes(), &it.label, &it.profile),
+        Service::Kubernetes(it) => {
+            (it.kubeconfig.as_os_str().as_encoded_bytes(), &it.context, &it.signer_name)
+        }
+    };
+    let [first, second] =
+        [first, second].map(|text| text.as_deref().unwrap_or_default().as_bytes());
+    [place, first, second]
 }
 
 fn load_created(files: &PairFiles, observed: &Observed, now: Timestamp) -> crate::Result<Ca> {
@@ -193,7 +207,7 @@ fn load_created(files: &PairFiles, observed: &Observed, now: Timestamp) -> crate
         .max();
     let is_untouched = files.both().iter().all(|file| !observed.files.contains_key(*file));
     let read = |file: &str| match (observed.files.get(file), observed.contents(file)) {
-        (Some(Found::Obstacle(fault)), _) => Err(Fault::clone(fault)),
+        (Some(Found::Unreadable(fault)), _) => Err(Fault::clone(fault)),
         (_, Some(contents)) => Ok(contents),
         (_, None) => Err(Fault::new(
             ErrorKind::NotFound,

@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::inventory::InputKind;
+use super::inventory::{InputKind, Issuer};
 use super::observed::Found;
+use super::renewal::{is_near, margin};
 use super::report::lossy_path;
 use super::{Inventory, Observed};
 use crate::pki::{Certificate, Chain};
@@ -40,44 +42,45 @@ impl Inventory {
     pub fn status(&self, observed: &Observed, now: Timestamp) -> Vec<Expiry> {
         let own = |file: &str| match observed.files.get(file) {
             None => Err("missing"),
-            Some(Found::Obstacle(_)) => Err("unreadable"),
+            Some(Found::Unreadable(_)) => Err("unreadable"),
             Some(_) => Ok(observed.contents(file).unwrap_or_default()),
         };
         let mut rows = Vec::new();
-        let mut add =
-            |path: PathBuf, kind, pem: Result<&[u8], &'static str>, notice: std::time::Duration| {
-                let row = |certificate: Option<&Certificate>, not_after, state| {
-                    let subject = certificate.map(|it| it.subject().clone()).unwrap_or_default();
-                    Expiry {
-                        path: path.clone(),
-                        kind,
-                        subject: subject.user,
-                        groups: subject.groups,
-                        not_after,
-                        state,
-                    }
-                };
-                let dated = |certificate: &Certificate, end: Timestamp| {
-                    let is_near = now.checked_add(notice).map_or(true, |soon| soon >= end);
-                    let state = if now >= end {
-                        "expired"
-                    } else if is_near {
-                        "expiring"
-                    } else {
-                        "valid"
-                    };
-                    row(Some(certificate), Some(end), state)
-                };
-                match pem.and_then(|pem| Chain::parse(pem).map_err(|_| "damaged")) {
-                    Ok(cas) if kind == CA => {
-                        rows.extend(cas.certificates().iter().map(|ca| dated(ca, ca.not_after())))
-                    }
-                    Ok(chain) => rows.push(dated(chain.leaf(), chain.not_after())),
-                    Err(state) => rows.push(row(None, None, state)),
+        let mut add = |path: PathBuf,
+                       kind,
+                       pem: Result<&[u8], &'static str>,
+                       margin: &dyn Fn(Timestamp) -> Duration| {
+            let row = |certificate: Option<&Certificate>, not_after, state| {
+                let subject = certificate.map(|it| it.subject().clone()).unwrap_or_default();
+                Expiry {
+                    path: path.clone(),
+                    kind,
+                    subject: subject.user,
+                    groups: subject.groups,
+                    not_after,
+                    state,
                 }
             };
+            let dated = |certificate: &Certificate, end: Timestamp| {
+                let state = if now >= end {
+                    "expired"
+                } else if is_near(end, margin(end), now) {
+                    "expiring"
+                } else {
+                    "valid"
+                };
+                row(Some(certificate), Some(end), state)
+            };
+            match pem.and_then(|pem| Chain::parse(pem).map_err(|_| "damaged")) {
+                Ok(cas) if kind == CA => {
+                    rows.extend(cas.certificates().iter().map(|ca| dated(ca, ca.not_after())))
+                }
+                Ok(chain) => rows.push(dated(chain.leaf(), chain.not_after())),
+                Err(state) => rows.push(row(None, None, state)),
+            }
+        };
         // What kubeconf cannot renew needs a person, who needs more notice.
-        let notice = super::inventory::Issuer::DEFAULT_LIFETIME;
+        let notice = &|_| Issuer::DEFAULT_LIFETIME;
         let mut seen = HashSet::new();
         for files in self.issuers.iter().filter_map(|issuer| issuer.created_files()) {
             add(observed.folder.join(&files.certificate), CA, own(&files.certificate), notice);
@@ -99,7 +102,10 @@ impl Inventory {
         }
         for identity in &self.identities {
             let (file, issuer) = (&identity.files.certificate, &self.issuers[identity.issuer]);
-            add(observed.folder.join(file), CERTIFICATE, own(file), issuer.renew_before);
+            let record = observed.state.of(&self.name).certificates.get(file);
+            add(observed.folder.join(file), CERTIFICATE, own(file), &|end| {
+                margin(issuer, end, record)
+            });
         }
         rows.sort_by(|a, b| {
             (a.not_after, a.path.as_os_str()).cmp(&(b.not_after, b.path.as_os_str()))

@@ -85,8 +85,14 @@ impl<'a> Survey<'a> {
         let mut by_writer = HashMap::<Option<&str>, Vec<&str>>::new();
         for file in self.inventory.files() {
             let (found, writer) = (self.observed.files.get(file), self.writers.get(file).copied());
-            if let Some(Found::Obstacle(fault)) = found {
+            if let Some(Found::Unreadable(fault)) = found {
                 faults.push(Fault::clone(fault).at(&*self.observed.folder));
+            } else if let Some(Found::Folder) = found {
+                faults.push(self.conflict(
+                    "there is a folder in place of",
+                    &[file],
+                    "move it away",
+                ));
             } else if !self.options.adopt
                 && !self.is_ours(file)
                 && (found.is_some() || writer.is_some())

@@ -7,6 +7,7 @@ use super::Trust;
 use super::schema::{self, Text};
 use super::values::Checker;
 use crate::fleet::layout::PairFiles;
+use crate::pki::remote::{self, Cfssl, CsrApi, Service};
 use crate::yaml::Located;
 
 /// Certificates count in whole seconds.
@@ -28,26 +29,7 @@ pub(crate) enum Signer {
     /// A CA that is made once, in the output folder.
     Created(PairFiles),
     /// A server, and the certificate of the CA that it signs with if the inventory names it.
-    Remote { remote: Remote, ca: Option<Located<PathBuf>>, timeout: Option<Duration> },
-}
-
-/// The files named here are read only when there is something to sign.
-#[derive(Debug)]
-pub(crate) enum Remote {
-    Cfssl {
-        url: String,
-        label: String,
-        profile: String,
-        auth_key_file: PathBuf,
-        server_ca: Option<PathBuf>,
-        client: Option<[PathBuf; 2]>,
-    },
-    Kubernetes {
-        kubeconfig: PathBuf,
-        context: String,
-        signer_name: String,
-        approve: bool,
-    },
+    Remote { remote: remote::Signer, ca: Option<Located<PathBuf>> },
 }
 
 impl Issuer {
@@ -66,20 +48,6 @@ impl Issuer {
             Signer::Local([certificate, _]) => Trust::File(certificate.clone()),
             Signer::Created(_) => Trust::Created(index),
             Signer::Remote { .. } => Trust::System,
-        }
-    }
-}
-
-impl Remote {
-    /// The settings that choose the CA and the kind of certificate.
-    pub fn identity(&self) -> [&[u8]; 3] {
-        match self {
-            Self::Cfssl { url, label, profile, .. } => [url, label, profile].map(String::as_bytes),
-            Self::Kubernetes { kubeconfig, context, signer_name, .. } => [
-                kubeconfig.as_os_str().as_encoded_bytes(),
-                context.as_bytes(),
-                signer_name.as_bytes(),
-            ],
         }
     }
 }
@@ -131,31 +99,40 @@ impl Checker<'_> {
     }
 
     fn cfssl(&mut self, name: &Text, cfssl: &schema::Cfssl) -> Signer {
-        let url = Text { line: cfssl.url.line.max(name.line), ..cfssl.url.clone() };
-        let client = self.path_pair(&cfssl.client_certificate, &cfssl.client_key);
-        let remote = Remote::Cfssl {
-            url: self.url("url", &url, &["https", "http"]),
+        let mut optional = |path| self.optional_path(path).map(|path| path.value);
+        let service = Service::Cfssl(Cfssl {
+            url: cfssl.url.clone(),
             label: cfssl.label.clone(),
             profile: cfssl.profile.clone(),
+            server_ca: optional(&cfssl.server_ca),
+            client_cert: optional(&cfssl.client_certificate),
+            client_key: optional(&cfssl.client_key),
             auth_key_file: self.required_path(name, "auth_key_file", &cfssl.auth_key_file),
-            server_ca: self.optional_path(&cfssl.server_ca).map(|path| path.value),
-            client: client.map(|pair| pair.map(|path| path.value)),
-        };
-        self.remote(remote, &cfssl.ca, &cfssl.timeout)
+        });
+        self.remote(name, service, &cfssl.ca, &cfssl.timeout)
     }
 
     fn kubernetes(&mut self, name: &Text, kubernetes: &schema::Kubernetes) -> Signer {
-        let remote = Remote::Kubernetes {
+        let service = Service::Kubernetes(CsrApi {
             kubeconfig: self.required_path(name, "kubeconfig", &kubernetes.kubeconfig),
             context: kubernetes.context.clone(),
             signer_name: kubernetes.signer_name.clone(),
             approve: kubernetes.approve,
-        };
-        self.remote(remote, &kubernetes.ca, &kubernetes.timeout)
+        });
+        self.remote(name, service, &kubernetes.ca, &kubernetes.timeout)
     }
 
-    fn remote(&mut self, remote: Remote, ca: &Option<Text>, timeout: &Option<Text>) -> Signer {
-        Signer::Remote { remote, ca: self.optional_path(ca), timeout: self.duration(timeout) }
+    fn remote(
+        &mut self,
+        name: &Text,
+        service: Service,
+        ca: &Option<Text>,
+        timeout: &Option<Text>,
+    ) -> Signer {
+        let (ca, timeout) = (self.optional_path(ca), self.duration(timeout));
+        let remote = remote::Signer { service, ca: ca.clone().map(|path| path.value), timeout };
+        self.accept(name.line, remote.check());
+        Signer::Remote { remote, ca }
     }
 
     fn required_path(&mut self, issuer: &Text, key: &str, path: &Option<Text>) -> PathBuf {

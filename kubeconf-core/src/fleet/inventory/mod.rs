@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use issuer::{Issuer, Remote, Signer};
+pub(crate) use issuer::{Issuer, Signer};
 pub(crate) use login::{Credential, Login};
 use values::Checker;
 

@@ -62,9 +62,9 @@ pub(super) struct Local {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Cfssl {
-    pub url: Text,
-    pub label: String,
-    pub profile: String,
+    pub url: String,
+    pub label: Option<String>,
+    pub profile: Option<String>,
     pub auth_key_file: Option<Text>,
     pub server_ca: Option<Text>,
     pub client_certificate: Option<Text>,
@@ -77,8 +77,8 @@ pub(super) struct Cfssl {
 #[serde(default)]
 pub(super) struct Kubernetes {
     pub kubeconfig: Option<Text>,
-    pub context: String,
-    pub signer_name: String,
+    pub context: Option<String>,
+    pub signer_name: Option<String>,
     pub approve: bool,
     pub ca: Option<Text>,
     pub timeout: Option<Text>,

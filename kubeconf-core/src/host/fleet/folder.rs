@@ -115,9 +115,13 @@ impl Output {
     pub fn start_using(&mut self, listener: Listener<'_>) -> Result<bool> {
         make_folders(&self.path).map_err(|error| self.failure("create", "", error))?;
         self.open_folders()?;
-        let lock = self.open_file(LOCK, OFlags::RDWR | OFlags::CREATE);
-        let lock = lock
-            .and_then(|lock| lock.set_permissions(Permissions::from_mode(0o600)).map(|()| lock));
+        let lock = match self.open_file(LOCK, OFlags::RDWR | OFlags::CREATE | OFlags::EXCL) {
+            Ok(lock) => lock.set_permissions(Permissions::from_mode(0o600)).map(|()| lock),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                self.open_file(LOCK, OFlags::RDWR)
+            }
+            failed => failed,
+        };
         self.wait_for(lock.map_err(|error| self.failure("create", LOCK, error))?, true, listener)?;
         Ok(self.open_file(STATE, OFlags::RDONLY).is_ok())
     }
@@ -154,18 +158,15 @@ impl Output {
     }
 
     pub fn read(&self, file: &str) -> Option<Found> {
-        let obstacle = |fault| Some(Found::Obstacle(Box::new(fault)));
+        let unreadable = |fault| Some(Found::Unreadable(Box::new(fault)));
         let opened = self
             .open_file(file, OFlags::RDONLY)
             .and_then(|opened| Ok((opened.metadata()?, opened)));
         match opened {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(_) if self.is_special(file) => Some(Found::Other),
-            Err(error) => obstacle(self.failure("read", file, error)),
-            Ok((metadata, _)) if metadata.is_dir() => {
-                let fault = Fault::new(ErrorKind::Conflict, format!("{file} is a folder"));
-                obstacle(self.fault(fault.remedy("move it away")))
-            }
+            Err(error) => unreadable(self.failure("read", file, error)),
+            Ok((metadata, _)) if metadata.is_dir() => Some(Found::Folder),
             Ok((metadata, _)) if !metadata.is_file() => Some(Found::Other),
             Ok((metadata, opened)) => match read_bounded(
                 opened.take(metadata.len()),
@@ -178,7 +179,7 @@ impl Output {
                     Some(Found::File { contents: contents.into(), access })
                 }
                 Err(error) if error.kind() == ErrorKind::Limit => Some(Found::Other),
-                Err(error) => obstacle(error.faults()[0].clone()),
+                Err(error) => unreadable(error.faults()[0].clone()),
             },
         }
     }

@@ -20,7 +20,6 @@ mod commit;
 mod folder;
 mod observe;
 mod progress;
-mod remote;
 mod sign;
 
 use std::path::{Path, PathBuf};

@@ -29,6 +29,7 @@ pub(super) fn observe(
         caller: (geteuid().as_raw(), getegid().as_raw()),
         ..Observed::empty(&output.path)
     };
+    observed.state = output.state()?;
     let Purpose::Plan(options) = purpose else {
         let authorities = inventory.issuers.iter().filter_map(|issuer| issuer.created_files());
         let pairs = authorities.chain(inventory.identities.iter().map(|identity| &identity.files));
@@ -42,7 +43,6 @@ pub(super) fn observe(
         }
         return Ok(observed);
     };
-    observed.state = output.state()?;
     let mut files: Vec<&str> = inventory.files().collect();
     let wanted: HashSet<&str> = files.iter().copied().collect();
     let written = observed.state.of(&inventory.name).files();

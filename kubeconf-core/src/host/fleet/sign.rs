@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::progress::{Listener, Stage, in_parallel};
-use super::remote;
+use super::progress::{Counter, Listener, Stage, in_parallel};
 use crate::fleet::batch::Order;
 use crate::fleet::inventory::Signer;
 use crate::fleet::observed::placed;
 use crate::fleet::sources::Pair;
 use crate::fleet::survey::Survey;
+use crate::pki::{Request, remote};
 use crate::{Fault, Result};
 
 /// The new pairs, each with its identity's index, and why the others could not be had.
@@ -18,16 +18,17 @@ pub(super) fn sign(
 ) -> (Vec<(usize, Pair)>, Vec<Fault>) {
     let orders = survey.orders();
     let counter = listener.start(Stage::Signing, orders.len());
-    let mut by_remote = BTreeMap::<usize, Vec<&Order<'_>>>::new();
-    for order in orders.iter().filter(|order| matches!(order.issuer.signer, Signer::Remote { .. }))
-    {
-        by_remote.entry(order.identity.issuer).or_default().push(order);
+    let mut by_remote = BTreeMap::new();
+    for order in &orders {
+        if let Signer::Remote { remote, .. } = &order.issuer.signer {
+            by_remote.entry(order.identity.issuer).or_insert((remote, vec![])).1.push(order);
+        }
     }
     // Each signer has a thread, so that one that is down does not hold up the others.
     let outcomes: Vec<(&Order<'_>, Result<Pair>)> = std::thread::scope(|scope| {
-        let remotes = by_remote
-            .values()
-            .map(|orders| (orders, scope.spawn(|| remote::sign(orders, &counter))));
+        let remotes = by_remote.values().map(|(remote, orders)| {
+            (orders, scope.spawn(|| sign_remotely(remote, orders, &counter)))
+        });
         let remotes: Vec<_> = remotes.collect();
         let local = in_parallel(&orders, |order| {
             order.sign_locally(survey.now).inspect(|_| counter.advance())
@@ -65,4 +66,32 @@ pub(super) fn sign(
         )
     });
     (issued, failures.collect())
+}
+
+fn sign_remotely(
+    signer: &remote::Signer,
+    orders: &[&Order<'_>],
+    counter: &Counter<'_>,
+) -> Vec<Result<Pair>> {
+    let sign_all = || {
+        let request = |order: &&Order<'_>| {
+            let key = order.key()?;
+            Ok((Request::new(&order.identity.subject, &key, order.issuer.lifetime)?, key))
+        };
+        let (requests, keys): (Vec<_>, Vec<_>) =
+            orders.iter().map(request).collect::<Result<_>>()?;
+        let answers =
+            ask(signer, &requests, || counter.advance()).into_iter().zip(keys).zip(orders);
+        Ok(answers.map(|((chain, key), order)| order.accept(&chain?, &key)).collect())
+    };
+    sign_all().unwrap_or_else(|error| vec![Err(error); orders.len()])
+}
+
+#[cfg(feature = "client")]
+use crate::client::signers::sign as ask;
+
+#[cfg(not(feature = "client"))]
+fn ask(_: &remote::Signer, requests: &[Request], _: impl Fn()) -> Vec<Result<crate::pki::Chain>> {
+    let fault = Fault::new(crate::ErrorKind::Signer, "this build has no remote signers");
+    vec![Err(fault.remedy("enable kubeconf-core's `client` feature").into()); requests.len()]
 }

@@ -1,0 +1,143 @@
+"""Bad input is reported in full, with its place, before anything is written."""
+
+import re
+
+import pytest
+
+from peers.certificates import Authority
+
+
+def test_every_fault_is_reported_at_once_on_its_line(fleet):
+    Authority(fleet.folder, "other")
+    Authority(fleet.folder, "old", days=-1)
+    (fleet.folder / "bad.yaml").write_text("""\
+version: 1
+output_dir: out
+include_admins: true
+user_defaults: {owner: no-such-user}
+issuers:
+  mixed: {local: {cert: ca.crt, key: other.key}}
+  old: {local: {cert: old.crt, key: old.key}}
+clusters:
+  east: {group: main, server: "https://east.test", domain: a.test, issuer: mixed}
+  west: {group: main, server: "https://west.test", domain: a.test, issuer: mixd}
+services:
+  main:
+    shop:
+      usernames:
+        - {name: ../shop}
+        - {name: open, mode: "0644"}
+        - {name: decimal, mode: 416}
+""")
+    message = fleet.kubeconf("apply", "bad.yaml", code=1).stderr
+    expected = [
+        (3, 'did you mean "include_admin"'),
+        (4, 'the owner "no-such-user" is unknown'),
+        (6, "key does not match"),
+        (7, "expired on"),
+        (10, "both have the domain a.test; give each a `domain`"),
+        (10, 'did you mean "mixed"'),
+        (15, "inside the output folder"),
+        (16, "world-readable"),
+        (17, "execute bits"),
+    ]
+    faults = re.findall(r"bad.yaml:(\d+): (.*)", message)
+    assert len(faults) == len(expected), message
+    for (line, fault), (expected_line, words) in zip(faults, expected, strict=True):
+        assert int(line) == expected_line and words in fault, message
+    assert not fleet.out.exists()
+
+
+@pytest.mark.parametrize(
+    ("users", "words"),
+    [
+        ([{"name": "a"}, {"name": "b", "kubeconfig": "a"}], "share the path a-east.config"),
+        ([{"name": "a"}, {"name": "a-key"}], "share the path pki/prod__a-key.pem"),
+        ([{"name": "admin"}], "share the path admin-east.config"),
+        ([{"name": "admin", "kubeconfig": "a"}], "share the user entry name admin-east"),
+        ([{"name": "kubernetes-admin"}], "share the path pki/prod__kubernetes-admin.pem"),
+        (
+            [{"name": "a"}, {"name": "a", "kubeconfig": "b", "token": "hunter2"}],
+            "entry name a-east",
+        ),
+        (
+            [
+                {"name": "a", "embed": False, "owner": "1"},
+                {"name": "a", "embed": False, "owner": "2", "kubeconfig": "b"},
+            ],
+            "two different owners",
+        ),
+        ([{"name": "a", "kubeconfig": "/etc/a"}], "inside the output folder"),
+        ([{"name": ".kubeconf-new-1"}], "inside the output folder"),
+        ([{"name": "a" * 250}], "longer than 255 bytes"),
+        ([{"name": "a", "mode": "0620"}], "writing without reading"),
+        ([{"name": "a", "mode": "0666"}], "lets others write"),
+        ([{"name": "a", "mode": "u=rw"}], "octal"),
+        ([{"name": "a", "token": "hunter2", "mode": "0644", "embed": False}], "world-readable"),
+        ([{"name": "a", "token": "hunter2", "token_file": "t"}], "more than one kind"),
+        (
+            [{"name": "a", "client_key": "-----BEGIN hunter2", "client_certificate": "c"}],
+            "not a path",
+        ),
+        ([{"name": "a", "client_certificate": "ca.crt"}], "name both files"),
+        ([{"name": "a", "client_certificate": "no.crt", "client_key": "ca.key"}], "no.crt"),
+        ([{"name": "a", "exec": {"args": []}}], "no command"),
+        ([{"name": "a", "node": "n"}], "does not apply"),
+        ([{"owner": "0"}], "has no name"),
+    ],
+)
+def test_bad_users(fleet, users, words):
+    fleet.inventory["include_admin"] = True
+    fleet.services["shop"]["usernames"] = users
+    message = fleet.refused()
+    assert words in message and "hunter2" not in message
+    assert re.search(r"inventory.json:\d+: ", message)
+
+
+@pytest.mark.parametrize(
+    ("part", "settings", "words"),
+    [
+        ("inventory", {"version": 2}, "only inventories of version 1"),
+        ("inventory", {"output_dir": None}, "--out"),
+        ("cluster", {"server": "http://east.test"}, "scheme https"),
+        ("cluster", {"server": "east.test:6443"}, "scheme https"),
+        ("cluster", {"server": "https://east.test:99999"}, "scheme https"),
+        ("cluster", {"domain": "East Coast"}, "not a domain"),
+        ("cluster", {"issuer": None}, "has no issuer"),
+        ("cluster", {"aliases": ["east"]}, "share the path"),
+        ("cluster", {"aliases": ["../x"]}, "inside the output folder"),
+        ("cluster", {"ca": "ca.key"}, "it holds a private key"),
+        ("cluster", {"components": {"kubelet": {}}}, "add `node: NAME`"),
+        ("cluster", {"components": {"kube-proxy": {}}}, '"kube-proxy" is unknown'),
+        ("cluster", {"components": {"admin": {"mode": "0640"}}}, "for the caller alone"),
+        ("issuer", {"lifetime": "1h", "renew_before": "2h"}, "less than lifetime"),
+        ("issuer", {"lifetime": "soon"}, "not a length of time"),
+        ("issuer", {"local": {"create": True, "key": "ca.key"}}, "which CA"),
+        ("issuer", {"local": None}, "must have one signer"),
+        ("issuer", {"local": None, "cfssl": {"url": "https://pki.test"}}, "auth_key_file"),
+        (
+            "issuer",
+            {"local": None, "cfssl": {"url": "http://pki.test", "auth_key_file": "k"}},
+            "loopback",
+        ),
+    ],
+)
+def test_bad_settings(fleet, part, settings, words):
+    getattr(fleet, part).update(settings)
+    assert words in fleet.run("plan", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("domain", "words"), [("other", "the path x-staging-east.config"), ("staging-east", "name")]
+)
+def test_names_that_collide_across_clusters(fleet, domain, words):
+    name = "staging-east" if domain == "other" else "other"
+    fleet.inventory["clusters"][name] = fleet.cluster | {"domain": domain}
+    fleet.services["shop"]["usernames"] = [{"name": "x"}, {"name": "x-staging"}]
+    assert re.search(f"two identities would share .*{words}", fleet.refused())
+
+
+def test_an_inventory_that_expands_past_the_limit(fleet):
+    fleet.cluster["aliases"] = [f"a{number}" for number in range(1000)]
+    fleet.services["shop"]["usernames"] = [{"name": f"u{number}"} for number in range(1000)]
+    assert "more than 500000 kubeconfigs" in fleet.refused()

@@ -1,0 +1,189 @@
+"""Inventories made from Hiera data and Salt pillars."""
+
+import json
+
+import pytest
+import yaml
+from cryptography import x509
+from cryptography.x509.oid import NameOID
+
+HIERA = """
+kubernetes::clusters_defaults: {master_port: 6443, pki_renew_seconds: 952200, version: "1.23"}
+kubernetes::clusters:
+  main:
+    east: &east {master: east.test, pki_intermediate_base: prod, cluster_alias: live, dc: east}
+    west: {<<: *east, master: "::1", master_port: 443, cluster_alias: ~}
+    no: {master: test.test, pki_intermediate_base: test, pki_renew_seconds: 172800}
+profile::kubernetes::deployment_server::user_defaults: {owner: deploy, group: deploy, mode: 0640}
+profile::kubernetes::deployment_server::include_admin: true
+profile::kubernetes::deployment_server::services:
+  main:
+    2048: {namespace: games, usernames: [{name: 2048}, {name: ci, kubeconfig: on, mode: "600"}]}
+    gone: {ensure: absent, usernames: [], private_files: {owner: root}}
+"""
+
+
+def test_hiera(fleet):
+    done = fleet.kubeconf("import", "hiera", "-", input=HIERA)
+    assert "trusted by no cluster" in done.stderr
+    inventory = yaml.safe_load(done.stdout)
+    assert inventory == fleet.kubeconf.json("import", "hiera", "-", input=HIERA)
+    assert inventory["user_defaults"] == {"owner": "deploy", "group": "deploy", "mode": "0640"}
+    assert (inventory["embed"], inventory["include_admin"]) == (False, True)
+    assert inventory["issuers"]["test"] == {
+        "local": {"create": True},
+        "lifetime": "672h",
+        "renew_before": "172800s",
+    }
+    assert inventory["clusters"]["east"]["aliases"] == ["live"]
+    assert inventory["clusters"]["no"]["server"] == "https://test.test:6443"
+    assert inventory["clusters"]["west"] == {
+        "group": "main",
+        "server": "https://[::1]:443",
+        "domain": "west",
+        "ca": "system",
+        "issuer": "prod",
+    }
+    assert inventory["services"]["main"] == {
+        "2048": {
+            "namespace": "games",
+            "usernames": [{"name": "2048"}, {"name": "ci", "kubeconfig": "on", "mode": "0600"}],
+        },
+        "gone": {"ensure": "absent", "usernames": []},
+    }
+    fleet.kubeconf("apply", "-", "--out", "out", "--no-owner", input=done.stdout)
+    assert fleet.login("on-no.config")[0].subject.rfc4514_string() == "CN=ci,O=deploy,O=view"
+
+
+def test_the_first_hiera_file_with_a_key_wins(kubeconf, tmp_path):
+    (tmp_path / "role.yaml").write_text("profile::kubernetes::deployment_server::include_admin: no")
+    done = kubeconf("import", "hiera", "role.yaml", "-", input=HIERA)
+    assert "include_admin: false" in done.stdout and "taken from role.yaml" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("owner: deploy", "owner: \"%{lookup('a')}\"", "h.yaml:8: this value has an interpolation"),
+        ("mode: 0640", "mode: 416", "h.yaml:8: the mode"),
+        ("master: test.test,", "", 'h.yaml:7: the cluster "no" has no master'),
+        ("master_port: 443", "master_port: https", "h.yaml:6:"),
+        ("namespace: games", "namespac: games", 'h.yaml:12: the key "namespac"'),
+        ("::services", "::other", "no file has the key"),
+        ("kubeconfig: on", "kubeconfig: 2048", "share the path 2048-east.config"),
+    ],
+)
+def test_bad_hiera(kubeconf, tmp_path, old, new, words):
+    (tmp_path / "h.yaml").write_text(HIERA.replace(old, new))
+    done = kubeconf("import", "hiera", "h.yaml", code=1)
+    assert words in done.stderr and not done.stdout
+
+
+def test_wikimedia(fleet, kubectl, outside_data):
+    imported = fleet.kubeconf("import", "hiera", *(outside_data / "data/wikimedia").glob("*.yaml"))
+    fleet.kubeconf("apply", "-", "--out", "out", "--no-owner", input=imported.stdout)
+    configs = sorted(path.name for path in fleet.out.glob("*.config"))
+    groups = [
+        x509.load_pem_x509_certificate(path.read_bytes()).subject.get_attributes_for_oid(
+            NameOID.ORGANIZATION_NAME
+        )
+        for path in fleet.out.glob("pki/*.pem")
+        if not path.name.endswith("-key.pem")
+    ]
+    assert (len(configs), len(groups), sum(len(it) == 2 for it in groups)) == (815, 382, 190)
+    merged = kubectl.json("config", "view", cwd=fleet.out, env={"KUBECONFIG": ":".join(configs)})
+    for config in map(fleet.config, configs):
+        for kind in ("clusters", "contexts", "users"):
+            assert config[kind][0] in merged[kind]
+    aliases = [name for name in configs if name.endswith("-staging.config")]
+    assert len(merged["contexts"]) == 815 - len(aliases)
+
+
+MASTER = {
+    "enabled": True,
+    "apiserver": {"address": "10.0.0.1"},
+    "addons": {"dns": {"domain": "k8s.test"}},
+    "host": {"name": "${linux:system:name}"},
+    "token": {"admin": "hunter2"},
+}
+POOL = {"enabled": True, "apiserver": {"host": "10.0.0.2"}, "cluster_domain": "k8s.test"}
+ON_MASTER, ON_POOL = "https://10.0.0.1:443", "https://10.0.0.2:443"
+ROLES = {
+    "kubelet.kubeconfig": "kubelet",
+    "proxy.kubeconfig": "kube_proxy",
+    "scheduler.kubeconfig": "scheduler",
+    "controller-manager.kubeconfig": "controller_manager",
+    "admin-kube-config": "admin",
+}
+
+
+@pytest.mark.parametrize(
+    ("roles", "servers"),
+    [
+        ({"master": MASTER}, [ON_MASTER, None, ON_MASTER, ON_MASTER, ON_MASTER]),
+        ({"pool": POOL}, [ON_POOL, ON_POOL, None, None, None]),
+        (
+            {"master": MASTER | {"enabled": False}, "pool": POOL},
+            [ON_POOL, ON_POOL, None, None, None],
+        ),
+        ({"master": MASTER, "pool": POOL}, [ON_MASTER, ON_POOL, ON_POOL, ON_POOL, ON_POOL]),
+    ],
+)
+def test_pillar(fleet, roles, servers):
+    fleet.ca.client("kubelet-client")
+    fleet.ca.cert.rename(fleet.folder / "ca-kubernetes.crt")
+    pillar = json.dumps({"kubernetes": roles})
+    inventory = fleet.kubeconf(
+        "import", "pillar", "-", "--ssl-dir", fleet.folder, input=pillar
+    ).stdout
+    assert "hunter2" not in inventory
+    fleet.kubeconf("apply", "-", "--out", "out", input=inventory)
+    expected = {file: server for file, server in zip(ROLES, servers, strict=True) if server}
+    assert fleet.files() == set(expected)
+    for file, server in expected.items():
+        config, is_admin = fleet.config(file), ROLES[file] == "admin"
+        user = f"{ROLES[file]}-k8s.test"
+        assert config["clusters"][0]["cluster"]["server"] == server
+        assert config["contexts"] == [
+            {"name": "k8s.test", "context": {"cluster": "k8s.test", "user": user}}
+        ]
+        assert config["users"][0]["name"] == user
+        assert ("client-key-data" in fleet.user(file)) == is_admin
+        assert fleet.mode(file) == (0o600 if is_admin else 0o644)
+        fleet.login(file)
+
+
+@pytest.mark.parametrize(
+    ("common", "parameters", "code", "words"),
+    [
+        ({"cluster_domain": "k8s.test"}, {}, 0, "domain: k8s.test"),
+        ({"cluster_domain": "hosts.test"}, {}, 1, "disagree"),
+        (
+            {"cluster_domain": "${x}", "kubernetes_cluster_domain": "own.test"},
+            {},
+            0,
+            "domain: own.test",
+        ),
+        ({}, {"kubernetes_cluster_domain": "k.${_param:a}", "a": "b"}, 0, "domain: k.b"),
+        ({"cluster_domain": "${_param:a}"}, {}, 1, "does not resolve"),
+        ({"cluster_domain": "${_param:a}"}, {"a": "${_param:a}${_param:a}"}, 1, "does not resolve"),
+    ],
+)
+def test_the_pillars_domain(kubeconf, common, parameters, code, words):
+    pillar = json.dumps({"_param": parameters, "kubernetes": {"common": common, "pool": POOL}})
+    done = kubeconf("import", "pillar", "-", input=pillar, code=code)
+    assert words in done.stdout + done.stderr
+
+
+def test_the_formulas_own_pillars(kubeconf, outside_data):
+    master = {"kubelet", "scheduler", "controller-manager", "admin"}
+    expected = {
+        "master_cluster": master,
+        "master_contrail": master,
+        "pool_cluster": {"kubelet", "proxy"},
+    }
+    for name, components in expected.items():
+        inventory = kubeconf.json("import", "pillar", outside_data / f"data/salt-pillar/{name}.sls")
+        cluster = inventory["clusters"]["cluster.local"]
+        assert set(cluster["components"]) == components
+        assert cluster["ca"] == "/etc/kubernetes/ssl/ca-kubernetes.crt"

@@ -1,0 +1,130 @@
+"""Renewal and repair, and the reports about them."""
+
+import shutil
+
+import pytest
+from cryptography import x509
+
+from peers.certificates import Authority
+
+CERTIFICATE, KEY, CONFIG = "pki/prod__shop.pem", "pki/prod__shop-key.pem", "shop-east.config"
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda fleet: fleet.issuer.update(lifetime="100h"), "the requested lifetime changed"),
+        (lambda fleet: fleet.inventory["rbac_groups"][0]["add"].append("x"), "the groups changed"),
+        (lambda fleet: Authority(fleet.folder), "the issuer changed"),
+    ],
+    ids=["lifetime", "groups", "ca"],
+)
+def test_a_renewal_has_a_new_key_only_if_it_is_embedded(fleet, embed, change, reason):
+    fleet.apply()
+    old_certificate, old_key = fleet.login(CONFIG)
+    change(fleet)
+    changes = fleet.apply()
+    assert changes[CERTIFICATE][0] == "renew" and reason in changes[CERTIFICATE][1]
+    assert (KEY in changes, CONFIG in changes) == (embed, embed)
+    certificate, key = fleet.login(CONFIG)
+    certificate.verify_directly_issued_by(
+        x509.load_pem_x509_certificate(fleet.ca.cert.read_bytes())
+    )
+    assert certificate != old_certificate and (key != old_key) == embed
+
+
+def test_rotate_keys(fleet, embed):
+    fleet.apply()
+    _, old_key = fleet.login(CONFIG)
+    assert fleet.apply("--rotate-keys")[KEY] == ("renew", "new keys were asked for")
+    assert fleet.login(CONFIG)[1] != old_key
+
+
+def flip_a_bit_of_the_signature(out):
+    lines = (out / CERTIFICATE).read_text().splitlines(keepends=True)
+    lines[-3] = lines[-3][:-2] + ("A" if lines[-3][-2] != "A" else "B") + "\n"
+    (out / CERTIFICATE).write_text("".join(lines))
+
+
+def swap_in(*suffixes):
+    return lambda out: [
+        shutil.copy(out / f"pki/prod__shop-deploy{suffix}", out / f"pki/prod__shop{suffix}")
+        for suffix in suffixes
+    ]
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        (lambda out: (out / CERTIFICATE).write_text("x"), "the certificate is damaged"),
+        (flip_a_bit_of_the_signature, "the certificate is damaged"),
+        (lambda out: (out / KEY).write_text(""), "the key is damaged"),
+        (lambda out: (out / KEY).unlink(), "the key is missing"),
+        (lambda out: (out / CERTIFICATE).unlink(), "missing"),
+        (swap_in("-key.pem"), "do not match"),
+        (swap_in(".pem"), "do not match"),
+        (swap_in(".pem", "-key.pem"), "not the one that was last issued"),
+    ],
+)
+def test_damage_is_repaired(fleet, embed, damage, reason):
+    fleet.apply()
+    damage(fleet.out)
+    changes = fleet.apply()
+    assert reason in changes[CERTIFICATE][1] and set(changes) <= {CERTIFICATE, KEY, CONFIG}
+    certificate, key = fleet.login(CONFIG)
+    assert certificate.subject.rfc4514_string() == "CN=shop,O=view"
+    assert key != fleet.login("shop-deploy-east.config")[1]
+
+
+def test_drift_is_repaired_without_renewal(fleet, embed):
+    fleet.apply()
+    contents = {file: (fleet.out / file).read_bytes() for file in fleet.files()}
+    (fleet.out / CONFIG).write_text("{}")
+    (fleet.out / "shop-deploy-east.config").unlink()
+    (fleet.out / KEY).chmod(0o644)
+    assert fleet.apply() == {
+        KEY: ("update", "its mode is 0644, not 0600"),
+        CONFIG: ("update", "its content differs from the inventory"),
+        "shop-deploy-east.config": ("create", "it is missing"),
+    }
+    assert {file: (fleet.out / file).read_bytes() for file in fleet.files()} == contents
+
+
+@pytest.mark.parametrize("lost", [["prod.pem"], ["prod-key.pem"], ["prod.pem", "prod-key.pem"]])
+def test_a_created_ca_is_never_made_again(fleet, lost):
+    fleet.issuer["local"] = {"create": True}
+    fleet.apply()
+    assert "ca/prod.pem" not in fleet.apply("--rotate-keys")
+    for name in lost:
+        (fleet.out / "ca" / name).unlink()
+    assert "is missing" in fleet.refused("--adopt", "--rotate-keys")
+
+
+def test_a_diff_shows_changes_and_no_secret(fleet):
+    fleet.services["bot"] = {"usernames": [{"name": "bot", "token": "hunter2"}]}
+    fleet.apply()
+    secrets = ["hunter2", "hunter3", fleet.user(CONFIG)["client-key-data"][40:100]]
+    fleet.services["bot"]["usernames"][0]["token"] = "hunter3"
+    fleet.services["shop"]["usernames"].pop()
+    fleet.cluster["server"] = "https://new.test"
+    for flags in ([], ["--rotate-keys", "--prune"], ["-o", "json"]):
+        done = fleet.run("plan", "--diff", *flags)
+        assert "+    server: https://new.test" in done.stdout
+        assert "+    token: REDACTED" in done.stdout
+        assert not any(secret in done.stdout + done.stderr for secret in [*secrets, "LS0tLS"])
+    assert "hunter2" not in (fleet.out / ".kubeconf-state.json").read_text()
+
+
+def test_status_lists_the_soonest_first_even_when_plan_would_fail(fleet):
+    fleet.apply()
+    Authority(fleet.folder, days=-1).key.unlink()
+    (fleet.out / CERTIFICATE).unlink()
+    rows = fleet.report("status")
+    assert [(row["kind"], row["state"], row["subject"]) for row in rows] == [
+        ("certificate", "missing", ""),
+        ("ca", "expired", "ca"),
+        ("certificate", "valid", "shop-deploy"),
+    ]
+    end = fleet.login("shop-deploy-east.config")[0].not_valid_after_utc
+    assert rows[2]["not_after"] == end.strftime("%Y-%m-%dT%H:%M:%SZ")
+    assert fleet.run("status").stdout.splitlines()[3].startswith(rows[2]["not_after"])
