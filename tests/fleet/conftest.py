@@ -47,7 +47,7 @@ class Fleet:
         return self.kubeconf.json(command, self.save(), *flags, **options)
 
     def apply(self, *flags):
-        """Apply, checking that plan said the same and that nothing is left. Gives file -> change."""
+        """Apply, checking that plan agreed and nothing is left. Gives each file's change."""
         before = self.snapshot()
         plan = self.report("plan", *flags)
         assert self.snapshot() == before
