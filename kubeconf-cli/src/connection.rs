@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{ArgAction, Args};
+use clap::Args;
 use kubeconf_core::loading::{Loaded, PluginPolicy, ProviderBlock, Target, parse_timeout};
 use kubeconf_core::{LoadingRules, Overrides, Result, duration, host};
+
+use crate::usage::Switch;
 
 #[derive(Args)]
 pub struct Files {
@@ -56,11 +58,11 @@ pub struct Connection {
     #[arg(long, value_name = "FILE")]
     certificate_authority: Option<String>,
     /// Accept any server certificate
-    #[arg(long, value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    insecure_skip_tls_verify: Option<bool>,
+    #[arg(long, switch = ())]
+    insecure_skip_tls_verify: bool,
     /// Ask for uncompressed replies
-    #[arg(long, value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    disable_compression: Option<bool>,
+    #[arg(long, switch = ())]
+    disable_compression: bool,
     /// A client certificate
     #[arg(long, value_name = "FILE")]
     client_certificate: Option<String>,
@@ -127,8 +129,8 @@ impl Connection {
         let cluster = &mut overrides.cluster_fields;
         cluster.tls_server_name = text(&self.tls_server_name);
         cluster.certificate_authority = text(&self.certificate_authority);
-        cluster.insecure_skip_tls_verify = self.insecure_skip_tls_verify.unwrap_or_default();
-        cluster.disable_compression = self.disable_compression.unwrap_or_default();
+        cluster.insecure_skip_tls_verify = self.insecure_skip_tls_verify;
+        cluster.disable_compression = self.disable_compression;
         let user = &mut overrides.user_fields;
         user.client_certificate = text(&self.client_certificate);
         user.client_key = text(&self.client_key);

@@ -6,6 +6,7 @@ mod fleet_import;
 mod output;
 mod read;
 mod resolve;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -27,7 +28,8 @@ enum Command {
 const FINDINGS: u8 = 3;
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = Command::try_parse().unwrap_or_else(|error| usage::without_values(error).exit());
+    let outcome = match command {
         Command::Read(command) => command.run(),
         Command::Resolve(arguments) => arguments.run(),
         Command::Fleet(command) => command.run(),

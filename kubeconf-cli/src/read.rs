@@ -8,6 +8,7 @@ use kubeconf_core::{Result, text};
 
 use crate::connection::Files;
 use crate::output::{self, DocumentFormat, Format};
+use crate::usage::Switch;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -30,14 +31,17 @@ pub struct ViewArguments {
     #[command(flatten)]
     files: Files,
     /// Show secrets and embedded data
-    #[arg(long)]
+    #[arg(long, switch = ())]
     raw: bool,
     /// Keep only the current context, with its cluster and user
-    #[arg(long)]
+    #[arg(long, switch = ())]
     minify: bool,
     /// Embed CA, certificate and key files; implies --raw
-    #[arg(long)]
+    #[arg(long, switch = ())]
     flatten: bool,
+    /// Files are always merged; scripts written for kubectl pass this
+    #[arg(long = "merge", hide = true)]
+    _merge: bool,
     /// The context that --minify keeps
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
@@ -53,7 +57,7 @@ pub struct ListArguments {
     #[command(flatten)]
     files: Files,
     /// Leave out the table's first row
-    #[arg(long)]
+    #[arg(long, switch = ())]
     no_headers: bool,
     /// How to print them
     #[arg(short, long, value_enum, default_value_t)]
@@ -71,7 +75,7 @@ enum ListFormat {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::View(ViewArguments { files, raw, minify, flatten, context, output }) => {
+            Self::View(ViewArguments { files, raw, minify, flatten, context, output, .. }) => {
                 let view = View { raw, minify, flatten, context: context.unwrap_or_default() };
                 output.print(&files.load()?.view(&view)?)?;
             }

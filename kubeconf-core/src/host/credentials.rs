@@ -1,5 +1,6 @@
 //! Credentials on demand: files are read again, and plugins run when their last answer is spent.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -18,7 +19,7 @@ pub struct Credentials {
 }
 
 /// What to present with one request.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Credential {
     /// The bearer token.
@@ -142,6 +143,17 @@ impl Credential {
             format!("Basic {}", base64::encode(format!("{name}:{}", password.expose())))
         };
         bearer.or_else(|| self.basic.as_ref().map(basic)).map(Secret::from)
+    }
+}
+
+// The name of a login may be a token.
+impl fmt::Debug for Credential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Credential")
+            .field("authorization", &self.authorization())
+            .field("certificate_and_key", &self.certificate_and_key)
+            .field("expiry", &self.expiry)
+            .finish()
     }
 }
 

@@ -1,7 +1,7 @@
 //! The real environment, and the ways of loading that use it.
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -40,8 +40,10 @@ impl Environment for Host {
         if path.is_absolute() {
             return path.into();
         }
+        // `..` stays, since the folder before it may be a symlink.
+        let path = shell_directory().unwrap_or_default().join(path);
         // Without a working directory, reading the path will say what is wrong.
-        std::path::absolute(path).map_or_else(|_| path.into(), path_clean::clean)
+        std::path::absolute(&path).unwrap_or(path)
     }
 
     /// Without `HOME`, kubectl does not ask the user database.
@@ -52,6 +54,13 @@ impl Environment for Host {
     fn now(&self) -> Timestamp {
         Timestamp::now()
     }
+}
+
+/// The working directory with the symlinks that led to it, which is where kubectl starts paths.
+fn shell_directory() -> Option<PathBuf> {
+    let identity = |path: &Path| path.metadata().ok().map(|folder| (folder.dev(), folder.ino()));
+    let stated = PathBuf::from(std::env::var_os("PWD")?);
+    (stated.is_absolute() && identity(&stated)? == identity(Path::new("."))?).then_some(stated)
 }
 
 /// Loads the files in `KUBECONFIG`, or else `~/.kube/config`.

@@ -1,11 +1,15 @@
 //! Running a credential plugin.
 
+use std::fs::File;
 use std::io::{self, IsTerminal};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Host;
 use super::read::read_bounded;
@@ -19,7 +23,14 @@ pub(super) fn run(plugin: &Plugin, target: &Target) -> Result<Reply> {
     let program = program
         .ok_or_else(|| plugin.source.place(plugin.exec.not_installed(plugin.file.as_deref())))?;
     let interactive = is_interactive(plugin)?;
-    let mut child = Command::new(program)
+    let mut command = Command::new(program);
+    // In a group of its own, a plugin can be stopped with its children. But it could then not ask
+    // for a code on /dev/tty, and Ctrl-C would not reach it.
+    let has_own_group = !interactive && File::open("/dev/tty").is_err();
+    if has_own_group {
+        command.process_group(0);
+    }
+    let mut child = command
         .args(plugin.exec.args.iter().flatten())
         .envs(
             plugin
@@ -38,10 +49,18 @@ pub(super) fn run(plugin: &Plugin, target: &Target) -> Result<Reply> {
         })?;
     let output = collect(plugin, &mut child, plugin.timeout.filter(|_| !interactive));
     if output.is_err() {
+        if has_own_group {
+            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        }
         let _ = child.kill();
         let _ = child.wait();
     }
-    Ok(plugin.parse_reply(&output?)?)
+    let (status, output) = output?;
+    if !status.success() {
+        let fault = plugin.fault(format_args!("failed ({status})"));
+        return Err(fault.remedy("see its own messages, or run it by hand").into());
+    }
+    Ok(plugin.parse_reply(&output)?)
 }
 
 /// The executable file that a name or path means. As in Go, a relative folder in `PATH` does not count.
@@ -92,8 +111,12 @@ fn is_interactive(plugin: &Plugin) -> Result<bool, Fault> {
     }
 }
 
-/// Waits for the plugin to close its output and succeed.
-fn collect(plugin: &Plugin, child: &mut Child, timeout: Option<Duration>) -> Result<Vec<u8>> {
+/// Waits for the plugin to close its output and end.
+fn collect(
+    plugin: &Plugin,
+    child: &mut Child,
+    timeout: Option<Duration>,
+) -> Result<(ExitStatus, Vec<u8>)> {
     let started = Instant::now();
     let time_left = || timeout.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
     let too_slow = || {
@@ -117,13 +140,7 @@ fn collect(plugin: &Plugin, child: &mut Child, timeout: Option<Duration>) -> Res
     let output = receiver.recv_timeout(time_left()).map_err(|_| too_slow())??;
     loop {
         match child.try_wait().map_err(lost)? {
-            Some(status) if status.success() => return Ok(output),
-            Some(status) => {
-                return Err(plugin
-                    .fault(format_args!("failed ({status})"))
-                    .remedy("see its own messages, or run it by hand")
-                    .into());
-            }
+            Some(status) => return Ok((status, output)),
             None if time_left().is_zero() => return Err(too_slow().into()),
             None => thread::sleep((started.elapsed() / 20).min(Duration::from_millis(50))),
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::layers::Layered;
 use super::trace::{Cause, Fate, Source};
-use super::validate::breaks_header;
+use super::validate::{breaks_header, unreadable};
 use super::{Authentication, Environment, jwt};
 use crate::model::{AuthProvider, User};
 use crate::{ErrorKind, Fault, Result, Secret, text};
@@ -73,6 +73,7 @@ impl Layered {
                     trace.record("token", trace.source("tokenFile").clone());
                 }
                 Err(fault) if user.token.is_empty() => {
+                    let fault = unreadable("tokenFile", &user.token_file, fault);
                     return Err(trace.source("tokenFile").place(fault));
                 }
                 // The written token stands in until the file can be read.

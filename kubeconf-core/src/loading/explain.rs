@@ -65,9 +65,9 @@ impl Target {
             _ => unreachable!("settings are a struct with text keys"),
         };
         let explained = |(key, value): (String, Value)| Explained {
-            // What no layer offered is a default, or came from the plugin.
+            // A credential that no layer offered came from the plugin.
             source: match self.trace.source(&key) {
-                Source::Default if key != "namespace" && key != "server" => {
+                Source::Default if key == "token" || key.starts_with("client-") => {
                     self.trace.source("exec").clone()
                 }
                 source => source.clone(),

@@ -10,5 +10,6 @@ pub(crate) fn expiry(token: &str) -> Option<Timestamp> {
     let claims = base64::prelude::BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?;
     let seconds =
         serde_json::from_slice::<serde_json::Value>(&claims).ok()?.get("exp")?.as_f64()?;
-    Timestamp::from_second(seconds as i64).ok()
+    // The end of the year 9999, which some issuers write for "never", is past the last Timestamp.
+    Timestamp::from_second((seconds as i64).min(Timestamp::MAX.as_second())).ok()
 }

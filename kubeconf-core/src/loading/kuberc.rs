@@ -38,7 +38,12 @@ pub(super) fn plugin_policy(environment: &dyn Environment) -> Result<PluginPolic
         Err(error) if named.is_none() && error.kind() == ErrorKind::NotFound => {
             Ok(PluginPolicy::AllowAll)
         }
-        contents => parse(&contents?).map_err(|error| error.in_file(&file)),
+        // kubectl only warns, and runs any plugin.
+        Err(error) => Err(error
+            .into_first()
+            .remedy("it may restrict plugins; mend it, or set KUBERC=off")
+            .into()),
+        Ok(contents) => parse(&contents).map_err(|error| error.in_file(&file)),
     }
 }
 

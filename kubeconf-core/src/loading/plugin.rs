@@ -1,5 +1,6 @@
 //! The exec plugin protocol, without the process: what is asked, what is answered, and what may run.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use serde_json::json;
 use super::layers::Layered;
 use super::validate::breaks_header;
 use super::{Environment, Overrides, Source, Target};
-use crate::model::{Exec, Extension, SecretData};
+use crate::model::{Exec, Extension, SecretData, redact};
 use crate::yaml::{Dialect, Tree};
 use crate::{ErrorKind, Fault, Result, Secret, base64, text};
 
@@ -19,7 +20,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const PLUGIN_EXTENSION: &str = "client.authentication.k8s.io/exec";
 
 /// A credential plugin, and the terms on which it runs.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Plugin {
     /// The entry, as it was written.
     pub exec: Exec,
@@ -75,7 +76,7 @@ impl Plugin {
     }
 
     /// A fault of this plugin. `cause` continues a sentence about it.
-    pub(crate) fn fault(&self, cause: impl std::fmt::Display) -> Fault {
+    pub(crate) fn fault(&self, cause: impl fmt::Display) -> Fault {
         self.source.place(self.exec.fault(cause))
     }
 
@@ -166,23 +167,35 @@ impl Plugin {
         if breaks_header(token.expose()) {
             return Err(wrong("gave a token with a line break or control character"));
         }
-        let expiry = expiration_timestamp.map(|time| time.parse()).transpose();
-        let expiry =
-            expiry.map_err(|_| wrong("gave an expirationTimestamp that is not RFC 3339"))?;
+        let expiry = match expiration_timestamp.as_deref() {
+            // Two ways to say "never": Go's zero time, and the last year, whose end a Timestamp lacks.
+            None | Some("0001-01-01T00:00:00Z") => None,
+            Some(time) if time.starts_with("9999-") => None,
+            Some(time) => Some(
+                time.parse()
+                    .map_err(|_| wrong("gave an expirationTimestamp that is not RFC 3339"))?,
+            ),
+        };
         Ok(Reply { token: (!token.is_empty()).then_some(token), certificate_and_key, expiry })
     }
 }
 
+impl fmt::Debug for Plugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Plugin").field(&self.exec).finish()
+    }
+}
+
 impl Exec {
-    fn fault(&self, cause: impl std::fmt::Display) -> Fault {
-        let command = crate::model::Redact::redacted(self.clone()).command;
+    fn fault(&self, cause: impl fmt::Display) -> Fault {
+        let command = redact::command(&self.command);
         Fault::new(ErrorKind::Credential, format!("the plugin {command:?} {cause}"))
     }
 
     /// The fault when the program is not at `file` or, without one, not in `PATH`.
     pub(crate) fn not_installed(&self, file: Option<&Path>) -> Fault {
         // The rest of a pasted command line may hold a secret, so its "folder" is not shown.
-        if self.command.contains(" -") {
+        if redact::command(&self.command) != self.command {
             return self.fault("is not a program").remedy("move its arguments to args");
         }
         if let Some(file) = file {
@@ -191,13 +204,21 @@ impl Exec {
                 .fault(format_args!("is not an executable file in {folder}"))
                 .remedy("check its path and mode");
         }
-        let hint = self.install_hint.split_whitespace().collect::<Vec<_>>().join(" ");
+        let hint =
+            redact::text(&self.install_hint).split_whitespace().collect::<Vec<_>>().join(" ");
         self.fault("is not in PATH").remedy(if hint.is_empty() { "install it" } else { &hint })
     }
 }
 
 fn decode_answer(output: &[u8]) -> Result<Answer> {
-    Tree::parse(&text::decode(output)?, Dialect::Kubectl)?.root().decode()?.lenient()
+    let text = text::decode(output)?;
+    // kubectl reads this as JSON if it starts like JSON, and JSON has no rule against tabs.
+    let json = Some(text.trim()).filter(|text| text.starts_with('{'));
+    let tree = Tree::parse(json.unwrap_or(&text), Dialect::Kubectl)?;
+    match tree.later_document.filter(|_| json.is_some()) {
+        Some(line) => Err(Fault::invalid("more text follows the JSON").at(line).into()),
+        None => tree.root().decode()?.lenient(),
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -12,7 +12,7 @@ use super::{
     Authentication, ClientCertificate, Environment, Impersonation, Loaded, Overrides, Pem, Plugin,
     Target, validate,
 };
-use crate::model::{Cluster, Entry, Origin, User};
+use crate::model::{Cluster, Entry, Origin, User, redact};
 use crate::{Error, ErrorKind, Fault, Result};
 
 pub(super) struct Request<'a> {
@@ -243,7 +243,8 @@ impl<T: Entry> Selected<'_, T> {
     /// Names this entry in `fault`.
     fn blame(&self, mut fault: Fault) -> Fault {
         if self.entry.is_some() {
-            fault.message = format!("{} {:?}: {}", T::KIND, self.name, fault.message);
+            fault.message =
+                format!("{} {:?}: {}", T::KIND, redact::text(&self.name), fault.message);
         }
         fault
     }

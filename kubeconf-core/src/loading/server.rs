@@ -24,7 +24,7 @@ pub(crate) enum Scheme {
 impl Server {
     pub(crate) fn parse(server: &str) -> Result<Self, Fault> {
         let bad = |cause: &str| {
-            Fault::invalid(format!("the server {:?} {cause}", redact::url(first_word(server))))
+            Fault::invalid(format!("the server {:?} {cause}", redact::url(server)))
                 .remedy("write it like https://host:6443")
         };
         let (scheme, rest) = match server.split_once("://") {
@@ -62,14 +62,9 @@ pub(super) fn check_proxy(url: &str) -> Result<(), Fault> {
     }
     Err(Fault::invalid(format!(
         "the proxy-url {:?} is not an http, https or socks5 URL",
-        redact::url(first_word(url))
+        redact::url(url)
     ))
     .remedy("write it like http://proxy:3128 or socks5://proxy:1080"))
-}
-
-/// A wrongly indented line, which may hold a secret, is folded into the value above it.
-fn first_word(text: &str) -> &str {
-    text.split_whitespace().next().unwrap_or_default()
 }
 
 /// What follows a URL's scheme.

@@ -1,15 +1,16 @@
 //! A target as one flat object, under the kubeconfig's keys.
 
+use std::fmt;
 use std::path::Path;
 
 use serde::Serialize;
 
 use super::{Authentication, Pem, Target};
 use crate::Secret;
-use crate::model::{Cluster, Redact, User};
+use crate::model::{Cluster, Redact, User, redact};
 
 /// What `kubeconf resolve` prints. It serializes with its secrets, until it is [redacted](Redact).
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,8 +90,20 @@ impl Target {
 
 impl Redact for Settings {
     fn redact(&mut self) {
+        for name in [&mut self.context, &mut self.cluster, &mut self.user].into_iter().flatten() {
+            *name = redact::text(name).into();
+        }
+        self.namespace = redact::word(&self.namespace).into();
         self.cluster_fields.redact();
         self.user_fields.redact();
+    }
+}
+
+redact::debug_redacted!(Settings);
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Target").field(&self.settings()).finish()
     }
 }
 

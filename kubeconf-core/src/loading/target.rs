@@ -1,16 +1,17 @@
 //! The outcome of resolving: one server, and one identity.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::trace::Trace;
 use super::{Environment, Plugin};
-use crate::model::{AuthProvider, SecretData, User};
+use crate::model::{AuthProvider, SecretData, User, redact};
 use crate::{Result, Secret};
 
 /// The settings that kubectl would make a request with. What would not be used is absent.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Target {
     /// The name of the selected context.
@@ -63,7 +64,7 @@ pub struct ClientCertificate {
 }
 
 /// A source for the Authorization header.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum Authentication {
     /// A bearer token.
@@ -87,7 +88,7 @@ pub enum Authentication {
 }
 
 /// The `Impersonate-*` headers.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Impersonation {
     /// The user's name.
     pub user: String,
@@ -128,5 +129,24 @@ impl Impersonation {
             groups: user.as_groups.clone(),
             extra: user.as_user_extra.clone(),
         })
+    }
+}
+
+impl fmt::Debug for Impersonation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Impersonation")
+            .field("user", &redact::text(&self.user))
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Authentication {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Token { .. } => f.debug_struct("Token").finish_non_exhaustive(),
+            Self::Basic { .. } => f.debug_struct("Basic").finish_non_exhaustive(),
+            Self::Oidc(provider) => f.debug_tuple("Oidc").field(provider).finish(),
+            Self::Plugin(plugin) => plugin.fmt(f),
+        }
     }
 }

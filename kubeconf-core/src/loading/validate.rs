@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::server::{Server, check_proxy};
-use crate::model::redact::{DATA_OMITTED, REDACTED};
+use crate::model::redact::{self, DATA_OMITTED, REDACTED};
 use crate::model::{Body, Cluster, Exec, User};
-use crate::text::shown_path;
 use crate::{ErrorKind, Fault};
 
 pub(crate) type KeyedFaults = Vec<(&'static str, Fault)>;
@@ -15,23 +14,23 @@ const DATA_REDACTED: &[u8] = b"\x44\x40\xc0\x09\x31\x03";
 
 /// A wrongly indented line, which may hold a secret, is folded into the value above it.
 pub(crate) fn shown_name(name: &str) -> &str {
-    if name.contains(['\n']) || name.contains(": ") { "…" } else { name }
+    redact::text(name)
 }
 
 pub(crate) fn undefined<T: Body>(name: &str, entries: &BTreeMap<String, T>) -> Fault {
     let kind = T::KIND;
     let shown = shown_name(name);
-    let remedy = match entries.keys().next() {
+    let names = || entries.keys().filter(|other| redact::text(other) == *other);
+    let remedy = match names().next() {
         Some(only) if entries.len() == 1 => format!("did you mean {only:?}?"),
         _ => format!("define it, or name another {kind}"),
     };
-    let containing = entries
-        .keys()
+    let containing = names()
         .filter(|other| other.len() > 2 && name.contains(other.as_str()))
         .max_by_key(|other| other.len());
     Fault::new(ErrorKind::NotFound, format!("there is no {kind} named {shown:?}"))
         .remedy(containing.map_or(remedy, |other| format!("did you mean {other:?}?")))
-        .suggest(name, entries.keys())
+        .suggest(name, names())
 }
 
 /// The faults that kubectl finds whatever the scheme.
@@ -46,6 +45,13 @@ pub(crate) fn cluster(cluster: &Cluster) -> KeyedFaults {
     if !cluster.certificate_authority.is_empty() && !cluster.certificate_authority_data.is_empty() {
         faults.push(both("certificate-authority", "certificate-authority-data"));
     }
+    let in_url = |url: &str| {
+        url.contains(&format!("{REDACTED}@")) || url.ends_with(&format!("//{REDACTED}"))
+    };
+    faults.extend(placeholders([
+        ("server", in_url(&cluster.server)),
+        ("proxy-url", in_url(&cluster.proxy_url)),
+    ]));
     faults
 }
 
@@ -145,26 +151,16 @@ pub(crate) fn no_scheme() -> Fault {
     .remedy("put https:// before it")
 }
 
-/// The fault of reading the file that `key` names, with a better remedy if it holds data and no path.
-pub(crate) fn unreadable(key: &str, written: &str, fault: Fault) -> Fault {
-    if shown_path(written) == written {
-        return fault;
-    }
-    fault.remedy(format!("put embedded data in {key}-data, as base64"))
-}
-
 /// The faults that matter only over https, where trust settings are used.
 pub(crate) fn cluster_over_tls(cluster: &Cluster) -> KeyedFaults {
     let mut faults = Vec::new();
     if cluster.insecure_skip_tls_verify && cluster.has_certificate_authority() {
         faults.push(both("insecure-skip-tls-verify", "a certificate authority"));
     }
-    let in_url = |url: &str| url.contains(&format!("{REDACTED}@"));
-    faults.extend(placeholders([
-        ("server", in_url(&cluster.server)),
-        ("proxy-url", in_url(&cluster.proxy_url)),
-        ("certificate-authority-data", is_omitted(&cluster.certificate_authority_data)),
-    ]));
+    faults.extend(placeholders([(
+        "certificate-authority-data",
+        is_omitted(&cluster.certificate_authority_data),
+    )]));
     faults
 }
 
@@ -217,11 +213,12 @@ pub(crate) fn user_over_tls(user: &User) -> KeyedFaults {
             .flatten()
             .map(String::as_str)
             .chain(values)
-            .any(|value| value.rsplit('=').next() == Some(REDACTED))
+            .any(|value| value.contains(REDACTED))
     };
     let id_token = user.auth_provider.as_ref().and_then(|provider| provider.setting("id-token"));
     faults.extend(placeholders([
         ("token", user.token.expose() == REDACTED),
+        ("username", user.username == REDACTED),
         ("password", user.password.expose() == REDACTED),
         ("client-certificate-data", is_omitted(&user.client_certificate_data)),
         ("client-key-data", is_omitted(user.client_key_data.expose())),
@@ -229,6 +226,19 @@ pub(crate) fn user_over_tls(user: &User) -> KeyedFaults {
         ("exec", user.exec.as_ref().is_some_and(in_exec)),
     ]));
     faults
+}
+
+/// `fault`, which is about the file that `written` names, unless that is no path but a secret.
+pub(crate) fn unreadable(key: &str, written: &str, fault: Fault) -> Fault {
+    if redact::path(written) == written {
+        return fault;
+    }
+    let remedy = match key {
+        "tokenFile" => "put the token itself in `token`".into(),
+        _ => format!("put embedded data in {key}-data, as base64"),
+    };
+    Fault::new(fault.kind, format!("{key} names no usable file, and seems to hold a secret"))
+        .remedy(remedy)
 }
 
 /// Whether `text` cannot be the value of an HTTP header.

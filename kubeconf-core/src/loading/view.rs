@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::merge::CURRENT_CONTEXT;
-use super::validate::undefined;
+use super::validate::{undefined, unreadable};
 use super::{Environment, Loaded};
-use crate::model::{Entry, Origin, Redact};
+use crate::model::{Entry, Origin, Redact, redact};
 use crate::{Error, ErrorKind, Fault, Kubeconfig, Location, Result};
 
 /// The options of `kubectl config view`.
@@ -54,6 +54,10 @@ impl Loaded {
 
     /// The name of the current context, whether or not such a context exists.
     pub fn current_context(&self) -> Result<&str> {
+        self.current_name().map(redact::text)
+    }
+
+    fn current_name(&self) -> Result<&str> {
         if self.config.current_context.is_empty() {
             let message = format!("current-context is not set{}", self.where_it_looked());
             return Err(Fault::new(ErrorKind::NotFound, message)
@@ -76,11 +80,11 @@ impl Loaded {
         let wanted = contexts.iter().filter(|(name, _)| names.is_empty() || names.contains(name));
         Ok(wanted
             .map(|(name, context)| ContextSummary {
-                name: name.clone(),
+                name: redact::text(name).into(),
                 current: *name == self.config.current_context,
-                cluster: context.cluster.clone(),
-                user: context.user.clone(),
-                namespace: context.namespace.clone(),
+                cluster: redact::text(&context.cluster).into(),
+                user: redact::text(&context.user).into(),
+                namespace: redact::word(&context.namespace).into(),
             })
             .collect())
     }
@@ -88,7 +92,7 @@ impl Loaded {
     fn minified(&self, context: &str) -> Result<Kubeconfig> {
         let config = &self.config;
         let (name, named_at) = match context {
-            "" => (self.current_context()?, config.origin.location_of(CURRENT_CONTEXT)),
+            "" => (self.current_name()?, config.origin.location_of(CURRENT_CONTEXT)),
             name => (name, Location::default()),
         };
         let contexts = only(&config.contexts, name, named_at)?;
@@ -129,7 +133,9 @@ fn flatten(config: &mut Kubeconfig, environment: &dyn Environment) -> Result<()>
             Err(Fault::invalid(format!("{key} and {key}-data are both set"))
                 .remedy("keep one of the two"))
         } else {
-            environment.read(&origin.resolve_path(&path)).map_err(Error::into_first)
+            environment
+                .read(&origin.resolve_path(&path))
+                .map_err(|error| unreadable(key, &path, error.into_first()))
         };
         contents.map_err(|fault| faults.push(fault.at(origin.location_of(key)))).ok()
     };

@@ -22,7 +22,7 @@ use crate::{ErrorKind, Fault, Result, text};
 /// assert_eq!(Kubeconfig::parse(config.to_yaml())?, config);
 /// # Ok::<(), kubeconf_core::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(remote = "Self", default, rename_all = "kebab-case")]
 pub struct Kubeconfig {
     /// Settings that kubectl no longer uses.
@@ -48,7 +48,7 @@ pub struct Kubeconfig {
 }
 
 /// A kubeconfig's `preferences`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preferences {
     /// Whether output is coloured.
@@ -108,7 +108,8 @@ fn check_type(root: Node<'_>) -> Result<(), Fault> {
         let stated = root
             .entries()
             .filter(|(key, _)| key.text().is_some_and(|key| key.eq_ignore_ascii_case(name)));
-        if let Some((key, value)) = stated.last()
+        // Of several spellings, the last in sorted order counts.
+        if let Some((key, value)) = stated.max_by_key(|(key, _)| key.text())
             && !value.is_null()
             && !value.text().is_some_and(|text| text.is_empty() || text == expected)
         {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Extensions, Origin, is_unset, named};
 
 /// An item of `contexts`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Context {
     /// The name of a cluster.

@@ -30,7 +30,7 @@ pub struct Exec {
 }
 
 /// An item of a plugin's `env`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ExecVariable {
     /// The variable's name.

@@ -61,7 +61,7 @@ pub struct User {
 }
 
 /// A user's `auth-provider`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AuthProvider {
     /// Which provider this is.

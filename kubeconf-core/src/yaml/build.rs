@@ -9,6 +9,7 @@ use super::Dialect;
 use super::report::describe_key;
 use super::scalar::Meaning;
 use super::tree::{NodeId, Shape, Stored, Tree};
+use super::whitespace::Whitespace;
 use crate::{ErrorKind, Fault, Result, limits};
 
 /// What a node costs an alias, beside its text.
@@ -32,8 +33,12 @@ impl<'text> Tree<'text> {
     pub(crate) fn parse(text: &'text str, dialect: Dialect) -> Result<Self> {
         let mut events = events(text);
         let mut builder = Builder::new(dialect);
+        let mut whitespace = Whitespace::of(text).filter(|_| dialect == Dialect::Kubectl);
         for event in &mut events {
             let (event, span) = event.map_err(syntax_fault)?;
+            if let Some(whitespace) = &mut whitespace {
+                whitespace.check(&event, span)?;
+            }
             if matches!(event, Event::DocumentEnd { .. }) {
                 break;
             }
@@ -346,12 +351,29 @@ fn scalar<'text>(
 
 fn syntax_fault(error: ScanError) -> Fault {
     let line = error.marker().line() as u32;
-    if matches!(error.kind(), Syntax::RecursionLimitExceeded) {
-        return too_deep(line);
-    }
+    let remedy = match error.kind() {
+        Syntax::RecursionLimitExceeded => return too_deep(line),
+        Syntax::TabNotAllowed
+        | Syntax::TabInBlockIndentation
+        | Syntax::TabInIndentation
+        | Syntax::TabInPlainScalar => "use spaces",
+        Syntax::CommentNotSeparated => "put a space before the #",
+        Syntax::PlainScalarStartsWithDashFlowIndicator => "put the - in quotes",
+        Syntax::UnknownQuotedScalarEscape => "double the backslash, or use single quotes",
+        Syntax::UnknownAnchor => "define the anchor above, or quote a value that starts with *",
+        Syntax::UnexpectedCharacter { character } if character.is_control() => {
+            "remove that control character, which a terminal may have added"
+        }
+        // The parser's message would show the first character of what may be a password.
+        Syntax::UnexpectedCharacter { .. } => {
+            let message = "not valid YAML or JSON: a value has a character that needs quotes";
+            return fault(line, message, "put the value in quotes");
+        }
+        _ => "check the indentation and quotes here and on the line above",
+    };
     let message =
         format!("not valid YAML or JSON at column {}: {}", error.marker().col() + 1, error.info());
-    fault(line, message, "check the indentation and quotes here and on the line above")
+    fault(line, message, remedy)
 }
 
 fn fault(line: u32, message: impl Into<String>, remedy: &str) -> Fault {

@@ -269,7 +269,12 @@ impl<'de, 'a, I: Iterator<Item = (Node<'a>, Node<'a>)>> MapAccess<'de> for Entri
             if name == ORIGIN || !known.contains(&name) {
                 let unknown_keys = &mut self.parent.notes.borrow_mut().unknown_keys;
                 if unknown_keys.len() < MOST_NOTES {
-                    unknown_keys.push(UnknownKey { key: name.into(), line: key.line(), known });
+                    unknown_keys.push(UnknownKey {
+                        key: name.into(),
+                        line: key.line(),
+                        has_value: !value.is_null(),
+                        known,
+                    });
                 }
             } else if !value.is_null() {
                 return seed.deserialize(name.into_deserializer()).map(Some);

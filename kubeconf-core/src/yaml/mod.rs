@@ -7,6 +7,7 @@ mod located;
 mod report;
 mod scalar;
 mod tree;
+mod whitespace;
 
 pub(crate) use build::events;
 pub(crate) use emit::{emit, emit_string};

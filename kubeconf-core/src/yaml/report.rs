@@ -5,7 +5,9 @@ use std::fmt::{self, Write};
 use serde::de::{Expected, Unexpected};
 
 use super::tree::Node;
-use crate::{Error, ErrorKind, Fault, Result};
+use crate::{Error, ErrorKind, Fault, Result, text};
+
+const HIDDEN_KEY: &str = "a key (not shown, as it may be a secret)";
 
 /// A decoded value. Where the input had a fault, the value has an empty stand-in.
 pub(crate) struct Decoded<T> {
@@ -39,6 +41,8 @@ impl<T> Decoded<T> {
 pub(crate) struct UnknownKey {
     pub(crate) key: String,
     pub(crate) line: u32,
+    /// A word with no value may be the tail of a secret, as in `{password: a,b}`.
+    pub(super) has_value: bool,
     pub(super) known: &'static [&'static str],
 }
 
@@ -50,7 +54,9 @@ impl UnknownKey {
 
     pub(crate) fn fault(&self) -> Fault {
         let known = || self.known.iter().filter(|key| **key != super::located::ORIGIN).copied();
-        Fault::new(ErrorKind::Parse, format!("{} is unknown", describe_key(&self.key)))
+        let is_key = self.has_value || text::nearest(&self.key, known()).is_some();
+        let subject = if is_key { describe_key(&self.key) } else { HIDDEN_KEY.into() };
+        Fault::new(ErrorKind::Parse, format!("{subject} is unknown"))
             .at(self.line)
             .remedy(format!("the keys here are {}", known().collect::<Vec<_>>().join(", ")))
             .suggest(&self.key, known())
@@ -67,11 +73,7 @@ fn is_word_like(key: &str) -> bool {
 }
 
 pub(super) fn describe_key(key: &str) -> String {
-    if is_word_like(key) {
-        format!("the key {key:?}")
-    } else {
-        "a key (not shown, as it may be a secret)".into()
-    }
+    if is_word_like(key) { format!("the key {key:?}") } else { HIDDEN_KEY.into() }
 }
 
 /// The way from the root to a node, shown as `users["alice"].user.token`.
@@ -107,9 +109,15 @@ impl Trail<'_> {
             }
             Self::Item(parent, index, item) => {
                 parent.write(out);
-                match item.get("name").and_then(Node::text) {
+                // Each fault of a huge mapping would otherwise search all of it.
+                let name = item.entries().take(32).find(|(key, _)| key.text() == Some("name"));
+                match name.and_then(|(_, name)| name.text()) {
                     // A wrongly indented line is folded into the name above it.
-                    Some(name) if name.len() <= 253 && !name.contains(char::is_whitespace) => {
+                    Some(name)
+                        if name.len() <= 253
+                            && !name.contains(|c: char| c == '=' || c.is_whitespace())
+                            && text::shown_path(name) == name =>
+                    {
                         write!(out, "[{name:?}]")
                     }
                     _ => write!(out, "[{index}]"),
@@ -157,7 +165,7 @@ impl serde::de::Error for Stop {
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
-        Self::Placed(UnknownKey { key: key.into(), line: 0, known }.fault().into())
+        Self::Placed(UnknownKey { key: key.into(), line: 0, has_value: true, known }.fault().into())
     }
 
     fn missing_field(field: &'static str) -> Self {

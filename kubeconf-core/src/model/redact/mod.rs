@@ -1,0 +1,265 @@
+//! The one place that knows where secrets hide in a kubeconfig.
+
+mod arguments;
+mod looks;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::Value;
+
+use super::{
+    AuthProvider, Cluster, Context, Exec, ExecVariable, Extension, Extensions, Kubeconfig,
+    Preferences, Secret, User,
+};
+pub(crate) use crate::text::REDACTED;
+pub(crate) use arguments::command;
+use looks::{assigns_a_secret, has_random_run, names_a_secret};
+pub(crate) use looks::{path, text, url, word};
+
+/// What stands for embedded data: these bytes are `DATA+OMITTED` in base64.
+pub(crate) const DATA_OMITTED: &[u8] = b"\x0c\x04\xc0\xf8\xe3\x08\x4d\x31\x03";
+
+/// Keys of an auth provider's settings, or of an extension, that are known to hold no secret.
+const PUBLIC_KEYS: &[&str] = &[
+    "apiserver-id",
+    "audience",
+    "client-id",
+    "cmd-path",
+    "config-mode",
+    "environment",
+    "expires-in",
+    "expires-on",
+    "expiry",
+    "expiry-key",
+    "extra-scopes",
+    "idp-certificate-authority",
+    "idp-issuer-url",
+    "last-update",
+    "provider",
+    "scopes",
+    "tenant-id",
+    "token-key",
+    "version",
+];
+
+/// Replaces secrets with placeholders, for output that people will see.
+///
+/// ```
+/// use kubeconf_core::Kubeconfig;
+/// use kubeconf_core::model::Redact;
+///
+/// let config = Kubeconfig::parse("clusters: [{name: a, cluster: {proxy-url: 'http://me:hunter2@proxy'}}]")?;
+/// assert_eq!(config.redacted().clusters["a"].proxy_url, "http://me:REDACTED@proxy");
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+pub trait Redact: Sized {
+    /// Replaces the secrets in place.
+    fn redact(&mut self);
+
+    /// The same value without its secrets.
+    fn redacted(mut self) -> Self {
+        self.redact();
+        self
+    }
+}
+
+/// Replaces each field by what `$shown` leaves of it.
+macro_rules! mask {
+    ($shown:path: $($field:expr),*) => {$(
+        $field = $shown(&$field).to_string();
+    )*};
+}
+
+impl Redact for Kubeconfig {
+    fn redact(&mut self) {
+        redact_entries(&mut self.clusters);
+        redact_entries(&mut self.users);
+        redact_entries(&mut self.contexts);
+        mask!(text: self.current_context);
+        self.preferences.redact();
+        self.extensions.redact();
+    }
+}
+
+impl Redact for Preferences {
+    fn redact(&mut self) {
+        self.extensions.redact();
+    }
+}
+
+impl Redact for Cluster {
+    fn redact(&mut self) {
+        mask!(url: self.server, self.proxy_url);
+        mask!(word: self.tls_server_name);
+        mask!(path: self.certificate_authority);
+        if !self.certificate_authority_data.is_empty() {
+            self.certificate_authority_data = DATA_OMITTED.into();
+        }
+        self.extensions.redact();
+    }
+}
+
+impl Redact for User {
+    fn redact(&mut self) {
+        if !self.client_certificate_data.is_empty() {
+            self.client_certificate_data = DATA_OMITTED.into();
+        }
+        if !self.client_key_data.is_empty() {
+            self.client_key_data = DATA_OMITTED.into();
+        }
+        mask!(path: self.client_certificate, self.client_key, self.token_file);
+        mask!(text: self.as_user, self.as_uid);
+        for group in &mut self.as_groups {
+            mask!(text: *group);
+        }
+        for (key, values) in &mut self.as_user_extra {
+            for value in values {
+                *value = if names_a_secret(key) { REDACTED } else { text(value) }.into();
+            }
+        }
+        mask_keys(&mut self.as_user_extra, key);
+        self.username = username(&self.username, &self.password).into();
+        self.token.redact();
+        self.password.redact();
+        self.auth_provider.iter_mut().for_each(Redact::redact);
+        self.exec.iter_mut().for_each(Redact::redact);
+        self.extensions.redact();
+    }
+}
+
+/// Some servers take a token as the name of a login, as in `https://TOKEN@host`.
+fn username<'a>(name: &'a str, password: &Secret) -> &'a str {
+    let may_be_token = password.is_empty() || has_random_run(name);
+    if may_be_token && !name.is_empty() { REDACTED } else { text(name) }
+}
+
+impl Redact for Context {
+    fn redact(&mut self) {
+        mask!(text: self.cluster, self.user);
+        mask!(word: self.namespace);
+        self.extensions.redact();
+    }
+}
+
+impl Redact for Secret {
+    fn redact(&mut self) {
+        if !self.is_empty() {
+            *self = REDACTED.into();
+        }
+    }
+}
+
+impl Redact for AuthProvider {
+    fn redact(&mut self) {
+        mask!(word: self.name);
+        let Some(config) = &mut self.config else { return };
+        for (key, value) in config.iter_mut() {
+            if PUBLIC_KEYS.contains(&key.as_str()) {
+                *value = url(value.expose()).into_owned().into();
+            } else {
+                value.redact();
+            }
+        }
+        mask_keys(config, key);
+    }
+}
+
+impl Redact for Exec {
+    fn redact(&mut self) {
+        mask!(command: self.command);
+        mask!(word: self.api_version, self.interactive_mode);
+        mask!(text: self.install_hint);
+        arguments::redact(self.args.as_deref_mut().unwrap_or_default());
+        self.env.iter_mut().flatten().for_each(Redact::redact);
+    }
+}
+
+impl Redact for ExecVariable {
+    fn redact(&mut self) {
+        if let Some(end) = self.name.find(['=', ':']) {
+            self.name.replace_range(end + 1.., REDACTED);
+        }
+        mask!(word: self.name);
+        self.value.redact();
+    }
+}
+
+impl Redact for Extensions {
+    fn redact(&mut self) {
+        redact_entries(self);
+    }
+}
+
+impl Redact for Extension {
+    fn redact(&mut self) {
+        redact_json("", &mut self.0);
+    }
+}
+
+/// Nothing says what an extension's text means, so all of it goes, but for well-known keys.
+fn redact_json(name: &str, value: &mut Value) {
+    match value {
+        Value::Object(entries) => {
+            entries.iter_mut().for_each(|(name, value)| redact_json(name, value));
+            let mut sorted = std::mem::take(entries).into_iter().collect();
+            mask_keys(&mut sorted, key);
+            entries.extend(sorted);
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_json(name, item)),
+        // minikube's has spaces.
+        Value::String(time) if name == "last-update" => {
+            mask!(text: *time);
+        }
+        Value::String(public) if public.is_empty() || PUBLIC_KEYS.contains(&name) => {
+            mask!(url: *public);
+        }
+        Value::Number(number) if !names_a_secret(name) && number.to_string().len() < 6 => {}
+        Value::String(_) | Value::Number(_) => *value = REDACTED.into(),
+        Value::Null | Value::Bool(_) => {}
+    }
+}
+
+fn redact_entries<T: Redact>(entries: &mut BTreeMap<String, T>) {
+    entries.values_mut().for_each(Redact::redact);
+    mask_keys(entries, text);
+}
+
+/// A slip such as `{id-token:abc}` makes a secret into a key.
+fn key(key: &str) -> &str {
+    if assigns_a_secret(key) || has_random_run(key) { REDACTED } else { text(key) }
+}
+
+/// Masked keys are numbered, so that no entry is lost.
+fn mask_keys<T>(entries: &mut BTreeMap<String, T>, shown: fn(&str) -> &str) {
+    let masked: Vec<_> = entries.extract_if(.., |key, _| shown(key) != key).collect();
+    for (index, (_, value)) in masked.into_iter().enumerate() {
+        entries.insert(format!("{REDACTED}-{}", index + 1), value);
+    }
+}
+
+/// Shows a type as its redacted JSON.
+macro_rules! debug_redacted {
+    ($($name:ident),*) => {$(
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let json = serde_json::to_string(&self.clone().redacted()).map_err(|_| fmt::Error)?;
+                write!(f, "{}({json})", stringify!($name))
+            }
+        }
+    )*};
+}
+
+pub(crate) use debug_redacted;
+
+debug_redacted!(
+    Kubeconfig,
+    Preferences,
+    Cluster,
+    User,
+    Context,
+    AuthProvider,
+    Exec,
+    ExecVariable,
+    Extension
+);
