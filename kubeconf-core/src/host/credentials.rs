@@ -53,6 +53,11 @@ impl Credentials {
     /// Token, certificate and key files are read each time; while one is missing or empty, its last
     /// value stands. A plugin's answer is kept until it expires or is [rejected](Self::reject).
     pub fn get(&self) -> Result<Credential> {
+        self.get_unless(|| false)
+    }
+
+    /// Like [`get`](Self::get), but a plugin is stopped as soon as `cancelled` says so.
+    pub fn get_unless(&self, cancelled: impl Fn() -> bool) -> Result<Credential> {
         let latest = self.latest();
         let mut latest = lock(&latest);
         let fresh = match (&self.target.authentication, &*latest) {
@@ -62,7 +67,7 @@ impl Credentials {
                 return Ok(cached.clone());
             }
             (Some(Authentication::Plugin(plugin)), _) => {
-                let reply = plugin::run(plugin, &self.target)?;
+                let reply = plugin::run(plugin, &self.target, &cancelled)?;
                 Credential {
                     token: reply.token,
                     basic: None,

@@ -16,7 +16,10 @@ use super::read::read_bounded;
 use crate::loading::{Plugin, PluginPolicy, Reply, Target};
 use crate::{Fault, Result};
 
-pub(super) fn run(plugin: &Plugin, target: &Target) -> Result<Reply> {
+/// How soon a plugin is stopped once its answer is no longer wanted.
+const POLL: Duration = Duration::from_millis(50);
+
+pub(super) fn run(plugin: &Plugin, target: &Target, cancelled: &dyn Fn() -> bool) -> Result<Reply> {
     let program = find_program(plugin.program());
     check_policy(plugin, program.as_deref())?;
     // Run what the policy was checked against, whatever PATH the entry's own `env` sets.
@@ -47,7 +50,7 @@ pub(super) fn run(plugin: &Plugin, target: &Target) -> Result<Reply> {
         .map_err(|error| {
             plugin.fault(format_args!("could not be started: {error}")).remedy("run it by hand")
         })?;
-    let output = collect(plugin, &mut child, plugin.timeout.filter(|_| !interactive));
+    let output = collect(plugin, &mut child, plugin.timeout.filter(|_| !interactive), cancelled);
     if output.is_err() {
         if has_own_group {
             let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
@@ -116,6 +119,7 @@ fn collect(
     plugin: &Plugin,
     child: &mut Child,
     timeout: Option<Duration>,
+    cancelled: &dyn Fn() -> bool,
 ) -> Result<(ExitStatus, Vec<u8>)> {
     let started = Instant::now();
     let time_left = || timeout.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
@@ -137,12 +141,22 @@ fn collect(
     thread::Builder::new()
         .spawn(move || sender.send(read_bounded(stdout, 0, Path::new("the plugin's output"))))
         .map_err(lost)?;
-    let output = receiver.recv_timeout(time_left()).map_err(|_| too_slow())??;
+    let go_on = || match cancelled() {
+        true => Err(plugin.fault("was stopped, as its answer is no longer wanted")),
+        false if time_left().is_zero() => Err(too_slow()),
+        false => Ok(()),
+    };
+    let output = loop {
+        match receiver.recv_timeout(time_left().min(POLL)) {
+            Ok(output) => break output?,
+            Err(_) => go_on()?,
+        }
+    };
     loop {
         match child.try_wait().map_err(lost)? {
             Some(status) => return Ok((status, output)),
-            None if time_left().is_zero() => return Err(too_slow().into()),
-            None => thread::sleep((started.elapsed() / 20).min(Duration::from_millis(50))),
+            None => go_on()?,
         }
+        thread::sleep((started.elapsed() / 20).min(POLL));
     }
 }
