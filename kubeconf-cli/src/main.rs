@@ -1,5 +1,6 @@
 //! The `kubeconf` command: arguments, printing and exit codes.
 
+mod cluster;
 mod connection;
 mod fleet;
 mod fleet_import;
@@ -21,6 +22,8 @@ enum Command {
     /// Print the server and identity that kubectl would use
     Resolve(Box<resolve::Arguments>),
     #[command(flatten)]
+    Cluster(Box<cluster::Command>),
+    #[command(flatten)]
     Fleet(fleet::Command),
 }
 
@@ -32,6 +35,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Read(command) => command.run(),
         Command::Resolve(arguments) => arguments.run(),
+        Command::Cluster(command) => command.run(),
         Command::Fleet(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -3,7 +3,9 @@
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
+use kubeconf_core::host::Host;
 use kubeconf_core::model::Redact;
+use kubeconf_core::openshift::Deployer;
 use kubeconf_core::{Result, text};
 
 use crate::connection::Connection;
@@ -20,6 +22,9 @@ pub struct Arguments {
     /// Run the credential plugin, and show the token or certificate that it gives
     #[arg(long)]
     run_plugin: bool,
+    /// With -o env: where the deployer finds its token [default: the user's tokenFile]
+    #[arg(long, value_name = "PATH")]
+    bearer_token_file: Option<String>,
     /// How to print the settings
     #[arg(short, long, value_enum, default_value_t)]
     output: Format,
@@ -33,6 +38,8 @@ enum Format {
     Text,
     Yaml,
     Json,
+    /// An OpenShift deployer's variables, as shell commands
+    Env,
 }
 
 impl Arguments {
@@ -49,6 +56,13 @@ impl Arguments {
             (true, Format::Text) => target.explain(&settings).to_string(),
             (true, Format::Yaml) => text::to_yaml(&target.explain(&settings))?,
             (true, Format::Json) => text::to_json(&target.explain(&settings))?,
+            (false, Format::Env) => {
+                Deployer::new(&target, self.bearer_token_file.as_deref(), &Host)?.for_shell()
+            }
+            (true, Format::Env) => {
+                output::message("error: --explain cannot be used with -o env");
+                return Ok(ExitCode::from(2));
+            }
         })?;
         Ok(ExitCode::SUCCESS)
     }

@@ -28,6 +28,7 @@ pub mod limits;
 pub mod loading;
 pub mod model;
 pub mod naming;
+pub mod openshift;
 #[cfg(feature = "pki")]
 pub mod pki;
 pub mod text;

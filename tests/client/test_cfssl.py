@@ -14,11 +14,6 @@ MANY = [[f"user-{number}", ["view"]] for number in range(100)]
 
 
 @pytest.fixture
-def ca(tmp_path):
-    return Authority(tmp_path)
-
-
-@pytest.fixture
 def cfssl(tmp_path, ca):
     return Cfssl(tmp_path, ca)
 
@@ -52,9 +47,7 @@ def test_the_api_server_accepts_what_an_intermediate_signs(
 
     names = [certificates(issued)[0].subject.rfc4514_string() for issued in others]
     assert names == [f"CN={user},O=view" for user, _ in MANY]
-    pair = save(first, tmp_path)
-    user = {"client-certificate": str(pair.cert), "client-key": str(pair.key)}
-    config = apiserver.write_config(tmp_path / "config", user)
+    config = apiserver.write_config(tmp_path / "config", save(first, tmp_path).user)
     info = kubectl.json("--kubeconfig", config, "auth", "whoami")["status"]["userInfo"]
     assert info["username"] == "ci"
     assert set(info["groups"]) == {"view", "deploy", "system:authenticated"}

@@ -20,6 +20,11 @@ class Pair(NamedTuple):
     cert: Path
     key: Path
 
+    @property
+    def user(self):
+        """The body of a kubeconfig's user."""
+        return {"client-certificate": str(self.cert), "client-key": str(self.key)}
+
 
 class Authority:
     """A CA whose files are `<name>.crt` and `<name>.key` in `folder`. Negative days are past."""

@@ -16,7 +16,7 @@ def driver(folder, env=None):
         env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
 
-        def call(name, **arguments):
+        def call(name, /, **arguments):
             print(json.dumps({name: arguments}, default=str), file=process.stdin, flush=True)
             return json.loads(process.stdout.readline())
 

@@ -1,50 +1,23 @@
-//! Running async work for callers that have no runtime.
+//! [`Target::whoami`] and [`Target::wait`] for programs that are not async.
+//!
+//! Each call ends its runtime, threads, connections and any plugin before it returns, so the
+//! process may fork afterwards. `cancelled` is asked twenty times a second, on the caller's
+//! thread; once it says yes, the call fails.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use super::{Ready, UserInfo, Wait, runtime};
+use crate::{Fault, Result, Target};
 
-use tokio::sync::Notify;
+/// Asks the server whom the target's credentials belong to.
+pub fn whoami(target: &Target, cancelled: impl FnMut() -> bool) -> Result<UserInfo> {
+    runtime::run(target.whoami(), cancelled)
+}
 
-use crate::{ErrorKind, Fault, Result};
-
-/// How often the caller is asked whether to go on.
-const POLL: Duration = Duration::from_millis(50);
-
-/// How long to wait for the runtime's threads. Only a name lookup that hangs takes longer.
-const SHUTDOWN: Duration = Duration::from_millis(500);
-
-/// Runs `work` on a runtime that ends with it, so that the process can fork afterwards.
-///
-/// The work has a thread of its own, since the caller's may be inside another runtime.
-/// `cancelled` is called on the caller's, where alone Python handles signals.
-pub(super) fn run<T: Send>(
-    work: impl Future<Output = Result<T>> + Send,
-    mut cancelled: impl FnMut() -> bool,
-) -> Result<T> {
-    let unstarted = |error| Fault::new(ErrorKind::Io, format!("cannot start the client: {error}"));
-    let cancel = &Notify::new();
-    let (alive, ended) = mpsc::channel::<()>();
-    let worker = move || {
-        let _alive = alive;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(unstarted)?;
-        let result = runtime.block_on(async {
-            tokio::select! {
-                result = work => result,
-                () = cancel.notified() => Err(Fault::new(ErrorKind::Connection, "cancelled").into()),
-            }
-        });
-        runtime.shutdown_timeout(SHUTDOWN);
-        result
-    };
-    std::thread::scope(|scope| {
-        let worker = std::thread::Builder::new().spawn_scoped(scope, worker).map_err(unstarted)?;
-        while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-            if cancelled() {
-                cancel.notify_one();
-                break;
-            }
-        }
-        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+/// Waits until the server is ready. `on_failure` is called on another thread.
+pub fn wait(
+    target: &Target,
+    wait: &Wait,
+    on_failure: impl FnMut(&Fault) + Send,
+    cancelled: impl FnMut() -> bool,
+) -> Result<Ready> {
+    runtime::run(target.wait(wait, on_failure), cancelled)
 }

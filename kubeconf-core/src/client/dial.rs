@@ -37,7 +37,6 @@ pub(super) type Pool = Client<Connector<MaybeHttpsStream<Stream>>, Body>;
 
 /// The way to one server.
 pub(super) struct Dialer {
-    pub server: Uri,
     server_name: Option<ServerName<'static>>,
     trust: Arc<Trust>,
     route: Connector<Stream>,
@@ -46,13 +45,13 @@ pub(super) struct Dialer {
 impl Dialer {
     /// With no `trust`, the system's CAs apply.
     pub fn new(
-        server: Uri,
+        server: &Uri,
         server_name: Option<&str>,
         trust: Option<Trust>,
         proxy: Option<Intercept>,
     ) -> Result<Self> {
         let is_https = |uri: &Uri| uri.scheme_str() == Some("https");
-        let uses_tls = is_https(&server) || proxy.as_ref().is_some_and(|it| is_https(it.uri()));
+        let uses_tls = is_https(server) || proxy.as_ref().is_some_and(|it| is_https(it.uri()));
         let trust = Arc::new(match trust {
             Some(trust) => trust,
             None if uses_tls => Trust::system()?,
@@ -67,7 +66,7 @@ impl Dialer {
             Some(proxy) => through(&proxy, &trust)?,
             None => Connector::new(tcp().map_response(MaybeHttpsStream::Http)),
         };
-        Ok(Self { server, server_name: server_name.transpose()?, trust, route })
+        Ok(Self { server_name: server_name.transpose()?, trust, route })
     }
 
     pub fn pool(&self, identity: Option<&Identity>) -> Result<Pool> {
@@ -86,14 +85,14 @@ impl Dialer {
             .pool_max_idle_per_host(IDLE_CONNECTIONS)
             .build(Connector::new(connector)))
     }
+}
 
-    /// `path` beneath the server's own path. Nothing in it can name another server.
-    pub fn uri(&self, path: &str) -> Result<Uri, http::Error> {
-        let mut parts = self.server.clone().into_parts();
-        let prefix = self.server.path().trim_end_matches('/');
-        parts.path_and_query = Some(format!("{prefix}{path}").try_into()?);
-        Ok(Uri::from_parts(parts)?)
-    }
+/// `path` beneath the server's own path. Nothing in it can name another server.
+pub(super) fn beneath(server: &Uri, path: &str) -> Result<Uri, http::Error> {
+    let mut parts = server.clone().into_parts();
+    let prefix = server.path().trim_end_matches('/');
+    parts.path_and_query = Some(format!("{prefix}{path}").try_into()?);
+    Ok(Uri::from_parts(parts)?)
 }
 
 fn tcp() -> Connector<TokioIo<TcpStream>> {

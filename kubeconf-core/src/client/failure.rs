@@ -4,7 +4,7 @@ use std::error::Error as StdError;
 use std::time::Duration;
 use std::{fmt, io};
 
-use rustls::pki_types::UnixTime;
+use rustls::pki_types::{InvalidDnsNameError, UnixTime};
 use rustls::{AlertDescription, CertificateError};
 
 use crate::{Error, ErrorKind, Fault};
@@ -57,6 +57,8 @@ impl Failure {
                 return failure.clone();
             } else if let Some(error) = cause.downcast_ref() {
                 return Self::of_tls(error);
+            } else if cause.is::<InvalidDnsNameError>() {
+                return Self::new(Stage::NameLookup, "the host's name is not a valid DNS name");
             }
             last = cause;
         }
@@ -102,10 +104,15 @@ impl Failure {
         Self::new(Stage::Tls, cause).remedy(remedy)
     }
 
-    /// The fault to report, where `context` says what was being tried with which server.
-    pub fn fault(self, kind: ErrorKind, context: impl fmt::Display) -> Fault {
-        let fault = Fault::new(kind, format!("{context}: {} failed: {}", self.stage, self.cause));
-        self.remedy.into_iter().fold(fault, Fault::remedy)
+    /// The fault to report about `server`.
+    pub fn at(self, server: impl fmt::Display) -> Fault {
+        let kind = match self.stage {
+            Stage::Authentication => ErrorKind::Credential,
+            _ => ErrorKind::Connection,
+        };
+        let server = server.to_string();
+        let fault = Fault::new(kind, format!("{}: {self}", server.trim_end_matches('/')));
+        Fault { remedy: self.remedy, ..fault }
     }
 }
 
@@ -115,9 +122,11 @@ fn date(time: &UnixTime) -> jiff::Timestamp {
         .unwrap_or(jiff::Timestamp::MAX)
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        Fault::new(ErrorKind::Connection, failure.to_string()).into()
+/// An error in getting credentials.
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let Fault { message, remedy, .. } = error.faults()[0].clone();
+        Self { stage: Stage::Authentication, cause: message, remedy }
     }
 }
 
@@ -125,8 +134,7 @@ impl StdError for Failure {}
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} failed: {}", self.stage, crate::text::printable(&self.cause))?;
-        self.remedy.iter().try_for_each(|remedy| write!(f, "; {remedy}"))
+        write!(f, "{} failed: {}", self.stage, self.cause)
     }
 }
 

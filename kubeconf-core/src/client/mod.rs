@@ -1,9 +1,33 @@
 //! The only home of the network: a Kubernetes client for a resolved target, and remote signers.
+//!
+//! ```no_run
+//! use k8s_openapi::api::core::v1::Pod;
+//! use kubeconf_core::Overrides;
+//! use kubeconf_core::client::kube_client::Api;
+//!
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! let target = kubeconf_core::load()?.resolve(&Overrides::new().context("prod"))?;
+//! let pods = Api::<Pod>::default_namespaced(target.client()?).list(&Default::default()).await?;
+//! # Ok(()) }
+//! ```
 
-mod blocking;
+pub mod blocking;
+mod config;
 mod dial;
 mod failure;
+mod headers;
 mod proxy;
+mod rate;
+mod rejection;
 mod reply;
+mod runtime;
+mod service;
+mod session;
 pub mod signers;
 mod tls;
+mod wait;
+mod whoami;
+
+pub use kube_client;
+pub use wait::{Ready, Wait};
+pub use whoami::UserInfo;

@@ -7,26 +7,35 @@ use crate::pki::remote::is_loopback;
 use crate::{Fault, Result};
 
 /// The proxy for `server`: the `configured` one whatever NO_PROXY says, else the environment's.
-pub(super) fn choose(server: &Uri, configured: Option<&str>) -> Result<Option<Intercept>> {
+pub(super) fn url(server: &Uri, configured: Option<&str>) -> Result<Option<Uri>> {
     let url = configured.map(String::from);
     let url = url.or_else(|| from_environment(server, |name| std::env::var(name).ok()));
     let Some(url) = url else { return Ok(None) };
-    match Matcher::builder().all(url).build_lossy().intercept(server) {
-        Some(proxy) if !matches!(proxy.uri().scheme_str(), Some("socks4" | "socks4a")) => {
-            Ok(Some(proxy))
+    let (scheme, rest) = url.split_once("://").unwrap_or(("http", &url));
+    // The last `@` ends the password, which may have others.
+    let rest = rest.replacen('@', "%40", rest.matches('@').count().saturating_sub(1));
+    match format!("{}://{rest}", scheme.to_lowercase()).parse::<Uri>() {
+        Ok(uri) if matches!(uri.scheme_str(), Some("http" | "https" | "socks5" | "socks5h")) => {
+            Ok(Some(uri))
         }
-        // The URL is not quoted, as it may hold a password.
-        _ => Err(Fault::invalid("the proxy's URL is not an http, https or socks5 URL")
-            .remedy("check proxy-url, HTTPS_PROXY and HTTP_PROXY")
-            .into()),
+        _ => Err(unusable().into()),
     }
 }
 
+/// [`url`], with its login set apart.
+pub(super) fn choose(server: &Uri, configured: Option<&str>) -> Result<Option<Intercept>> {
+    let split = |url: Uri| Matcher::builder().all(url.to_string()).build_lossy().intercept(server);
+    Ok(url(server, configured)?.map(|url| split(url).ok_or_else(unusable)).transpose()?)
+}
+
+/// The URL is not quoted, as it may hold a password.
+fn unusable() -> Fault {
+    Fault::invalid("the proxy's URL is not an http, https or socks5 URL")
+        .remedy("check proxy-url, HTTPS_PROXY and HTTP_PROXY")
+}
+
 /// The URL of the proxy that the environment's `variable`s name for `server`.
-pub(super) fn from_environment(
-    server: &Uri,
-    variable: impl Fn(&str) -> Option<String>,
-) -> Option<String> {
+fn from_environment(server: &Uri, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
     let either = |name: &str| {
         [name, &name.to_lowercase()].into_iter().filter_map(&variable).find(|it| !it.is_empty())
     };

@@ -9,7 +9,7 @@ use hyper::body::Body;
 use serde_json::Value;
 use tower::BoxError;
 
-use super::failure::Failure;
+use super::failure::{Failure, Stage};
 use crate::limits;
 
 /// More than this of a server's own words is not shown.
@@ -49,10 +49,22 @@ impl Reply {
         }
     }
 
-    /// Whether asking again may help.
-    pub fn is_transient(&self) -> bool {
-        self.status.is_server_error() || self.status == StatusCode::TOO_MANY_REQUESTS
+    /// The failure for an API server's answer that is not the one hoped for.
+    pub fn refusal(&self) -> Failure {
+        let failure = |stage| Failure::new(stage, self.describe("/message"));
+        if is_transient(self.status) {
+            failure(Stage::Readiness)
+        } else if self.json()["kind"] == "Status" {
+            failure(Stage::Request)
+        } else {
+            failure(Stage::Request).remedy("check that the URL is that of an API server")
+        }
     }
+}
+
+/// Whether asking again may help.
+pub(super) fn is_transient(status: StatusCode) -> bool {
+    status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS
 }
 
 pub(super) fn shorten(text: &str) -> &str {

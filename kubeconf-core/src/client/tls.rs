@@ -9,8 +9,11 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore};
 
+use crate::host::Credential;
+use crate::loading::Pem;
+use crate::model::SecretData;
 use crate::pki::{Certificate, Chain, PrivateKey};
-use crate::{ErrorKind, Fault, Result};
+use crate::{ErrorKind, Fault, Result, Target};
 
 /// Which servers are believed.
 #[derive(Debug)]
@@ -60,6 +63,16 @@ impl Identity {
         let key = key.completed_by(chain.leaf());
         key.pair()?;
         Ok(Self { chain, key })
+    }
+
+    /// The certificate and key in one of `target`'s credentials.
+    pub fn of(credential: &Credential, target: &Target) -> Result<Option<Self>> {
+        let Some((chain, key)) = &credential.certificate_and_key else { return Ok(None) };
+        let from_plugin = Pem::Data(SecretData::default());
+        let sources = target.client_certificate.as_ref().map(|it| (&it.certificate, &it.key));
+        let (chain_source, key_source) = sources.unwrap_or((&from_plugin, &from_plugin));
+        let chain = chain_source.parse(chain.expose(), Chain::parse)?;
+        key_source.parse(key.expose(), |key| Self::new(chain, &PrivateKey::parse(key)?)).map(Some)
     }
 }
 

@@ -119,6 +119,18 @@ impl Pem {
             Self::Data(data) => Ok(data.clone()),
         }
     }
+
+    /// What `parse` makes of this PEM's `contents`. Errors name the file, if there is one.
+    pub(crate) fn parse<'a, T>(
+        &self,
+        contents: &'a [u8],
+        parse: impl FnOnce(&'a [u8]) -> Result<T>,
+    ) -> Result<T> {
+        parse(contents).map_err(|error| match self {
+            Self::File(file) => error.in_file(file),
+            Self::Data(_) => error,
+        })
+    }
 }
 
 impl Impersonation {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use ring::digest::{SHA256, digest};
-use x509_parser::prelude::{
-    ASN1Time, FromDer, ParsedExtension, X509Certificate, X509Error, X509Version,
-};
+use x509_parser::error::X509Error::SignatureUnsupportedAlgorithm;
+use x509_parser::prelude::{ASN1Time, FromDer, ParsedExtension, X509Certificate, X509Version};
+use x509_parser::public_key::PublicKey;
 
 use super::{Subject, blocks};
 use crate::{ErrorKind, Fault, Result};
@@ -52,6 +52,16 @@ impl Certificate {
             return Err(blocks::missing("certificate", pem.as_ref(), &all).into());
         }
         Ok(certificates)
+    }
+
+    /// The CAs that kubectl would trust: it passes over damaged ones, as long as one is left.
+    pub(crate) fn parse_trusted(pem: &[u8]) -> Result<Vec<Self>> {
+        Self::parse_all(pem).or_else(|error| {
+            let text = String::from_utf8_lossy(pem);
+            let blocks = text.split("-----BEGIN ").map(|block| format!("-----BEGIN {block}"));
+            let sound: Vec<_> = blocks.filter_map(|block| Self::parse(block).ok()).collect();
+            if sound.is_empty() { Err(error) } else { Ok(sound) }
+        })
     }
 
     pub(super) fn from_der(der: &[u8]) -> Option<Self> {
@@ -154,12 +164,20 @@ impl Certificate {
             let (_, ca) = X509Certificate::from_der(ca.der())?;
             let (_, this) = X509Certificate::from_der(self.der())?;
             match ca.public_key().parsed() {
-                Ok(x509_parser::public_key::PublicKey::RSA(key)) if key.key_size() < 2048 => Ok(()),
+                Ok(PublicKey::RSA(key)) if key.key_size() < 2048 => {
+                    Err(SignatureUnsupportedAlgorithm)
+                }
                 _ => this.verify_signature(Some(ca.public_key())),
             }
         };
         self.names_issuer(ca)
-            && matches!(verified(), Ok(()) | Err(X509Error::SignatureUnsupportedAlgorithm))
+            && match verified() {
+                // One that names itself as its issuer is taken to be signed by its own key.
+                Err(SignatureUnsupportedAlgorithm) => {
+                    !self.names_issuer(self) || self.0.public_key == ca.0.public_key
+                }
+                checked => checked.is_ok(),
+            }
     }
 
     /// [`is_issued_by`](Self::is_issued_by) without the cost of checking the signature, when both

@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 
 use crate::client::failure::{Failure, Stage};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Fault, Result};
 
 /// How long to wait for one answer, unless the settings say.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
@@ -58,17 +58,17 @@ impl Batch {
     }
 
     pub fn error(&self, failure: Failure) -> Error {
-        failure.fault(ErrorKind::Signer, &self.signer).into()
+        Fault { kind: ErrorKind::Signer, ..failure.at(&self.signer) }.into()
     }
 }
 
-/// The results of `work` for each index below `count`, in order. A slow one holds up no other.
-pub(super) async fn each<T, F: Future<Output = T>>(
-    count: usize,
-    work: impl Fn(usize) -> F,
+/// The results of `work` on each of `items`, in order. A slow one holds up no other.
+pub(super) async fn each<'a, I, T, F: Future<Output = T>>(
+    items: &'a [I],
+    work: impl Fn(&'a I) -> F,
 ) -> Vec<T> {
-    let work = &work;
-    let numbered = stream::iter(0..count).map(|index| async move { (index, work(index).await) });
+    let numbered = stream::iter(0..items.len())
+        .map(|index| work(&items[index]).map(move |result| (index, result)));
     let mut results: Vec<_> = numbered.buffer_unordered(AT_ONCE).collect().await;
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()

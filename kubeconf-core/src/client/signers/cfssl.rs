@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use http::StatusCode;
 use http::header::CONTENT_TYPE;
+use http::{StatusCode, Uri};
 use ring::hmac;
 use serde_json::{Value, json};
 
 use super::batch::{self, Batch};
 use super::{Accept, read};
-use crate::client::dial::{Dialer, Pool};
+use crate::client::dial::{self, Dialer, Pool};
 use crate::client::failure::{Failure, Stage};
 use crate::client::proxy;
-use crate::client::reply::Reply;
+use crate::client::reply::{Reply, is_transient};
 use crate::client::tls::{Identity, Trust};
 use crate::pki::remote::Cfssl;
 use crate::pki::{Certificate, Chain, PrivateKey, Request};
@@ -32,17 +32,16 @@ pub(super) async fn sign(
         // `authsign` returns the leaf alone.
         accept.cas = batch.call(|| server.ca()).await?;
     }
-    let sign = |index: usize| {
-        let (request, batch, server, accept) = (&requests[index], &batch, &server, &accept);
-        async move { accept.answer(request, batch.call(|| server.sign(request)).await?.as_bytes()) }
+    let sign = async |request: &Request| {
+        accept.answer(request, batch.call(|| server.sign(request)).await?.as_bytes())
     };
-    Ok(batch::each(requests.len(), sign).await)
+    Ok(batch::each(requests, &sign).await)
 }
 
 struct Server<'a> {
     settings: &'a Cfssl,
     auth_key: hmac::Key,
-    dialer: Dialer,
+    uri: Uri,
     pool: Pool,
     timeout: Duration,
 }
@@ -51,7 +50,8 @@ impl<'a> Server<'a> {
     fn new(settings: &'a Cfssl, timeout: Duration) -> Result<Self> {
         let auth_key = read(&settings.auth_key_file, |bytes| auth_key(&bytes))?;
         let trust = settings.server_ca.as_deref();
-        let trust = trust.map(|path| read(path, |pem| Trust::only(Certificate::parse_all(pem)?)));
+        let trust =
+            trust.map(|path| read(path, |pem| Trust::only(Certificate::parse_trusted(&pem)?)));
         let identity = settings.client_cert.as_deref().map(|path| {
             let chain = read(path, Chain::parse)?;
             let key = settings.client_key.as_deref().unwrap_or(path);
@@ -59,9 +59,9 @@ impl<'a> Server<'a> {
         });
         let uri = settings.uri()?;
         let proxy = proxy::choose(&uri, None)?;
-        let dialer = Dialer::new(uri, None, trust.transpose()?, proxy)?;
+        let dialer = Dialer::new(&uri, None, trust.transpose()?, proxy)?;
         let pool = dialer.pool(identity.transpose()?.as_ref())?;
-        Ok(Self { settings, auth_key, dialer, pool, timeout })
+        Ok(Self { settings, auth_key, uri, pool, timeout })
     }
 
     /// The signing CA's certificate, unless the server keeps it to itself.
@@ -93,10 +93,11 @@ impl<'a> Server<'a> {
     }
 
     async fn post(&self, endpoint: &str, body: Value) -> Result<Reply, Failure> {
-        let request = self.dialer.uri(&format!("/api/v1/cfssl/{endpoint}")).and_then(|uri| {
-            let request = http::Request::post(uri).header(CONTENT_TYPE, "application/json");
-            request.body(body.to_string().into_bytes().into())
-        });
+        let request =
+            dial::beneath(&self.uri, &format!("/api/v1/cfssl/{endpoint}")).and_then(|uri| {
+                let request = http::Request::post(uri).header(CONTENT_TYPE, "application/json");
+                request.body(body.to_string().into_bytes().into())
+            });
         let request = request.map_err(|error| Failure::diagnose(&error))?;
         Reply::receive(self.pool.request(request), self.timeout).await
     }
@@ -110,7 +111,7 @@ fn certificate(reply: &Reply) -> Result<String, Failure> {
     let failure = |stage| Failure::new(stage, reply.describe(MESSAGE));
     Err(match body.pointer(MESSAGE).and_then(Value::as_str) {
         Some("invalid token") => failure(Stage::Authentication).remedy("check the auth key"),
-        _ if reply.is_transient() => failure(Stage::Readiness),
+        _ if is_transient(reply.status) => failure(Stage::Readiness),
         Some(_) => failure(Stage::Request).remedy("check the label, the profile and its policy"),
         None => {
             failure(Stage::Request).remedy("check that this is a cfssl server with an auth key")

@@ -2,12 +2,13 @@
 
 mod batch;
 mod cfssl;
+mod kubernetes;
 
 use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::blocking;
+use super::runtime;
 use crate::pki::remote::{Service, Signer};
 use crate::pki::{Certificate, Chain, Request};
 use crate::{ErrorKind, Fault, Result, host};
@@ -37,12 +38,12 @@ pub fn sign(
             Service::Cfssl(settings) => {
                 cfssl::sign(settings, signer.timeout, requests, accept).await
             }
-            Service::Kubernetes(_) => {
-                Err(Fault::invalid("this build cannot sign through the Kubernetes API").into())
+            Service::Kubernetes(settings) => {
+                kubernetes::sign(settings, signer.timeout, requests, accept).await
             }
         }
     };
-    blocking::run(work, || false).unwrap_or_else(|error| vec![Err(error); requests.len()])
+    runtime::run(work, || false).unwrap_or_else(|error| vec![Err(error); requests.len()])
 }
 
 /// The last step of every request.

@@ -1,0 +1,57 @@
+//! Why a server said 401. It never tells, so this goes by what was presented.
+
+use http::Uri;
+use jiff::Timestamp;
+
+use crate::host::Credential;
+use crate::loading::jwt;
+use crate::pki::Chain;
+
+/// The likely cause, and its remedy.
+pub(super) fn explain(sent: &Credential, server: &Uri, now: Timestamp) -> (String, &'static str) {
+    let chain =
+        sent.certificate_and_key.as_ref().and_then(|(pem, _)| Chain::parse(pem.expose()).ok());
+    let token_expiry = sent.token.as_ref().and_then(|token| jwt::expiry(token.expose()));
+    if let Some(flaw) = chain.as_ref().and_then(|chain| flaw(chain, now)) {
+        flaw
+    } else if let Some(expiry) = token_expiry.filter(|expiry| *expiry < now) {
+        (format!("your token expired on {expiry}"), "get a new one")
+    } else if let Some(leaf) = chain.as_ref().map(Chain::leaf) {
+        let (user, issuer) = (&leaf.subject().user, &leaf.issuer().user);
+        (
+            format!(
+                "the server does not accept your certificate for {user:?}, issued by {issuer:?}"
+            ),
+            "check that this CA is the cluster's client CA, and that no proxy ends TLS on the way",
+        )
+    } else if sent.token.is_some() {
+        (
+            "the server does not accept your token".into(),
+            "check that it is for this cluster, and not revoked",
+        )
+    } else if sent.basic.is_some() {
+        (
+            "the server does not accept your name and password".into(),
+            "Kubernetes takes tokens and certificates",
+        )
+    } else if server.scheme_str() == Some("http") {
+        ("no credentials are sent over plain http".into(), "use https")
+    } else {
+        ("you sent no credentials".into(), "select a user that has a certificate, token or plugin")
+    }
+}
+
+fn flaw(chain: &Chain, now: Timestamp) -> Option<(String, &'static str)> {
+    let leaf = chain.leaf();
+    Some(if leaf.not_after() < now {
+        (format!("your certificate expired on {}", leaf.not_after()), "renew it")
+    } else if chain.not_after() < now {
+        (format!("your certificate's CA expired on {}", chain.not_after()), "renew both")
+    } else if now < leaf.not_before() {
+        (format!("your certificate is not valid until {}", leaf.not_before()), "check the clocks")
+    } else if !leaf.allows_client_auth() {
+        ("your certificate's usages lack client authentication".into(), "use a client certificate")
+    } else {
+        return None;
+    })
+}

@@ -1,0 +1,54 @@
+//! Whom the server takes us for.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use http::{Method, StatusCode};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::failure::{Failure, Stage};
+use super::session::Session;
+use crate::{Result, Target};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+/// An identity as the server sees it, after any impersonation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct UserInfo {
+    /// The user's name.
+    pub username: String,
+    /// Its UID, or empty.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub uid: String,
+    /// Its groups.
+    #[serde(default)]
+    pub groups: Vec<String>,
+    /// Its other attributes.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub extra: BTreeMap<String, Vec<String>>,
+}
+
+impl Target {
+    /// Asks the server whom the credentials belong to. A failure names its stage and likely cause.
+    pub async fn whoami(&self) -> Result<UserInfo> {
+        let session = Session::new(self)?;
+        let failed = |failure: Failure| failure.at(&session.server);
+        let grant = session.grant().await.map_err(|error| failed(error.into()))?;
+        // Kubernetes 1.27 has only the beta.
+        for version in ["authentication.k8s.io/v1", "authentication.k8s.io/v1beta1"] {
+            let path = format!("/apis/{version}/selfsubjectreviews");
+            let review = json!({"apiVersion": version, "kind": "SelfSubjectReview"});
+            let timeout = self.timeout.unwrap_or(TIMEOUT);
+            let reply = session.call(&grant, (Method::POST, &path), Some(&review), timeout).await;
+            let reply = reply.map_err(failed)?;
+            if reply.status != StatusCode::NOT_FOUND {
+                let user = UserInfo::deserialize(&reply.json()["status"]["userInfo"]);
+                return Ok(user.map_err(|_| failed(reply.refusal()))?);
+            }
+        }
+        let failure = Failure::new(Stage::Request, "the server has no SelfSubjectReview API");
+        Err(failed(failure.remedy("check that it is Kubernetes 1.27 or later")).into())
+    }
+}

@@ -1,0 +1,167 @@
+"""`whoami` and `wait`."""
+
+import base64
+import json
+import os
+import subprocess
+import time
+
+import pytest
+
+from peers.apiserver import ApiServer
+from peers.certificates import Authority
+from peers.programs import free_port
+from peers.scripted import scripted
+
+
+@pytest.fixture(params=[["whoami"], ["wait", "--timeout=0"]], ids=["whoami", "wait"])
+def failure(request, kubeconf):
+    """The error of either command."""
+    return lambda config, *flags: (
+        kubeconf(*request.param, "--kubeconfig", config, *flags, code=1).stderr
+    )
+
+
+def test_whoami_says_what_kubectl_says(kubeconf, kubectl, real, apiserver):
+    for user, flags in [
+        (apiserver.ca.client("who", ["view", "deploy"]).user, []),
+        ({}, ["--token", apiserver.TOKEN]),
+        (apiserver.admin.user, ["--as", "zoë", "--as-group", "a"]),
+    ]:
+        flags = ["--kubeconfig", real(user), *flags]
+        theirs = kubectl.json("auth", "whoami", *flags)["status"]["userInfo"]
+        assert kubeconf.json("whoami", *flags) == theirs
+        assert kubeconf("whoami", *flags).stdout == kubectl("auth", "whoami", *flags).stdout
+
+
+def test_name_lookup(failure, config):
+    # DNS cannot carry a label this long, so the lookup fails without a query.
+    host = f"{'x' * 64}.invalid"
+    for scheme in ("http", "https"):
+        error = failure(config(f"{scheme}://{host}", insecure_skip_tls_verify=True))
+        assert "name lookup failed" in error
+
+
+def test_connection(failure, config):
+    assert "connection failed: refused" in failure(config(f"http://127.0.0.1:{free_port()}"))
+    with scripted(lambda _: None) as server:
+        error = failure(config(server.url), "--request-timeout=200ms")
+    assert "connection failed: no answer within 200" in error
+
+
+def test_tls(failure, real, config, ca):
+    error = failure(real(certificate_authority=ca.cert))
+    assert "TLS failed: the server's certificate is not from a CA that you trust" in error
+    error = failure(real(tls_server_name="other.test"))
+    assert 'not valid for name "other.test"' in error and "api.test" in error
+    with scripted(None, ca.server(days=-1)) as expired, scripted(None) as plain:
+        error = failure(config(expired.url, certificate_authority=ca.cert))
+        assert "TLS failed: the server's certificate expired on 20" in error
+        with_tls = config(plain.url.replace("http", "https"), certificate_authority=ca.cert)
+        assert "TLS failed: the server does not speak TLS" in failure(with_tls)
+
+
+def test_authentication(failure, real, apiserver, plugin, tmp_path):
+    claims = base64.urlsafe_b64encode(b'{"exp": 1000000000}').decode().rstrip("=")
+    for user, cause in [
+        (apiserver.ca.client("late", days=-1).user, "your certificate expired on 20"),
+        (apiserver.ca.server("not-a-client").user, "your certificate's usages lack client"),
+        (
+            Authority(tmp_path, "foreign").client("ci").user,
+            'the server does not accept your certificate for "ci", issued by "foreign"',
+        ),
+        ({"token": "hunter2"}, "the server does not accept your token"),
+        ({"token": f"hunter2.{claims}.x"}, "your token expired on 2001-09-09T01:46:40Z"),
+        (plugin.user("exit 7"), "the "),
+    ]:
+        error = failure(real(user))
+        assert f"authentication failed: {cause}" in error
+        assert "hunter2" not in error
+    assert "exit status: 7" in error
+
+
+def test_whoami_without_credentials(kubeconf, real):
+    error = kubeconf("whoami", "--kubeconfig", real(), code=1).stderr
+    assert "authentication failed: you sent no credentials" in error
+
+
+def test_a_server_that_is_not_kubernetes(failure, config):
+    with scripted(lambda _: (200, "<html>It works</html>")) as server:
+        assert "check that the URL is that of an API server" in failure(config(server.url))
+
+
+def test_readiness_names_the_failing_checks(kubeconf, config):
+    body = (
+        "[+]ping ok\n[-]etcd failed: reason withheld\n[-]informer-sync failed\nreadyz check failed"
+    )
+    with scripted(lambda _: (500, body)) as server:
+        done = kubeconf("wait", "--kubeconfig", config(server.url), "--timeout=2s", code=1)
+    cause = "readiness failed: the server's own checks fail: etcd, informer-sync"
+    assert done.stderr.splitlines() == [
+        f"waiting for {server.url}: {cause}",
+        f"error: {server.url} is not ready after 2s: {cause}",
+    ]
+
+
+def test_successes_must_come_in_a_row(kubeconf, config):
+    statuses = [403, 500, 200, 200, 401, 200, 503, 200, 200, 200]
+    with scripted(lambda _: (statuses.pop(0), "ok", {"Retry-After": 600})) as server:
+        flags = ["--kubeconfig", config(server.url), "--count=3", "--interval=10ms"]
+        assert kubeconf.json("wait", *flags)["checks"] == 10
+    assert statuses == []
+
+
+def test_ready_nodes(kubeconf, apiserver):
+    def node(number):
+        status = {"conditions": [{"type": "Ready", "status": str(number >= 101)}]}
+        return {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": f"wait-{number:03}"},
+            "status": status,
+        }
+
+    nodes = json.dumps({"apiVersion": "v1", "kind": "List", "items": [*map(node, range(103))]})
+    wait = ["wait", "--kubeconfig", apiserver.admin_config, "--timeout=0"]
+    apiserver.kubectl("create", "--validate=false", "-f", "-", input=nodes)
+    try:
+        assert kubeconf(*wait, "--nodes=2").stdout == f"{apiserver.url} is ready\n"
+        assert (
+            "readiness failed: 2 of 103 nodes are ready"
+            in kubeconf(*wait, "--nodes=3", code=1).stderr
+        )
+    finally:
+        apiserver.kubectl("delete", "--raw", "/api/v1/nodes")
+    assert "forbidden" in kubeconf(*wait, "--nodes=1", "--as=nobody", code=1).stderr
+
+
+def test_wait_outlasts_the_start_of_a_real_server(kubeconf, tmp_path, record_property):
+    server = ApiServer(tmp_path)
+    flags = ["--kubeconfig", server.admin_config]
+    with kubeconf.start("wait", *flags, stderr=subprocess.PIPE, text=True) as waiting:
+        try:
+            assert "connection failed: refused" in waiting.stderr.readline()
+            with server.running():
+                ready = time.monotonic()
+                assert waiting.wait(timeout=60) == 0
+                record_property("seconds_after_ready", time.monotonic() - ready)
+        finally:
+            waiting.kill()
+
+
+def test_wait_runs_a_plugin_once_and_does_not_outlast_it(kubeconf, real, plugin, apiserver):
+    config = real(plugin.answer(token=apiserver.TOKEN).user())
+    kubeconf("wait", "--kubeconfig", config, "--count=3", "--interval=10ms")
+    assert len(plugin.runs) == 1
+    error = kubeconf(
+        "wait", "--kubeconfig", real(plugin.user("exec sleep 600")), "--timeout=1", code=1
+    ).stderr
+    assert "authentication failed: the credential plugin has not answered" in error
+
+
+def test_a_cancelled_wait_leaves_no_thread_or_plugin(library, real, plugin, tmp_path):
+    config = real(plugin.user(f"touch {tmp_path}/started; exec sleep 600"))
+    result = library("cancel_wait", kubeconfig=config, flag=tmp_path / "started")
+    assert result == {"result": "cancelled", "threads_left": 0}
+    with pytest.raises(ProcessLookupError):
+        os.kill(plugin.runs[0], 0)
