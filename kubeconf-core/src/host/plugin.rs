@@ -68,8 +68,10 @@ pub(super) fn run(plugin: &Plugin, target: &Target, cancelled: &dyn Fn() -> bool
 
 /// The executable file that a name or path means. As in Go, a relative folder in `PATH` does not count.
 pub(crate) fn find_program(program: &Path) -> Option<PathBuf> {
-    let is_name = program.components().count() == 1;
-    which::which(program).ok().filter(|found| !is_name || found.is_absolute())
+    let listed = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&listed).filter(|folder| folder.is_absolute());
+    let folders = std::env::join_paths(folders).ok().filter(|folders| !folders.is_empty());
+    which::which_in(program, folders, std::env::current_dir().unwrap_or_default()).ok()
 }
 
 fn check_policy(plugin: &Plugin, found: Option<&Path>) -> Result<()> {

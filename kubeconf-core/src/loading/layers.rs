@@ -101,6 +101,10 @@ impl Layered {
             certificate_authority "certificate-authority",
             certificate_authority_data "certificate-authority-data"
         );
+        // Go's default transport serves such requests, and it always offers compression.
+        if self.cluster.proxy_url.is_empty() {
+            void!(cluster: disable_compression "disable-compression");
+        }
         void!(user:
             client_certificate "client-certificate",
             client_certificate_data "client-certificate-data",

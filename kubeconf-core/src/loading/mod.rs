@@ -15,6 +15,7 @@ mod overrides;
 mod plugin;
 mod pod;
 mod provider;
+mod provider_forms;
 mod resolve;
 mod rules;
 mod selection;

@@ -5,10 +5,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
+use super::provider_forms::{block_or_list_of_one, parse_switch, switch};
 use super::resolve::Request;
 use super::{Environment, LoadingRules, Overrides, Source, Target};
 use crate::model::{Exec, ExecVariable, Origin};
@@ -32,6 +31,7 @@ pub struct ProviderBlock {
     /// The server. Its URL may hold a password. `KUBE_HOST`.
     pub host: Secret,
     /// Whether to accept any server certificate. `KUBE_INSECURE`.
+    #[serde(deserialize_with = "switch")]
     pub insecure: Option<bool>,
     /// The name to expect in the server's certificate. `KUBE_TLS_SERVER_NAME`.
     pub tls_server_name: String,
@@ -218,18 +218,11 @@ impl ProviderBlock {
             "KUBE_TLS_SERVER_NAME",
         );
         let insecure = self.insecure.map(|insecure| insecure.to_string()).unwrap_or_default();
-        cluster.insecure_skip_tls_verify =
-            match take("insecure-skip-tls-verify", "insecure", &insecure, "KUBE_INSECURE")
-                .to_lowercase()
-                .as_str()
-            {
-                "1" | "t" | "true" => true,
-                "" | "0" | "f" | "false" => false,
-                _ => {
-                    return Err(Fault::invalid("KUBE_INSECURE is neither true nor false")
-                        .remedy("set it to one of those"));
-                }
-            };
+        let insecure = take("insecure-skip-tls-verify", "insecure", &insecure, "KUBE_INSECURE");
+        cluster.insecure_skip_tls_verify = parse_switch(&insecure).ok_or_else(|| {
+            Fault::invalid("KUBE_INSECURE is neither true nor false")
+                .remedy("set it to one of those")
+        })?;
         cluster.server = take("server", "host", self.host.expose(), "KUBE_HOST");
         // Any other host without a scheme means http, which resolving refuses if it would lose credentials.
         let implies_tls = cluster.has_certificate_authority()
@@ -268,37 +261,4 @@ impl fmt::Debug for ProviderExec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Exec::from(self).fmt(f)
     }
-}
-
-/// Terraform's JSON has a nested block as a list of one.
-fn block_or_list_of_one<'de, D: Deserializer<'de>>(
-    from: D,
-) -> Result<Option<ProviderExec>, D::Error> {
-    struct Block;
-
-    impl<'de> Visitor<'de> for Block {
-        type Value = Option<ProviderExec>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("one block with api_version and command")
-        }
-
-        fn visit_unit<E>(self) -> Result<Self::Value, E> {
-            Ok(None)
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Self::Value, A::Error> {
-            ProviderExec::deserialize(MapAccessDeserializer::new(fields)).map(Some)
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, mut blocks: A) -> Result<Self::Value, A::Error> {
-            let first = blocks.next_element()?;
-            match blocks.next_element::<de::IgnoredAny>()? {
-                Some(_) => Err(de::Error::invalid_value(de::Unexpected::Seq, &self)),
-                None => Ok(first),
-            }
-        }
-    }
-
-    from.deserialize_any(Block)
 }

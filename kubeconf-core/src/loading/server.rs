@@ -33,6 +33,10 @@ impl Server {
             Some(_) => return Err(bad("is neither https nor http")),
             None => (Scheme::Missing, server),
         };
+        if has_split_login(rest) {
+            let fault = bad("seems to have a /, ? or # in its password");
+            return Err(fault.remedy("percent-encode it"));
+        }
         let address = Address::split(rest).ok_or_else(|| bad("is not a URL"))?;
         if scheme == Scheme::Missing && address.path.len() > 1 {
             return Err(bad("has a path but no scheme"));
@@ -55,6 +59,7 @@ impl Server {
 pub(super) fn check_proxy(url: &str) -> Result<(), Fault> {
     let is_usable = url.split_once("://").is_some_and(|(scheme, rest)| {
         ["http", "https", "socks5"].iter().any(|known| scheme.eq_ignore_ascii_case(known))
+            && !has_split_login(rest)
             && Address::split(rest).is_some()
     });
     if is_usable {
@@ -65,6 +70,13 @@ pub(super) fn check_proxy(url: &str) -> Result<(), Fault> {
         redact::url(url)
     ))
     .remedy("write it like http://proxy:3128 or socks5://proxy:1080"))
+}
+
+/// In `me:a@b/c@host`, part of the password would be taken for the host, and be sent the rest.
+fn has_split_login(address: &str) -> bool {
+    address
+        .rsplit_once('@')
+        .is_some_and(|(login, _)| login.contains(':') && login.contains(['/', '?', '#']))
 }
 
 /// What follows a URL's scheme.

@@ -14,7 +14,8 @@ pub(super) struct Whitespace<'text> {
     done: usize,
     /// The column of each open collection; `None` in flow style.
     columns: Vec<Option<usize>>,
-    follows_plain_value: bool,
+    /// Where the white space after the latest plain scalar ends.
+    plain_end: usize,
 }
 
 impl<'text> Whitespace<'text> {
@@ -24,7 +25,7 @@ impl<'text> Whitespace<'text> {
             text,
             done: 0,
             columns: Vec::new(),
-            follows_plain_value: false,
+            plain_end: 0,
         })
     }
 
@@ -32,13 +33,23 @@ impl<'text> Whitespace<'text> {
         let Some(range) = span.byte_range() else { return Ok(()) };
         self.check_to(range.start, Self::is_harmless_in_syntax)?;
         match event {
-            Event::Scalar { style, .. } if !range.is_empty() => {
+            Event::Scalar { style: ScalarStyle::Plain { .. }, .. } if !range.is_empty() => {
+                self.plain_end = self.text.len() - self.text[range.end..].trim_start().len();
+                self.check_to(range.end, |this, at, c| {
+                    c == '\t' && this.is_harmless_in_syntax(at, c)
+                })?;
+            }
+            Event::Scalar { .. } => {
                 let is_quoted = self.text[range.start..].starts_with(['"', '\'']);
                 self.check_to(range.end, |this, at, c| {
                     c == '\t' || (is_quoted && c != '\u{85}' && this.is_inside_word(at, c))
                 })?;
-                self.follows_plain_value = matches!(style, ScalarStyle::Plain { .. })
-                    && !self.text[range.end..].starts_with(':');
+            }
+            // A list that is not indented under its key is reported at its first item.
+            Event::SequenceStart { style: StructureStyle::Block, .. }
+                if !self.text[range.start..].starts_with("- ") =>
+            {
+                self.columns.push(self.columns.last().copied().unwrap_or(Some(0)));
             }
             Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => {
                 self.columns.push((*style == StructureStyle::Block).then_some(span.start.col()));
@@ -84,11 +95,7 @@ impl<'text> Whitespace<'text> {
             _ if !starts_line || indentation.starts_with("---") => true,
             Some(None) => true,
             // A plain scalar takes in the blank lines below it that are indented further.
-            Some(Some(column)) => {
-                self.follows_plain_value
-                    && indentation.len() > *column
-                    && !indentation.contains('-')
-            }
+            Some(Some(column)) => at < self.plain_end && indentation.len() > *column,
             None => false,
         }
     }

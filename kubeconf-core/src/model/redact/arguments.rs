@@ -20,7 +20,10 @@ const PUBLIC_WORDS: &str = "address arn audience authority cluster config contex
 pub(crate) fn command(command: &str) -> String {
     let is_path_with_spaces = command.starts_with(['/', '.'])
         && command.rsplit('/').next().is_some_and(|name| !name.contains(' '))
-        && !command.contains(" -")
+        && command.split(' ').skip(1).all(|rest| {
+            rest.starts_with(char::is_alphanumeric)
+                && rest.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c))
+        })
         && looks::text(command) == command;
     match command.split_whitespace().next() {
         _ if is_path_with_spaces => command.into(),
