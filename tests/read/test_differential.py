@@ -10,6 +10,7 @@ import os
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -123,7 +124,12 @@ class Case:
             {"tokenFile": self.path("token")},
             self.some((0.9, "username", self.label("name")), (0.9, "password", "p:w d")),
             {"exec": plugin},
-            {"auth-provider": {"name": "oidc", "config": oidc | self.some((0.9, "client-id", "k"))}},
+            {
+                "auth-provider": {
+                    "name": "oidc",
+                    "config": oidc | self.some((0.9, "client-id", "k")),
+                }
+            },
         )
 
     def user(self):
@@ -216,9 +222,11 @@ def pem(settings, key):
 def request_for(settings, material):
     """The request that these settings describe; None if the server would not be trusted."""
     is_trusted = pem(settings, "certificate-authority") == material.ca
-    if settings["server"].startswith("https") and not is_trusted:
-        if not settings.get("insecure-skip-tls-verify"):
-            return None
+    is_verified = (
+        settings["server"].startswith("https") and "insecure-skip-tls-verify" not in settings
+    )
+    if is_verified and not is_trusted:
+        return None
     authorization = holder = None
     if "token" in settings:
         authorization = f"Bearer {settings['token']}"
@@ -317,9 +325,9 @@ def test_resolve_predicts_the_request_of_kubectl(kubeconf, kubectl, recorder, tm
         plugin = tmp_path / f"plugin-{index}"
         plugin.write_text(PLUGIN.replace("$WHO", f"$WHO-{index}"))
         plugin.chmod(0o755)
+    shared = {"programs": [kubeconf, kubectl], "recorder": recorder, "material": material}
     with ThreadPoolExecutor(3) as pool:
-        run = lambda number: compare(number, tmp_path, [kubeconf, kubectl], recorder, material)  # noqa: E731
-        results = list(pool.map(run, range(COUNT)))
+        results = list(pool.map(partial(compare, root=tmp_path, **shared), range(COUNT)))
     unexplained = [details[0] for outcome, *details in results if outcome == "unexplained"]
     assert not unexplained, f"{len(unexplained)} differ:\n" + "\n".join(unexplained[:10])
     tally = collections.Counter(note for result in results for note in result)

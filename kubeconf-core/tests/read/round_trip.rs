@@ -1,0 +1,165 @@
+//! Any model survives being written and read.
+
+use std::collections::BTreeMap;
+
+use kubeconf_core::model::{
+    AuthProvider, Cluster, Context, Exec, ExecVariable, Extension, Extensions, Preferences, Redact,
+    User,
+};
+use kubeconf_core::{Kubeconfig, text};
+use proptest::collection::{btree_map, vec};
+use proptest::option;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::Value;
+
+fn string() -> BoxedStrategy<String> {
+    let words =
+        "y No ON null ~ true << = .inf .NaN --- ... 2024-01-01 1:30 0x1F 0b-1 1_0 1e3 $origin";
+    let from = |letters: &str| {
+        vec(proptest::sample::select(letters.chars().collect::<Vec<_>>()), 0..6)
+            .prop_map(String::from_iter)
+    };
+    prop_oneof![
+        vec(any::<char>(), 0..8).prop_map(String::from_iter),
+        proptest::sample::select(words.split(' ').collect::<Vec<_>>()).prop_map(String::from),
+        from("0189abexo_.+-:"),
+        from("a -?:,[]{}#&*!|>'\"%@`\\/=\t\r\n\u{85}\u{a0}\u{2028}\u{feff}"),
+    ]
+    .boxed()
+}
+
+fn map<T: std::fmt::Debug>(
+    values: impl Strategy<Value = T>,
+) -> impl Strategy<Value = BTreeMap<String, T>> {
+    btree_map(string(), values, 0..3)
+}
+
+fn extensions() -> BoxedStrategy<Extensions> {
+    let scalar = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        any::<i32>().prop_map(|whole| Value::from(f64::from(whole) + 0.25)),
+        string().prop_map(Value::from),
+    ];
+    let value = scalar.prop_recursive(3, 8, 3, |inner| {
+        prop_oneof![
+            vec(inner.clone(), 0..3).prop_map(Value::from),
+            map(inner).prop_map(Value::from_iter)
+        ]
+    });
+    map(value.prop_map(Extension)).boxed()
+}
+
+fn strings<const N: usize>() -> impl Strategy<Value = [String; N]> {
+    proptest::array::uniform(string())
+}
+
+prop_compose! {
+    fn cluster()(
+        [server, tls_server_name, certificate_authority, proxy_url] in strings(),
+        [insecure_skip_tls_verify, disable_compression] in any::<[bool; 2]>(),
+        data in vec(any::<u8>(), 0..7),
+        extensions in extensions(),
+    ) -> Cluster {
+        Cluster {
+            server, tls_server_name, certificate_authority, proxy_url, insecure_skip_tls_verify,
+            disable_compression, extensions,
+            certificate_authority_data: data.into(),
+            ..Cluster::default()
+        }
+    }
+}
+
+prop_compose! {
+    fn exec()(
+        [command, api_version, install_hint, interactive_mode] in strings(),
+        args in option::of(vec(string(), 0..3)),
+        env in option::of(vec(strings().prop_map(|[name, value]| ExecVariable { name, value: value.into() }), 0..3)),
+        provide_cluster_info in any::<bool>(),
+    ) -> Exec {
+        Exec { command, api_version, install_hint, interactive_mode, args, env, provide_cluster_info }
+    }
+}
+
+prop_compose! {
+    fn user()(
+        [client_certificate, client_key, token, token_file, as_user, as_uid, username, password] in strings(),
+        [certificate, key] in proptest::array::uniform(vec(any::<u8>(), 0..7)),
+        as_groups in vec(string(), 0..3),
+        as_user_extra in map(vec(string(), 0..3)),
+        provider in option::of((string(), option::of(map(string().prop_map_into())))),
+        exec in option::of(exec()),
+        extensions in extensions(),
+    ) -> User {
+        User {
+            client_certificate, client_key, token_file, as_user, as_uid, username, as_groups,
+            as_user_extra, exec, extensions,
+            token: token.into(),
+            password: password.into(),
+            client_certificate_data: certificate.into(),
+            client_key_data: key.into(),
+            auth_provider: provider.map(|(name, config)| AuthProvider { name, config }),
+            ..User::default()
+        }
+    }
+}
+
+prop_compose! {
+    fn context()([cluster, user, namespace] in strings(), extensions in extensions()) -> Context {
+        Context { cluster, user, namespace, extensions, ..Context::default() }
+    }
+}
+
+prop_compose! {
+    fn kubeconfig()(
+        clusters in map(cluster()),
+        users in map(user()),
+        contexts in map(context()),
+        current_context in string(),
+        preferences in (any::<bool>(), extensions()).prop_map(|(colors, extensions)| Preferences { colors, extensions }),
+        extensions in extensions(),
+    ) -> Kubeconfig {
+        Kubeconfig { clusters, users, contexts, current_context, preferences, extensions, ..Kubeconfig::default() }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_model_survives_yaml_json_and_serde(config in kubeconfig()) {
+        let yaml = config.to_yaml();
+        prop_assert!(Kubeconfig::parse(&yaml)? == config, "{yaml}");
+        prop_assert!(Kubeconfig::parse(text::to_json(&config)?)? == config, "{yaml}");
+        let json = serde_json::to_string(&config)?;
+        prop_assert!(serde_json::from_str::<Kubeconfig>(&json)? == config, "{json}");
+        prop_assert!(serde_json::from_value::<Kubeconfig>(serde_json::to_value(&config)?)? == config);
+    }
+
+    #[test]
+    fn redacting_loses_no_entry(config in kubeconfig()) {
+        let counts = |it: &Kubeconfig| [it.clusters.len(), it.users.len(), it.contexts.len()];
+        let redacted = Kubeconfig::parse(config.clone().redacted().to_yaml())?;
+        prop_assert_eq!(counts(&redacted), counts(&config));
+    }
+
+    #[test]
+    fn damaged_text_is_read_or_refused_with_a_line(
+        config in kubeconfig(),
+        damage in vec((any::<proptest::sample::Index>(), string()), 1..4),
+    ) {
+        let mut yaml = config.to_yaml();
+        for (place, stray) in damage {
+            yaml.insert_str(yaml.floor_char_boundary(place.index(yaml.len())), &stray);
+        }
+        if let Err(error) = Kubeconfig::parse(&yaml) {
+            prop_assert!(error.faults().iter().all(|fault| fault.location.line.is_some()), "{error}");
+        }
+    }
+}
