@@ -209,7 +209,7 @@ def test_other_credentials(fleet):
     del fleet.cluster["issuer"]
     fleet.services["shop"]["usernames"] = [
         {"name": "a", "token": "hunter2"},
-        {"name": "b", "token_file": "later/token"},
+        {"name": "b", "token_file": "later/token", "mode": "0644"},
         {"name": "c", "exec": {"command": "bin/login", "args": [1], "env": {"A": "b"}}},
         {"name": "d", "client_certificate": "old.crt", "client_key": "old.key"},
         {"name": "e", "client_certificate": "no.crt", "client_key": "no.key", "embed": False},

@@ -81,6 +81,10 @@ services:
         ),
         ([{"name": "a", "client_certificate": "ca.crt"}], "name both files"),
         ([{"name": "a", "client_certificate": "no.crt", "client_key": "ca.key"}], "no.crt"),
+        (
+            [{"name": "a", "mode": "644", "exec": {"command": "a", "env": {"A": "hunter2"}}}],
+            "plugin",
+        ),
         ([{"name": "a", "exec": {"args": []}}], "no command"),
         ([{"name": "a", "node": "n"}], "does not apply"),
         ([{"owner": "0"}], "has no name"),
@@ -135,6 +139,13 @@ def test_names_that_collide_across_clusters(fleet, domain, words):
     fleet.inventory["clusters"][name] = fleet.cluster | {"domain": domain}
     fleet.services["shop"]["usernames"] = [{"name": "x"}, {"name": "x-staging"}]
     assert re.search(f"two identities would share .*{words}", fleet.refused())
+
+
+def test_a_proxys_password_is_a_secret_too(fleet):
+    fleet.inventory |= {"embed": False, "user_defaults": {"mode": "0644"}}
+    fleet.cluster["proxy_url"] = "http://me:hunter2@proxy.test:3128"
+    message = fleet.refused()
+    assert "world-readable" in message and "hunter2" not in message
 
 
 def test_an_inventory_that_expands_past_the_limit(fleet):

@@ -109,6 +109,21 @@ def test_adopting_looks_at_certificates_that_a_kubeconfig_refers_to(fleet):
     assert "a CA other than" in fleet.refused("--adopt")
 
 
+def test_adopting_keeps_the_chain_that_a_kubeconfig_used(fleet):
+    pair = fleet.ca.client("shop", ["view"])
+    (fleet.out / "pki").mkdir(parents=True)
+    chained = pair.cert.read_bytes() + fleet.ca.cert.read_bytes()
+    shutil.copy(pair.cert, fleet.out / "pki/prod__shop.pem")
+    shutil.copy(pair.key, fleet.out / "pki/prod__shop-key.pem")
+    (fleet.out / "pki/prod__shop.chained.pem").write_bytes(chained)
+    user = {"client-certificate": "pki/prod__shop.chained.pem", "client-key": str(pair.key)}
+    (fleet.out / "shop-east.config").write_text(
+        json.dumps({"users": [{"name": "a", "user": user}]})
+    )
+    fleet.apply("--adopt")
+    assert (fleet.out / "pki/prod__shop.pem").read_bytes() == chained
+
+
 def test_named_inventories_share_a_folder_and_a_created_ca(fleet):
     fleet.issuer["local"] = {"create": True}
     fleet.apply()

@@ -9,6 +9,7 @@ pub mod import;
 pub(crate) mod inventory;
 pub(crate) mod layout;
 pub(crate) mod observed;
+pub(crate) mod parallel;
 pub(crate) mod plan;
 mod render;
 mod renewal;

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::access::Access;
 use super::inventory::Trust;
 use super::observed::Found;
+use super::parallel::in_parallel;
 use super::render::{Part, Target};
 use super::renewal::{Verdict, is_near};
 use super::retire::Leftover;
@@ -66,16 +67,13 @@ impl<'a> Survey<'a> {
         });
         let configs = inventory.configs.iter().enumerate();
         let configs = configs.map(|(index, config)| (config.file.as_str(), Target::Config(index)));
-        let writes = authorities.chain(identities).chain(configs).filter_map(|(file, target)| {
+        let targets: Vec<_> = authorities.chain(identities).chain(configs).collect();
+        let writes = in_parallel(&targets, |&(file, target)| {
             let (action, reason) = self.change(file, target)?;
             Some(Write { file, target, action, reason })
         });
-        let writes: Vec<_> = writes.collect();
-        Work {
-            unchanged: inventory.files().count() - writes.len(),
-            writes,
-            leftovers: self.leftovers(),
-        }
+        let writes: Vec<_> = writes.into_iter().flatten().collect();
+        Work { unchanged: targets.len() - writes.len(), writes, leftovers: self.leftovers() }
     }
 
     fn change(&self, file: &str, target: Target) -> Option<(Action, String)> {

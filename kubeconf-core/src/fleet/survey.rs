@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::inventory::{ConfigFile, check_in_order};
 use super::observed::Found;
+use super::parallel::in_parallel;
 use super::renewal::{Case, Verdict};
 use super::sources::Sources;
 use super::state::Written;
@@ -142,23 +143,27 @@ impl<'a> Survey<'a> {
         let mut spares = HashMap::new();
         for (config, identity, [certificate, key]) in &held {
             check_ca(&config.file, *identity, certificate.as_deref());
-            spares.entry(*identity).or_insert([certificate.as_deref(), key.as_deref()]);
+            if let (Some(certificate), Some(key)) = (certificate, key) {
+                spares.entry(*identity).or_insert([&certificate[..], key]);
+            }
         }
-        let verdicts = inventory.identities.iter().enumerate().map(|(index, identity)| {
+        let cases = inventory.identities.iter().enumerate().map(|(index, identity)| {
             let file = &identity.files.certificate;
             let record = self.written().certificates.get(file);
             let mut pair = [file, &identity.files.key].map(|file| observed.contents(file));
             if record.is_none() {
                 check_ca(file, index, pair[0]);
-                pair = spares.get(&index).filter(|_| pair[0].is_none()).copied().unwrap_or(pair);
+                // Puppet's kubeconfigs can use a copy of the certificate that has its chain too.
+                let own = pair[0].unwrap_or_default().trim_ascii_end();
+                let spare = spares.get(&index).filter(|[spare, _]| spare.starts_with(own));
+                pair = spare.map_or(pair, |spare| spare.map(Some));
             }
             let ([certificate, key], rotate_keys) = (pair, self.options.rotate_keys);
             let (issuer, ca) =
                 (&inventory.issuers[identity.issuer], &self.sources.cas[identity.issuer]);
             Case { identity, issuer, ca, certificate, key, record, rotate_keys, now: self.now }
-                .verdict()
         });
-        self.verdicts = verdicts.collect();
+        self.verdicts = in_parallel(&Vec::from_iter(cases), Case::verdict);
         if from_other_cas.is_empty() || self.options.rotate_keys {
             return Ok(());
         }
@@ -174,7 +179,7 @@ impl<'a> Survey<'a> {
         let [certificate, key] = pair_paths(&user);
         let bytes = |data: &[u8], path: Option<PathBuf>| match path {
             Some(path) if data.is_empty() => self.observed.input(&path).ok().map(Vec::from),
-            _ => Some(data.into()),
+            _ => (!data.is_empty()).then(|| data.into()),
         };
         Some([
             bytes(&user.client_certificate_data, certificate),

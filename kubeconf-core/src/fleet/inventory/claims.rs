@@ -8,7 +8,6 @@ use super::values::Checker;
 use super::{ConfigFile, Identity, Inventory};
 use crate::fleet::access::Readers;
 use crate::fleet::layout::{self, PairFiles};
-use crate::model::Redact;
 use crate::pki::Subject;
 use crate::{ErrorKind, Fault};
 
@@ -32,9 +31,9 @@ impl Claims {
         check: &mut Checker<'_>,
     ) {
         let cluster = &inventory.clusters[config.cluster];
-        if config.login.readers.includes_everyone()
-            && cluster.entry.clone().redacted() != cluster.entry
-        {
+        let server = config.server.as_ref().unwrap_or(&cluster.entry.server);
+        let has_login = [server, &cluster.entry.proxy_url].iter().any(|url| url.contains('@'));
+        if has_login && config.login.readers.includes_everyone() {
             let cause =
                 "the cluster's URL holds a password, and this user's mode is world-readable";
             check.refuse(config.login.line, cause, "use a mode such as \"0640\"");
@@ -154,7 +153,7 @@ impl Claims {
             (true, true, None) => check.refuse(
                 line,
                 format!(
-                    "the key {} is wanted by path with two different owners or groups, here and on line {}",
+                    "the key {} is wanted by path with two different owners or groups, on lines {} and {line}",
                     files.key, known.line
                 ),
                 "give both the same owner and group, or set `embed: true`",

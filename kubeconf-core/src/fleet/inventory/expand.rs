@@ -1,46 +1,16 @@
 //! From clusters, services and components to one entry per kubeconfig.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
 use super::claims::Claims;
+use super::files::{ClusterFiles, Member};
 use super::groups::GroupRules;
-use super::login::{Credential, Login};
 use super::schema::{self, Document, Text};
 use super::values::Checker;
-use super::{Cluster, ConfigFile, Inventory, Trust};
+use super::{Cluster, Inventory, Trust};
 use crate::fleet::access::Readers;
-use crate::fleet::layout;
-use crate::fleet::state::ConfigRecord;
-use crate::naming::{Domain, Names};
-use crate::pki::Subject;
+use crate::naming::Domain;
 use crate::{ErrorKind, Fault, limits};
-
-/// Each node component's key, file, role and the user that Kubernetes' built-in RBAC knows it as.
-const COMPONENTS: [[&str; 4]; 5] = [
-    ["kubelet", "kubelet.kubeconfig", "kubelet", "system:node:"],
-    ["proxy", "proxy.kubeconfig", "kube_proxy", "system:kube-proxy"],
-    ["scheduler", "scheduler.kubeconfig", "scheduler", "system:kube-scheduler"],
-    [
-        "controller-manager",
-        "controller-manager.kubeconfig",
-        "controller_manager",
-        "system:kube-controller-manager",
-    ],
-    [ADMIN, "admin-kube-config", ADMIN, ADMIN_USER],
-];
-const ADMIN: &str = "admin";
-const ADMIN_USER: &str = "kubernetes-admin";
-const ADMIN_GROUP: &str = "system:masters";
-
-/// An item of `usernames`, which gets a file on each cluster of its group.
-struct Member<'a> {
-    subject: Subject,
-    stem: &'a str,
-    service: &'a str,
-    namespace: &'a str,
-    login: Arc<Login>,
-}
 
 pub(super) fn expand(document: &Document, inventory: &mut Inventory, check: &mut Checker<'_>) {
     let members = members(document, inventory, check);
@@ -128,10 +98,9 @@ fn members<'a>(
                 check.refuse(name.line, cause, "list its users, or write `usernames: []`");
             }
             for user in service.usernames.iter().flatten() {
-                refuse_keys(
+                check.refuse_keys(
                     [("node", &user.node), ("server", &user.server)],
                     "a service's user",
-                    check,
                 );
                 let login = check.login(user, user.line, document.embed.unwrap_or(true), &defaults);
                 let Some(user_name) = &user.name else {
@@ -157,22 +126,6 @@ fn members<'a>(
         }
     }
     members
-}
-
-fn refuse_keys<const N: usize>(
-    keys: [(&str, &Option<Text>); N],
-    of: &str,
-    check: &mut Checker<'_>,
-) {
-    for (key, value) in keys {
-        if let Some(value) = value {
-            check.refuse(
-                value.line,
-                format!("the key {key:?} does not apply to {of}"),
-                "remove it",
-            );
-        }
-    }
 }
 
 fn cluster(
@@ -224,93 +177,4 @@ fn cluster(
     let names_issuer = issuer.is_some();
     let issuer = issuer.and_then(Result::ok);
     Some((domain, Cluster { name: name.clone(), entry, trust, issuer, names_issuer }))
-}
-
-/// Adds the files of one cluster.
-struct ClusterFiles<'a, 'b> {
-    index: usize,
-    domain: Domain,
-    claims: &'a mut Claims,
-    inventory: &'a mut Inventory,
-    check: &'a mut Checker<'b>,
-}
-
-impl ClusterFiles<'_, '_> {
-    fn member(&mut self, member: &Member<'_>, label: &Text, group: &str) {
-        let record = ConfigRecord {
-            stem: member.stem.into(),
-            cluster: label.value.clone(),
-            namespace: member.namespace.into(),
-            service: Some([group.into(), member.service.into()]),
-            certificate: None,
-        };
-        let names = Names::for_service(member.stem, &member.subject.user, &self.domain);
-        let file = layout::kubeconfig(member.stem, label);
-        self.add(file, names, record, member.login.clone(), None, &member.subject);
-    }
-
-    fn admin(&mut self, label: &Text, embed: bool) {
-        let record =
-            ConfigRecord { stem: ADMIN.into(), cluster: label.value.clone(), ..Default::default() };
-        let login = Login {
-            credential: Credential::Issued,
-            embed,
-            readers: Readers::PRIVATE,
-            line: label.line,
-        };
-        let subject = Subject::new(ADMIN_USER, [ADMIN_GROUP]);
-        let names = Names::for_role(ADMIN, &self.domain);
-        self.add(layout::kubeconfig(ADMIN, label), names, record, login.into(), None, &subject);
-    }
-
-    fn component(&mut self, key: &Text, written: &schema::User, embed: bool) {
-        let Some([_, file, role, user]) =
-            COMPONENTS.into_iter().find(|known| known[0] == key.value)
-        else {
-            let known = COMPONENTS.map(|known| known[0]);
-            let fault =
-                Fault::invalid(format!("the component {:?} is unknown", key.value)).at(key.line);
-            let fault = fault.remedy(format!("the components are {}", known.join(", ")));
-            return self.check.faults.push(fault.suggest(key, known));
-        };
-        let schema::User { name, kubeconfig, node, server, owner, group, mode, .. } = written;
-        refuse_keys([("name", name), ("kubeconfig", kubeconfig)], "a component", self.check);
-        let login = self.check.login(written, key.line, embed || role == ADMIN, &Readers::PRIVATE);
-        let mut subject = Subject { user: user.into(), groups: vec![] };
-        match (role, node) {
-            ("kubelet", Some(node)) => {
-                self.check.file_name("node", node);
-                subject.user.push_str(node);
-                subject.groups.push("system:nodes".into());
-            }
-            ("kubelet", None) if matches!(login.credential, Credential::Issued) => {
-                let cause = "the kubelet's certificate must name its node";
-                self.check.refuse(key.line, cause, "add `node: NAME`");
-            }
-            _ => refuse_keys([("node", node)], "this component", self.check),
-        }
-        if role == ADMIN {
-            let of = "the admin's file, which is for the caller alone";
-            refuse_keys([("owner", owner), ("group", group), ("mode", mode)], of, self.check);
-            subject.groups.push(ADMIN_GROUP.into());
-        }
-        let server = server.as_ref().map(|url| self.check.server(url));
-        let names = Names::for_role(role, &self.domain);
-        self.add(file.into(), names, ConfigRecord::default(), login.into(), server, &subject);
-    }
-
-    fn add(
-        &mut self,
-        file: String,
-        names: crate::Result<Names>,
-        record: ConfigRecord,
-        login: Arc<Login>,
-        server: Option<String>,
-        subject: &Subject,
-    ) {
-        let Some(names) = self.check.accept(login.line, names) else { return };
-        let config =
-            ConfigFile { file, cluster: self.index, server, names, login, identity: None, record };
-        self.claims.add(config, subject, self.inventory, self.check);
-    }
 }

@@ -41,10 +41,18 @@ impl Login {
         }
     }
 
-    fn holds_a_secret(&self) -> bool {
+    /// What its kubeconfigs would hold that others must not read.
+    fn secret(&self) -> Option<&'static str> {
         match &self.credential {
-            Credential::Given(user) => User::clone(user).redacted() != **user,
-            Credential::Issued | Credential::Files(_) => self.embed,
+            Credential::Issued | Credential::Files(_) => self.embed.then_some("a private key"),
+            Credential::Given(user) => match &user.exec {
+                Some(exec) => {
+                    let masked = exec.clone().redacted();
+                    let is_masked = masked.args != exec.args || masked.env != exec.env;
+                    is_masked.then_some("a plugin's arguments or variables, which may be secret")
+                }
+                None => (!user.token.is_empty()).then_some("a token"),
+            },
         }
     }
 }
@@ -63,11 +71,13 @@ impl Checker<'_> {
             readers: self.readers([&user.owner, &user.group, &user.mode], defaults),
             line,
         };
-        if login.readers.includes_everyone() && login.holds_a_secret() {
+        if login.readers.includes_everyone()
+            && let Some(secret) = login.secret()
+        {
             self.refuse(
                 user.mode.as_ref().map_or(line, |mode| mode.line),
                 format!(
-                    "this user's kubeconfig would embed a secret, and the mode {:04o} is world-readable",
+                    "this user's kubeconfig would embed {secret}, and the mode {:04o} is world-readable",
                     login.readers.mode
                 ),
                 "use a mode such as \"0640\", or refer to the secret by path (`embed: false`, `token_file`)",

@@ -2,6 +2,7 @@
 
 mod claims;
 mod expand;
+mod files;
 mod groups;
 mod issuer;
 mod login;

@@ -30,6 +30,19 @@ impl Checker<'_> {
         outcome.map_err(|error| self.faults.extend(error.into_iter().map(place))).ok()
     }
 
+    /// Refuses each of `keys` that is set.
+    pub fn refuse_keys<const N: usize>(&mut self, keys: [(&str, &Option<Text>); N], of: &str) {
+        for (key, value) in keys {
+            if let Some(value) = value {
+                self.refuse(
+                    value.line,
+                    format!("the key {key:?} does not apply to {of}"),
+                    "remove it",
+                );
+            }
+        }
+    }
+
     /// Whether `name` can be part of a file's name.
     pub fn file_name(&mut self, what: &str, name: &Text) -> bool {
         let is_plain = layout::is_plain_name(name);

@@ -8,11 +8,12 @@ use std::os::unix::fs::MetadataExt;
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 
 use super::folder::{IN_FOLDER, Output};
-use super::progress::{Listener, Stage, in_parallel};
+use super::progress::{Listener, Stage};
 use crate::Result;
 use crate::fleet::access::Access;
 use crate::fleet::batch::Step;
 use crate::fleet::layout::STATE;
+use crate::fleet::parallel::in_parallel;
 use crate::fleet::plan::Write;
 use crate::fleet::state::State;
 use crate::fleet::survey::Survey;

@@ -36,6 +36,11 @@ use crate::fleet::survey::Survey;
 use crate::fleet::{Expiry, Inventory, Observed, Options, Plan, Report};
 use crate::{Error, Fault, Result};
 
+/// For fewer kubeconfigs than this, starting threads costs more than it saves.
+const WORTH_THREADS: usize = 32;
+/// More threads than this only queue for the output folder.
+const MOST_THREADS: usize = 8;
+
 /// An inventory and its output folder.
 ///
 /// A fault in the inventory is reported by the method that is called on it, together with any in
@@ -73,7 +78,7 @@ impl Job {
 
     /// What [`apply`](Self::apply) would do. It writes nothing, and asks no signer.
     pub fn plan(&self, options: &Options) -> Result<Plan> {
-        self.named(|| {
+        self.run(|| {
             let observed = self.observe(Purpose::Plan(options))?;
             let survey = self.survey(&observed, options)?;
             Ok(survey.describe(&survey.work()))
@@ -84,7 +89,7 @@ impl Job {
     ///
     /// A signer's failure is no error: the rest goes ahead, and [`Report::failures`] has it.
     pub fn apply(&self, options: &Options, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
-        self.named(|| {
+        self.run(|| {
             let listener = Listener(progress);
             let mut output = Output::open(&self.folder()?)?;
             loop {
@@ -111,7 +116,7 @@ impl Job {
 
     /// Each certificate and CA with its expiry, soonest first. It reads no key.
     pub fn status(&self) -> Result<Vec<Expiry>> {
-        self.named(|| {
+        self.run(|| {
             check_in_order(self.faults.clone())?;
             Ok(self.inventory.status(&self.observe(Purpose::Status)?, Timestamp::now()))
         })
@@ -138,8 +143,15 @@ impl Job {
         Survey::new(&self.inventory, self.faults.clone(), observed, options, now)
     }
 
-    fn named<T>(&self, run: impl FnOnce() -> Result<T>) -> Result<T> {
-        run().map_err(|error| self.name_in(error))
+    /// Runs `work` in a pool whose threads have ended when this returns, so callers may fork afterwards.
+    fn run<T: Send>(&self, work: impl Fn() -> Result<T> + Sync) -> Result<T> {
+        let pooled = (self.inventory.configs.len() >= WORTH_THREADS).then(|| {
+            let threads = std::thread::available_parallelism()
+                .map_or(1, |count| count.get().min(MOST_THREADS));
+            let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
+            builder.build_scoped(|thread| thread.run(), |pool| pool.install(&work)).ok()
+        });
+        pooled.flatten().unwrap_or_else(work).map_err(|error| self.name_in(error))
     }
 
     fn name_in(&self, error: Error) -> Error {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use nix::unistd::{Group, User, getegid, geteuid};
 
 use super::folder::Output;
-use super::progress::in_parallel;
 use crate::Result;
 use crate::fleet::inventory::InputKind;
+use crate::fleet::parallel::in_parallel;
 use crate::fleet::survey::{current_user, pair_paths};
 use crate::fleet::{Inventory, Observed, Options};
 

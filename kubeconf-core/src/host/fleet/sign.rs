@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::progress::{Counter, Listener, Stage, in_parallel};
+use super::progress::{Counter, Listener, Stage};
 use crate::fleet::batch::Order;
 use crate::fleet::inventory::Signer;
 use crate::fleet::observed::placed;
+use crate::fleet::parallel::in_parallel;
 use crate::fleet::sources::Pair;
 use crate::fleet::survey::Survey;
 use crate::pki::{Request, remote};

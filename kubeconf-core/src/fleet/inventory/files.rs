@@ -1,0 +1,130 @@
+//! The kubeconfigs of one cluster: its services', its admin's and its node components'.
+
+use std::sync::Arc;
+
+use super::claims::Claims;
+use super::login::{Credential, Login};
+use super::schema::{self, Text};
+use super::values::Checker;
+use super::{ConfigFile, Inventory};
+use crate::Fault;
+use crate::fleet::access::Readers;
+use crate::fleet::layout;
+use crate::fleet::state::ConfigRecord;
+use crate::naming::{Domain, Names};
+use crate::pki::Subject;
+
+/// Each node component's key, file, role and the user that Kubernetes' built-in RBAC knows it as.
+const COMPONENTS: [[&str; 4]; 5] = [
+    ["kubelet", "kubelet.kubeconfig", "kubelet", "system:node:"],
+    ["proxy", "proxy.kubeconfig", "kube_proxy", "system:kube-proxy"],
+    ["scheduler", "scheduler.kubeconfig", "scheduler", "system:kube-scheduler"],
+    [
+        "controller-manager",
+        "controller-manager.kubeconfig",
+        "controller_manager",
+        "system:kube-controller-manager",
+    ],
+    [ADMIN, "admin-kube-config", ADMIN, ADMIN_USER],
+];
+const ADMIN: &str = "admin";
+const ADMIN_USER: &str = "kubernetes-admin";
+const ADMIN_GROUP: &str = "system:masters";
+
+/// An item of `usernames`, which gets a file on each cluster of its group.
+pub(super) struct Member<'a> {
+    pub subject: Subject,
+    pub stem: &'a str,
+    pub service: &'a str,
+    pub namespace: &'a str,
+    pub login: Arc<Login>,
+}
+
+/// Adds the files of one cluster.
+pub(super) struct ClusterFiles<'a, 'b> {
+    pub index: usize,
+    pub domain: Domain,
+    pub claims: &'a mut Claims,
+    pub inventory: &'a mut Inventory,
+    pub check: &'a mut Checker<'b>,
+}
+
+impl ClusterFiles<'_, '_> {
+    pub fn member(&mut self, member: &Member<'_>, label: &Text, group: &str) {
+        let record = ConfigRecord {
+            stem: member.stem.into(),
+            cluster: label.value.clone(),
+            namespace: member.namespace.into(),
+            service: Some([group.into(), member.service.into()]),
+            certificate: None,
+        };
+        let names = Names::for_service(member.stem, &member.subject.user, &self.domain);
+        let file = layout::kubeconfig(member.stem, label);
+        self.add(file, names, record, member.login.clone(), None, &member.subject);
+    }
+
+    pub fn admin(&mut self, label: &Text, embed: bool) {
+        let record =
+            ConfigRecord { stem: ADMIN.into(), cluster: label.value.clone(), ..Default::default() };
+        let login = Login {
+            credential: Credential::Issued,
+            embed,
+            readers: Readers::PRIVATE,
+            line: label.line,
+        };
+        let subject = Subject::new(ADMIN_USER, [ADMIN_GROUP]);
+        let names = Names::for_role(ADMIN, &self.domain);
+        self.add(layout::kubeconfig(ADMIN, label), names, record, login.into(), None, &subject);
+    }
+
+    pub fn component(&mut self, key: &Text, written: &schema::User, embed: bool) {
+        let Some([_, file, role, user]) =
+            COMPONENTS.into_iter().find(|known| known[0] == key.value)
+        else {
+            let known = COMPONENTS.map(|known| known[0]);
+            let fault =
+                Fault::invalid(format!("the component {:?} is unknown", key.value)).at(key.line);
+            let fault = fault.remedy(format!("the components are {}", known.join(", ")));
+            return self.check.faults.push(fault.suggest(key, known));
+        };
+        let schema::User { name, kubeconfig, node, server, owner, group, mode, .. } = written;
+        self.check.refuse_keys([("name", name), ("kubeconfig", kubeconfig)], "a component");
+        let login = self.check.login(written, key.line, embed || role == ADMIN, &Readers::PRIVATE);
+        let mut subject = Subject { user: user.into(), groups: vec![] };
+        match (role, node) {
+            ("kubelet", Some(node)) => {
+                self.check.file_name("node", node);
+                subject.user.push_str(node);
+                subject.groups.push("system:nodes".into());
+            }
+            ("kubelet", None) if matches!(login.credential, Credential::Issued) => {
+                let cause = "the kubelet's certificate must name its node";
+                self.check.refuse(key.line, cause, "add `node: NAME`");
+            }
+            _ => self.check.refuse_keys([("node", node)], "this component"),
+        }
+        if role == ADMIN {
+            let of = "the admin's file, which is for the caller alone";
+            self.check.refuse_keys([("owner", owner), ("group", group), ("mode", mode)], of);
+            subject.groups.push(ADMIN_GROUP.into());
+        }
+        let server = server.as_ref().map(|url| self.check.server(url));
+        let names = Names::for_role(role, &self.domain);
+        self.add(file.into(), names, ConfigRecord::default(), login.into(), server, &subject);
+    }
+
+    fn add(
+        &mut self,
+        file: String,
+        names: crate::Result<Names>,
+        record: ConfigRecord,
+        login: Arc<Login>,
+        server: Option<String>,
+        subject: &Subject,
+    ) {
+        let Some(names) = self.check.accept(login.line, names) else { return };
+        let config =
+            ConfigFile { file, cluster: self.index, server, names, login, identity: None, record };
+        self.claims.add(config, subject, self.inventory, self.check);
+    }
+}
