@@ -246,7 +246,7 @@ pub(super) fn breaks_header(text: &str) -> bool {
     text.bytes().any(|byte| byte.is_ascii_control() && byte != b'\t')
 }
 
-fn is_omitted(data: &[u8]) -> bool {
+pub(crate) fn is_omitted(data: &[u8]) -> bool {
     data == DATA_OMITTED || data == DATA_REDACTED
 }
 
