@@ -4,6 +4,7 @@ mod cluster;
 mod connection;
 mod fleet;
 mod fleet_import;
+mod lint;
 mod output;
 mod read;
 mod resolve;
@@ -21,6 +22,8 @@ enum Command {
     Read(read::Command),
     /// Print the server and identity that kubectl would use
     Resolve(Box<resolve::Arguments>),
+    /// Report what makes a context unusable or unsafe; exits with 3 if there are errors
+    Lint(lint::Arguments),
     #[command(flatten)]
     Cluster(Box<cluster::Command>),
     #[command(flatten)]
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Command::Read(command) => command.run(),
         Command::Resolve(arguments) => arguments.run(),
         Command::Cluster(command) => command.run(),
+        Command::Lint(arguments) => arguments.run(),
         Command::Fleet(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -25,6 +25,8 @@ pub mod fleet;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod host;
 pub mod limits;
+#[cfg(feature = "pki")]
+pub mod lint;
 pub mod loading;
 pub mod model;
 pub mod naming;

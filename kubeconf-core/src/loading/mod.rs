@@ -31,7 +31,7 @@ pub use environment::{Environment, Snapshot};
 pub use explain::{Dropped, Explained, Explanation};
 pub use loaded::Loaded;
 pub use overrides::{Overrides, parse_timeout};
-pub(crate) use plugin::Reply;
+pub(crate) use plugin::{PLUGIN_EXTENSION, Reply};
 pub use plugin::{Plugin, PluginPolicy};
 pub use provider::{ProviderBlock, ProviderExec};
 pub use rules::LoadingRules;

@@ -17,7 +17,7 @@ use crate::{ErrorKind, Fault, Result, Secret, base64, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 /// The cluster extension that is handed to a plugin.
-const PLUGIN_EXTENSION: &str = "client.authentication.k8s.io/exec";
+pub(crate) const PLUGIN_EXTENSION: &str = "client.authentication.k8s.io/exec";
 
 /// A credential plugin, and the terms on which it runs.
 #[derive(Clone)]

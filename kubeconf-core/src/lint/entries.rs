@@ -1,0 +1,175 @@
+//! Each cluster and user by itself.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use super::certificates::Certificates;
+use super::expiry::Horizon;
+use super::referenced::{Contents, Referenced};
+use super::report::{About, Findings};
+use super::{Code, permissions};
+use crate::loading::server::{Scheme, Server};
+use crate::loading::{check_token, jwt, oidc_token, read_token, validate};
+use crate::model::{AuthProvider, Cluster, Entry, Exec, User};
+use crate::{Fault, Kubeconfig};
+
+pub(super) struct Entries<'a> {
+    referenced: &'a Referenced<'a>,
+    horizon: Horizon,
+    certificates: Certificates,
+    programs: HashMap<PathBuf, bool>,
+    token_files: HashMap<PathBuf, Option<(Code, Fault)>>,
+}
+
+impl<'a> Entries<'a> {
+    pub fn new(referenced: &'a Referenced<'a>, horizon: Horizon) -> Self {
+        let (certificates, programs, token_files) = Default::default();
+        Self { referenced, horizon, certificates, programs, token_files }
+    }
+
+    pub fn check(&mut self, config: &Kubeconfig, findings: &mut Findings) {
+        for (name, cluster) in &config.clusters {
+            self.cluster(&mut findings.about(name, cluster));
+        }
+        for (name, user) in &config.users {
+            self.user(&mut findings.about(name, user));
+        }
+    }
+
+    fn cluster(&mut self, about: &mut About<'_, Cluster>) {
+        let cluster = about.entry;
+        about.add_keyed(Code::InvalidCluster, validate::cluster(cluster));
+        if cluster.server.is_empty() {
+            about.say(Code::InvalidCluster, "server", "there is no server", "set `server`");
+        }
+        let (file, data) = (&cluster.certificate_authority, &cluster.certificate_authority_data);
+        let authority = self.pem(about, "certificate-authority", file, data);
+        match Server::parse(&cluster.server).map(|server| server.scheme) {
+            Ok(Scheme::Https) | Err(_) => {}
+            Ok(_) if !cluster.has_tls_settings() => return,
+            Ok(Scheme::Missing) => {
+                return about.add(Code::InvalidCluster, "server", validate::no_scheme());
+            }
+            Ok(Scheme::Http) => {
+                let message = "the TLS settings are not used over plain http";
+                return about.say(Code::UnusedSetting, "server", message, "use https");
+            }
+        }
+        about.add_keyed(Code::InvalidCluster, validate::cluster_over_tls(cluster));
+        if cluster.insecure_skip_tls_verify {
+            about.say(
+                Code::InsecureTls,
+                "insecure-skip-tls-verify",
+                "the server is not verified, so anyone on the way can pose as it",
+                "replace insecure-skip-tls-verify with the cluster's certificate-authority",
+            );
+        }
+        if let Some((key, pem)) = authority {
+            about.add_each(&key, self.certificates.authority(&pem, self.horizon));
+        }
+    }
+
+    fn user(&mut self, about: &mut About<'_, User>) {
+        about.add_keyed(Code::InvalidUser, validate::user(about.entry));
+        about.add_keyed(Code::InvalidUser, validate::user_over_tls(about.entry));
+        let (used, unused) = about.entry.in_use();
+        for (key, rule) in unused {
+            let remedy = "keep only the credentials that you mean to use";
+            about.say(Code::UnusedSetting, key, format!("{key} is ignored: {rule}"), remedy);
+        }
+        self.client_certificate(about, &used);
+        self.token(about);
+        if let Some(provider) = used.auth_provider.filter(|provider| provider.name == "oidc") {
+            self.oidc(about, &provider);
+        }
+        if let Some(exec) = used.exec.filter(|exec| !exec.command.is_empty()) {
+            self.plugin(about, &exec);
+        }
+    }
+
+    fn client_certificate(&mut self, about: &mut About<'_, User>, used: &User) {
+        let (file, data) = (&used.client_certificate, &used.client_certificate_data);
+        let mut leaf = None;
+        if let Some((key, pem)) = self.pem(about, "client-certificate", file, data) {
+            let found;
+            (leaf, found) = self.certificates.client(&pem, self.horizon);
+            about.add_each(&key, &found);
+        }
+        let (file, data) = (&used.client_key, used.client_key_data.expose());
+        if let Some((key, pem)) = self.pem(about, "client-key", file, data) {
+            about.add_each(&key, &self.certificates.key(&pem, leaf.as_ref()));
+        }
+        permissions::check_secret_files(about, self.referenced);
+    }
+
+    fn token(&mut self, about: &mut About<'_, User>) {
+        let User { token, token_file, origin, .. } = about.entry;
+        if !token_file.is_empty() {
+            match self.token_file(self.referenced.path(origin, token_file)) {
+                Some((Code::MissingFile, fault)) if !token.is_empty() => {
+                    let message = format!("token is sent in place of tokenFile: {}", fault.message);
+                    about.say(Code::UnusedSetting, "tokenFile", message, "check the file");
+                }
+                found => return about.add_each("tokenFile", &found),
+            }
+        }
+        if let Err(fault) = check_token(token) {
+            about.add(Code::InvalidUser, "token", fault);
+        }
+        about.add_each("token", &self.horizon.token(token));
+    }
+
+    fn token_file(&mut self, path: PathBuf) -> Option<(Code, Fault)> {
+        let environment = self.referenced.environment;
+        let examine = |path: &PathBuf| {
+            if environment.file_mode(path).is_none() && environment.check_readable(path).is_ok() {
+                return None;
+            }
+            match read_token(path, environment) {
+                // A token is kept in a file so that something can replace it in time.
+                Ok(token) => self.horizon.token(&token).filter(|it| it.0 == Code::TokenExpired),
+                Err(fault) => Some((Code::MissingFile, fault)),
+            }
+        };
+        self.token_files.entry(path).or_insert_with_key(examine).clone()
+    }
+
+    fn oidc(&self, about: &mut About<'_, User>, provider: &AuthProvider) {
+        let Err(fault) = oidc_token(provider, self.horizon.now) else { return };
+        let expiry = provider.setting("id-token").map(|token| jwt::expiry(token.expose()));
+        let code = match (expiry, provider.setting("refresh-token")) {
+            (Some(None), _) | (None, None) => Code::InvalidUser,
+            (_, Some(_)) => Code::StaleIdToken,
+            (Some(_), None) => Code::TokenExpired,
+        };
+        about.add(code, "auth-provider", fault);
+    }
+
+    fn plugin(&mut self, about: &mut About<'_, User>, exec: &Exec) {
+        let environment = self.referenced.environment;
+        let file = exec.command_path(&about.entry.origin).map(|path| environment.absolute(&path));
+        let slot = self.programs.entry(file.clone().unwrap_or_else(|| exec.command.clone().into()));
+        if !*slot.or_insert_with_key(|program| environment.has_program(program)) {
+            about.add(Code::MissingPlugin, "exec", exec.not_installed(file.as_deref()));
+        }
+    }
+
+    /// What the setting `key` or its `-data` twin holds, and which of the two that is.
+    fn pem<T: Entry>(
+        &self,
+        about: &mut About<'_, T>,
+        key: &str,
+        file: &str,
+        data: &[u8],
+    ) -> Option<(String, Rc<Contents>)> {
+        match self.referenced.contents(about.entry.origin(), file, data) {
+            Err(fault) => {
+                about.add(Code::MissingFile, key, validate::unreadable(key, file, fault));
+                None
+            }
+            Ok(_) if validate::is_omitted(data) => None,
+            Ok(pem) => Some(([key, if file.is_empty() { "-data" } else { "" }].concat(), pem?)),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! When "soon" begins.
+
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Code;
+use crate::loading::jwt;
+use crate::pki::Certificate;
+use crate::{Fault, Secret};
+
+const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
+const MONTH: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+#[derive(Clone, Copy)]
+pub(super) struct Horizon {
+    pub now: Timestamp,
+    pub within: Option<Duration>,
+}
+
+impl Horizon {
+    /// The finding about a certificate's dates, under the first code if it is invalid now.
+    pub fn certificate(
+        self,
+        role: &str,
+        certificate: &Certificate,
+        [invalid, expiring]: [Code; 2],
+    ) -> Option<(Code, Fault)> {
+        if let Err(fault) = certificate.check_dates(role, self.now) {
+            return Some((invalid, fault));
+        }
+        let expiry = certificate.not_after();
+        // A certificate that is renewed every few weeks is always within a month of its end.
+        let notice = (expiry.duration_since(certificate.not_before()) / 3).clamp(WEEK, MONTH);
+        self.is_soon(expiry, notice).then(|| {
+            let message = format!("{role} {:?} expires on {expiry}", certificate.subject().user);
+            (expiring, Fault::invalid(message).remedy("renew it"))
+        })
+    }
+
+    /// The finding about a token's expiry, if it is a JWT that has one.
+    pub fn token(self, token: &Secret) -> Option<(Code, Fault)> {
+        let expiry = jwt::expiry(token.expose()).filter(|expiry| self.is_soon(*expiry, MONTH))?;
+        let (code, verb) = if expiry > self.now {
+            (Code::TokenExpiring, "expires")
+        } else {
+            (Code::TokenExpired, "expired")
+        };
+        let fault = Fault::invalid(format!("the token {verb} on {expiry}"));
+        Some((code, fault.remedy("get a new one")))
+    }
+
+    fn is_soon(self, expiry: Timestamp, notice: SignedDuration) -> bool {
+        let left = Duration::try_from(expiry.duration_since(self.now)).unwrap_or_default();
+        left <= self.within.unwrap_or(notice.unsigned_abs())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pki::Authority;
+
+    #[test]
+    fn notice_is_a_third_of_the_lifetime_between_a_week_and_a_month() {
+        let day = Duration::from_secs(86_400);
+        let start: Timestamp = "2030-01-01T00:00:00Z".parse().unwrap();
+        for (lifetime, notice) in [(12, 7), (28, 9), (365, 30)] {
+            let ca = Authority::create("ca", lifetime * day, start).unwrap();
+            let on = |days: u32| {
+                let horizon = Horizon { now: start + days * day, within: None };
+                let codes = [Code::CaExpired, Code::CaExpiring];
+                horizon.certificate("the CA", ca.certificate(), codes).map(|(code, _)| code)
+            };
+            assert_eq!(on(lifetime - notice - 1), None);
+            assert_eq!(on(lifetime - notice), Some(Code::CaExpiring));
+            assert_eq!(on(lifetime + 1), Some(Code::CaExpired));
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What is wrong with a set of kubeconfigs, found without running a plugin or calling a server.
+//!
+//! ```
+//! use kubeconf_core::lint::{self, Code, Options};
+//! use kubeconf_core::{LoadingRules, loading::Snapshot};
+//!
+//! let rules = LoadingRules::text("
+//! clusters: [{name: east, cluster: {server: 'https://east.example.org'}}]
+//! contexts: [{name: east, context: {cluster: east, user: admin-east}}]
+//! users: [{name: east, user: {token: hunter2}}]
+//! ");
+//! let report = lint::check(&rules, &Snapshot::default(), &Options::default());
+//! assert_eq!((report.errors, report.warnings), (1, 0));
+//! assert_eq!(report.findings[0].code, Code::DanglingUser);
+//! assert_eq!(report.findings[0].location.line, Some(3));
+//! ```
+
+mod certificates;
+mod code;
+mod contexts;
+mod entries;
+mod expiry;
+mod files;
+mod permissions;
+mod referenced;
+mod report;
+mod shadowing;
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+pub use code::{Code, Severity};
+pub use report::{Finding, Report};
+
+use crate::loading::Environment;
+use crate::{Kubeconfig, LoadingRules};
+
+/// What to report.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Findings to leave out.
+    pub ignore: Vec<Code>,
+    /// How long before an expiry to warn. The default is 7 to 30 days, by the credential's lifetime.
+    pub expires_within: Option<Duration>,
+}
+
+/// Checks every entry of every file, and what merging them does. `host::Host` is the real environment.
+///
+/// It cannot fail: a file that cannot be read or parsed is a finding too.
+pub fn check(rules: &LoadingRules, environment: &dyn Environment, options: &Options) -> Report {
+    let mut findings = report::Findings::default();
+    let files = files::read(rules, environment, &mut findings);
+    let merged = match files.configs.as_slice() {
+        [only] => Cow::Borrowed(only),
+        all => Cow::Owned(all.iter().cloned().fold(Kubeconfig::default(), Kubeconfig::merge)),
+    };
+    let referenced = referenced::Referenced::new(environment);
+    let horizon = expiry::Horizon { now: environment.now(), within: options.expires_within };
+    let mut entries = entries::Entries::new(&referenced, horizon);
+    let mut contexts = contexts::Contexts::new(&merged, files.are_complete);
+    let mut shadowing = shadowing::Shadowing::new(&merged, &referenced);
+    for config in &files.configs {
+        permissions::check(config, environment, &mut findings);
+        entries.check(config, &mut findings);
+        contexts.check(config, &mut findings);
+        shadowing.check(config, &mut findings);
+    }
+    findings.into_report(&options.ignore)
+}

@@ -1,0 +1,99 @@
+//! Findings, as they are gathered and as they are shown.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Code, Severity};
+use crate::loading::validate::{KeyedFaults, shown_name};
+use crate::model::Entry;
+use crate::text::printable;
+use crate::{Fault, Location};
+
+/// The result of [`check`](super::check). It holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Everything found, by file and line.
+    pub findings: Vec<Finding>,
+    /// How many of them are errors.
+    pub errors: usize,
+    /// How many of them are warnings.
+    pub warnings: usize,
+}
+
+/// One thing that is wrong. It displays as one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What kind of finding this is.
+    pub code: Code,
+    /// The severity of its code.
+    pub severity: Severity,
+    /// Where it is.
+    #[serde(flatten)]
+    pub location: Location,
+    /// The cause.
+    pub message: String,
+    /// What to do about it.
+    pub remedy: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { code, severity, location, message, remedy } = self;
+        if *location != Location::default() {
+            write!(f, "{location}: ")?;
+        }
+        write!(f, "{severity}[{code}]: {}; {}", printable(message), printable(remedy))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Findings(Vec<Finding>);
+
+impl Findings {
+    pub fn add(&mut self, code: Code, fault: Fault) {
+        let Fault { location, message, remedy, .. } = fault;
+        let remedy = remedy.unwrap_or_else(|| "correct or replace it".into());
+        self.0.push(Finding { code, severity: code.severity(), location, message, remedy });
+    }
+
+    pub fn about<'a, T: Entry>(&'a mut self, name: &'a str, entry: &'a T) -> About<'a, T> {
+        About { findings: self, name, entry }
+    }
+
+    pub fn into_report(self, ignore: &[Code]) -> Report {
+        let mut findings = self.0;
+        findings.retain(|finding| !ignore.contains(&finding.code));
+        findings.sort_by(|a, b| (&a.location, a.severity).cmp(&(&b.location, b.severity)));
+        let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+        Report { errors, warnings: findings.len() - errors, findings }
+    }
+}
+
+/// Adds findings that name one entry, at the line of one of its keys.
+pub(super) struct About<'a, T> {
+    findings: &'a mut Findings,
+    name: &'a str,
+    pub entry: &'a T,
+}
+
+impl<T: Entry> About<'_, T> {
+    pub fn add(&mut self, code: Code, key: &str, mut fault: Fault) {
+        fault.message = format!("{} {:?}: {}", T::KIND, shown_name(self.name), fault.message);
+        self.findings.add(code, fault.at(self.entry.origin().location_of(key)));
+    }
+
+    pub fn say(&mut self, code: Code, key: &str, message: impl Into<String>, remedy: &str) {
+        self.add(code, key, Fault::invalid(message).remedy(remedy));
+    }
+
+    pub fn add_keyed(&mut self, code: Code, faults: KeyedFaults) {
+        faults.into_iter().for_each(|(key, fault)| self.add(code, key, fault));
+    }
+
+    pub fn add_each<'a>(&mut self, key: &str, found: impl IntoIterator<Item = &'a (Code, Fault)>) {
+        found.into_iter().for_each(|(code, fault)| self.add(*code, key, fault.clone()));
+    }
+}
