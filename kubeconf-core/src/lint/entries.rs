@@ -106,7 +106,9 @@ impl<'a> Entries<'a> {
     fn token(&mut self, about: &mut About<'_, User>) {
         let User { token, token_file, origin, .. } = about.entry;
         if !token_file.is_empty() {
-            match self.token_file(self.referenced.path(origin, token_file)) {
+            let found = self.token_file(self.referenced.path(origin, token_file));
+            let hide = |(code, fault)| (code, validate::unreadable("tokenFile", token_file, fault));
+            match found.map(hide) {
                 Some((Code::MissingFile, fault)) if !token.is_empty() => {
                     let message = format!("token is sent in place of tokenFile: {}", fault.message);
                     about.say(Code::UnusedSetting, "tokenFile", message, "check the file");

@@ -56,8 +56,8 @@ fn exposed(what: String, mode: u32) -> Fault {
 
 fn cluster_secret(cluster: &Cluster) -> Option<&'static str> {
     first_set([
-        ("server", redact::url(&cluster.server) != cluster.server),
-        ("proxy-url", redact::url(&cluster.proxy_url) != cluster.proxy_url),
+        ("server", has_login(&cluster.server)),
+        ("proxy-url", has_login(&cluster.proxy_url)),
         ("certificate-authority-data", has_key(&cluster.certificate_authority_data)),
     ])
 }
@@ -76,6 +76,10 @@ fn user_secret(user: &User) -> Option<&'static str> {
 
 fn first_set<const N: usize>(keys: [(&'static str, bool); N]) -> Option<&'static str> {
     keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
+}
+
+fn has_login(url: &str) -> bool {
+    url.contains('@') && redact::url(url) != url
 }
 
 fn has_key(pem: &[u8]) -> bool {
