@@ -8,6 +8,7 @@ mod lint;
 mod output;
 mod read;
 mod resolve;
+mod shell;
 mod usage;
 
 use std::process::ExitCode;
@@ -28,6 +29,8 @@ enum Command {
     Cluster(Box<cluster::Command>),
     #[command(flatten)]
     Fleet(fleet::Command),
+    #[command(flatten)]
+    Shell(shell::Command),
 }
 
 /// The exit code of a run that worked and found something: lint errors, or pending changes.
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
         Command::Cluster(command) => command.run(),
         Command::Lint(arguments) => arguments.run(),
         Command::Fleet(command) => command.run(),
+        Command::Shell(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {
         output::message(format_args!("error: {error}"));

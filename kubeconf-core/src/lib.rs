@@ -33,6 +33,7 @@ pub mod naming;
 pub mod openshift;
 #[cfg(feature = "pki")]
 pub mod pki;
+pub mod shell;
 pub mod text;
 mod yaml;
 

@@ -6,6 +6,8 @@ mod environment;
 pub mod fleet;
 mod plugin;
 mod read;
+#[cfg(feature = "fleet")]
+pub mod shell;
 pub(crate) mod staged;
 
 pub use credentials::{Credential, Credentials};

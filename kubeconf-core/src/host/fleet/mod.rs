@@ -190,7 +190,7 @@ pub fn written_kubeconfigs(folder: impl AsRef<Path>) -> Result<Vec<WrittenKubeco
     Ok(written)
 }
 
-fn absolute(path: &Path) -> Result<PathBuf> {
+pub(super) fn absolute(path: &Path) -> Result<PathBuf> {
     let absolute = std::path::absolute(Path::new(".").join(path));
     Ok(path_clean::clean(absolute.map_err(|error| Fault::io("find", path, &error))?))
 }
