@@ -141,6 +141,14 @@ def test_names_that_collide_across_clusters(fleet, domain, words):
     assert re.search(f"two identities would share .*{words}", fleet.refused())
 
 
+def test_likely_slips_draw_warnings(fleet):
+    fleet.cluster["group"] = "Main"
+    fleet.services["shop"]["namespace"] = "Store Front"
+    message = fleet.run("plan").stderr
+    for words in ('no group "Main"', 'no cluster has the group "main"', 'namespace "Store Front"'):
+        assert words in message
+
+
 def test_a_proxys_password_is_a_secret_too(fleet):
     fleet.inventory |= {"embed": False, "user_defaults": {"mode": "0644"}}
     fleet.cluster["proxy_url"] = "http://me:hunter2@proxy.test:3128"

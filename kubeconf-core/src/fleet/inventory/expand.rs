@@ -1,6 +1,6 @@
 //! From clusters, services and components to one entry per kubeconfig.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::claims::Claims;
 use super::files::{ClusterFiles, Member};
@@ -28,6 +28,7 @@ pub(super) fn expand(document: &Document, inventory: &mut Inventory, check: &mut
 
     let mut claims = Claims::default();
     let mut domains = HashMap::new();
+    let served: HashSet<&str> = document.services.keys().map(|group| group.as_str()).collect();
     for (name, written) in &document.clusters {
         let Some((domain, cluster)) = cluster(name, written, document, inventory, check) else {
             continue;
@@ -39,6 +40,15 @@ pub(super) fn expand(document: &Document, inventory: &mut Inventory, check: &mut
             );
             check.refuse(name.line.max(other.line), cause, "give each a `domain` of its own");
             continue;
+        }
+        if let Some(group) = &written.group
+            && !served.is_empty()
+            && !served.contains(group.as_str())
+        {
+            inventory.warnings.push(format!(
+                "`services` has no group {group:?}, so the cluster {:?} gets no service's files",
+                name.value
+            ));
         }
         let index = inventory.clusters.len();
         inventory.clusters.push(cluster);
@@ -93,6 +103,12 @@ fn members<'a>(
             }
             let namespace = service.namespace.as_ref().unwrap_or(name);
             check.printable("namespace", namespace);
+            if namespace.contains('.') || Domain::parse(namespace).is_err() {
+                inventory.warnings.push(format!(
+                    "Kubernetes allows no namespace {:?}; set `namespace` for the service {:?}",
+                    namespace.value, name.value
+                ));
+            }
             if service.usernames.is_none() {
                 let cause = format!("the service {:?} has no `usernames`", name.value);
                 check.refuse(name.line, cause, "list its users, or write `usernames: []`");
