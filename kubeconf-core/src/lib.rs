@@ -42,3 +42,7 @@ pub use error::{Error, ErrorKind, Fault, Location, Result};
 pub use host::load;
 pub use loading::{LoadingRules, Overrides, Target};
 pub use model::{Kubeconfig, Secret};
+
+#[cfg(all(doctest, feature = "client"))]
+#[doc = include_str!("../../docs/client.md")]
+mod client_page {}

@@ -14,7 +14,7 @@ def ca(tmp_path):
 
 @pytest.fixture
 def config(tmp_path):
-    """Writes a kubeconfig for `server` and `user`; other cluster fields are given with `_` for `-`."""
+    """Writes a kubeconfig. Further cluster fields are given with `_` for `-`."""
 
     def write(server, user=None, **cluster):
         cluster = {key.replace("_", "-"): value for key, value in cluster.items()}

@@ -4,13 +4,12 @@ import base64
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
 
 from peers.certificates import Authority
 from peers.driver import driver
-from peers.programs import BUILD, ROOT, Program
+from peers.programs import BUILD, Program
 from peers.proxy import proxy
 
 REVIEW = {
@@ -72,40 +71,6 @@ def test_the_example_lists_namespaces(way, viewers, apiserver, real, plugin, tmp
     assert "Forbidden" in denied.stderr
 
 
-def test_the_example_builds_outside_the_workspace(apiserver, tmp_path):
-    """The dependency is a git repository of the files as they are now, committed or not."""
-    repository, crate = tmp_path / "kubeconf", tmp_path / "outside"
-    for member in ("kubeconf-core", "docs"):
-        shutil.copytree(ROOT / member, repository / member)
-    workspace = (ROOT / "Cargo.toml").read_text()
-    workspace = (
-        '[workspace]\nmembers = ["kubeconf-core"]\n' + workspace[workspace.index("resolver") :]
-    )
-    (repository / "Cargo.toml").write_text(workspace)
-    git = Program(shutil.which("git"), tmp_path)
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Add the files"]):
-        git(*command, cwd=repository)
-
-    (crate / "src").mkdir(parents=True)
-    shutil.copy(ROOT / "kubeconf-core/examples/namespaces.rs", crate / "src/main.rs")
-    shutil.copy(ROOT / "Cargo.lock", crate)
-    dependencies = (ROOT / "docs/client.md").read_text().split("```toml\n")[1].split("```")[0]
-    (crate / "Cargo.toml").write_text(
-        '[package]\nname = "outside"\nedition = "2024"\n[profile.dev]\ndebug = false\n'
-        + dependencies.replace("URL", repository.as_uri())
-    )
-    build = ["cargo", "build", "--quiet", "--target-dir", BUILD.parent]
-    try:
-        subprocess.run(build, cwd=crate, check=True)
-        listed = Program(BUILD / "outside", tmp_path)(env={"KUBECONFIG": apiserver.admin_config})
-    finally:
-        # Each run has another URL, so these would never be used again.
-        clean = ["cargo", "clean", "--quiet", "--target-dir", BUILD.parent, "--package", "outside"]
-        subprocess.run(clean, cwd=crate)
-    assert "kube-system" in listed.stdout.split()
-
-
 @pytest.mark.parametrize(
     "options", [{}, {"through_config": True}, {"overrides": {"qps": 1, "burst": 5}}]
 )
@@ -113,7 +78,7 @@ def test_typed_apis_watches_and_discovery(options, connect, library, apiserver):
     connect(apiserver.admin_config, **options)
     name = f"typed-{os.urandom(4).hex()}"
     result = library("use_typed_apis", name=name)
-    assert result["seen"] == ["default", name]
+    assert result.get("seen") == ["default", name], result
     assert result["metadata"] == "PartialObjectMetadata"
     assert {"", "apps", "batch"} < set(result["groups"])
 

@@ -1,4 +1,4 @@
-"""An HTTP server that answers as a test says, for faults that real servers cannot be made to show."""
+"""An HTTP server that answers as a test says, for faults that real servers do not show."""
 
 import contextlib
 import json

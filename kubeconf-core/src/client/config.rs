@@ -3,7 +3,7 @@
 use kube_client::Config;
 
 use super::tls::Identity;
-use super::{headers, proxy, session};
+use super::{headers, proxy, renewal};
 use crate::pki::Certificate;
 use crate::{Result, Secret, Target, base64};
 
@@ -13,7 +13,7 @@ impl Target {
     /// This blocks while a plugin runs. A `Config` is a plain value, so nothing in it is renewed:
     /// a long-running program wants [`client`](Self::client). Its `Debug` shows `proxy_url` whole.
     pub fn client_config(&self) -> Result<Config> {
-        let mut config = Config::new(session::server(self)?);
+        let mut config = Config::new(renewal::server(self)?);
         config.default_namespace = self.namespace.clone();
         config.tls_server_name = self.tls_server_name.clone();
         config.accept_invalid_certs = self.insecure_skip_tls_verify;

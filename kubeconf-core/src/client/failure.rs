@@ -7,7 +7,7 @@ use std::{fmt, io};
 use rustls::pki_types::{InvalidDnsNameError, UnixTime};
 use rustls::{AlertDescription, CertificateError};
 
-use crate::{Error, ErrorKind, Fault};
+use crate::{Error, ErrorKind, Fault, Location};
 
 /// The steps of a request, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,11 +26,12 @@ pub(super) struct Failure {
     pub stage: Stage,
     pub cause: String,
     pub remedy: Option<String>,
+    pub location: Location,
 }
 
 impl Failure {
     pub fn new(stage: Stage, cause: impl Into<String>) -> Self {
-        Self { stage, cause: cause.into(), remedy: None }
+        Self { stage, cause: cause.into(), remedy: None, location: Location::default() }
     }
 
     pub fn remedy(self, remedy: impl Into<String>) -> Self {
@@ -112,7 +113,7 @@ impl Failure {
         };
         let server = server.to_string();
         let fault = Fault::new(kind, format!("{}: {self}", server.trim_end_matches('/')));
-        Fault { remedy: self.remedy, ..fault }
+        Fault { remedy: self.remedy, location: self.location, ..fault }
     }
 }
 
@@ -125,8 +126,8 @@ fn date(time: &UnixTime) -> jiff::Timestamp {
 /// An error in getting credentials.
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let Fault { message, remedy, .. } = error.faults()[0].clone();
-        Self { stage: Stage::Authentication, cause: message, remedy }
+        let Fault { message, remedy, location, .. } = error.faults()[0].clone();
+        Self { stage: Stage::Authentication, cause: message, remedy, location }
     }
 }
 

@@ -19,6 +19,7 @@ mod headers;
 mod proxy;
 mod rate;
 mod rejection;
+mod renewal;
 mod reply;
 mod runtime;
 mod service;

@@ -11,16 +11,12 @@ use kube_client::client::Body;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::dial::{self, Dialer, Pool};
 use super::failure::{Failure, Stage};
+use super::renewal::{self, Grant, Renewal};
 use super::reply::Reply;
-use super::tls::{Identity, Trust};
-use super::{headers, proxy, rejection};
-use crate::host::{Credential, Credentials};
-use crate::loading::{Authentication, Pem};
-use crate::model::SecretData;
-use crate::pki::Certificate;
-use crate::{Fault, Result, Secret, Target};
+use super::{dial, headers, rejection};
+use crate::host::Credential;
+use crate::{Fault, Result, Target};
 
 pub(super) const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const AGENT: HeaderValue =
@@ -30,55 +26,28 @@ const REDIRECTS: usize = 10;
 pub(super) struct Session {
     pub server: Uri,
     impersonation: HeaderMap,
-    state: Arc<Mutex<State>>,
+    /// Only blocking threads read files and run plugins, and one at a time.
+    renewal: Arc<Mutex<Renewal>>,
     /// A plugin that runs is stopped when this is dropped.
     alive: Arc<()>,
-}
-
-/// Only blocking threads read files and run plugins, and one at a time.
-struct State {
-    target: Target,
-    credentials: Credentials,
-    ca: Option<SecretData>,
-    dialer: Dialer,
-    current: Grant,
-    rejected: bool,
-}
-
-/// Credentials, with connections that present their certificate.
-#[derive(Clone)]
-pub(super) struct Grant {
-    credential: Arc<Credential>,
-    authorization: Option<HeaderValue>,
-    pool: Pool,
 }
 
 impl Session {
     /// Reads and checks the target's files. A plugin waits for the first request.
     pub fn new(target: &Target) -> Result<Self> {
-        let ca = target.certificate_authority.as_ref().map(Pem::read).transpose()?;
-        let dialer = dialer(target, ca.as_ref())?;
-        let current =
-            Grant { credential: Arc::default(), authorization: None, pool: dialer.pool(None)? };
-        let credentials = target.credentials();
-        let mut state =
-            State { target: target.clone(), credentials, ca, dialer, current, rejected: false };
-        if !uses_plugin(target) {
-            state.refresh(|| false)?;
-        }
         Ok(Self {
-            server: server(target)?,
+            server: renewal::server(target)?,
             impersonation: headers::impersonation(target)?,
-            state: Arc::new(Mutex::new(state)),
+            renewal: Arc::new(Mutex::new(Renewal::new(target)?)),
             alive: Arc::default(),
         })
     }
 
     /// What the next request presents. No timeout covers this, as a plugin may wait for a person.
     pub async fn grant(&self) -> Result<Grant> {
-        let mut state = self.state.clone().lock_owned().await;
+        let mut renewal = self.renewal.clone().lock_owned().await;
         let alive = Arc::downgrade(&self.alive);
-        let refresh = move || state.refresh(|| alive.strong_count() == 0);
+        let refresh = move || renewal.refresh(|| alive.strong_count() == 0);
         let refreshed = tokio::task::spawn_blocking(refresh).await;
         refreshed.map_err(|error| Fault::invalid(format!("cannot get credentials: {error}")))?
     }
@@ -105,8 +74,7 @@ impl Session {
             let sent = grant.pool.request(Request::from_parts(head.clone(), body)).await;
             let response = sent.map_err(|error| Failure::diagnose(&error))?;
             if response.status() == StatusCode::UNAUTHORIZED {
-                let mut state = self.state.lock().await;
-                state.rejected |= state.current.credential == grant.credential;
+                self.renewal.lock().await.reject(grant);
             }
             match (self.redirect(&head.method, &response), copy, redirects.next()) {
                 (Some(uri), Some(copy), Some(_)) => (head.uri, body) = (uri, copy),
@@ -129,8 +97,9 @@ impl Session {
             request.body(body.map(Value::to_string).unwrap_or_default().into_bytes().into());
         let request = request.map_err(|error| Failure::diagnose(&error))?;
         let reply = Reply::receive(self.send(grant, request), timeout).await?;
+        // Anyone may read /readyz, so there a 403 means that the server is still starting.
         let is_anonymous =
-            reply.status == StatusCode::FORBIDDEN && path != "/readyz" && grant.is_anonymous();
+            reply.status == StatusCode::FORBIDDEN && path != "/readyz" && *grant.credential == Credential::default();
         if reply.status == StatusCode::UNAUTHORIZED || is_anonymous {
             let (cause, remedy) =
                 rejection::explain(&grant.credential, &self.server, Timestamp::now());
@@ -155,83 +124,4 @@ impl Session {
         }
         Uri::from_parts(to).ok()
     }
-}
-
-impl Grant {
-    fn is_anonymous(&self) -> bool {
-        *self.credential == Credential::default()
-    }
-}
-
-impl State {
-    fn refresh(&mut self, cancelled: impl Fn() -> bool) -> Result<Grant> {
-        if std::mem::take(&mut self.rejected) {
-            self.credentials.reject(&self.current.credential);
-        }
-        let mut credential = self.credentials.get_unless(cancelled)?;
-        let mut authorization = credential
-            .authorization()
-            .map(|it| headers::value("the token", it.expose()))
-            .transpose()?;
-        authorization.iter_mut().for_each(|value| value.set_sensitive(true));
-
-        let in_use = self.current.credential.certificate_and_key.clone();
-        let has_new_ca = self.reload_ca();
-        if has_new_ca || credential.certificate_and_key != in_use {
-            let identity = match Identity::of(&credential, &self.target) {
-                // Between the renewals of two files, the old pair still works.
-                Err(_) if in_use.is_some() && !uses_plugin(&self.target) => {
-                    credential.certificate_and_key = in_use.clone();
-                    Identity::of(&credential, &self.target)?
-                }
-                Err(error) => {
-                    self.credentials.reject(&credential);
-                    return Err(error);
-                }
-                Ok(identity) => identity,
-            };
-            if has_new_ca || credential.certificate_and_key != in_use {
-                // Old connections end with their requests, and take no new ones.
-                self.current.pool = self.dialer.pool(identity.as_ref())?;
-            }
-        }
-        self.current.credential = Arc::new(credential);
-        self.current.authorization = authorization;
-        Ok(self.current.clone())
-    }
-
-    /// Whether the CA's file has new contents that can be used.
-    fn reload_ca(&mut self) -> bool {
-        let Some(pem @ Pem::File(file)) = &self.target.certificate_authority else { return false };
-        // A pipe has its contents once.
-        let ca = file.is_file().then(|| pem.read().ok()).flatten();
-        if ca.is_some()
-            && ca != self.ca
-            && let Ok(dialer) = dialer(&self.target, ca.as_ref())
-        {
-            (self.ca, self.dialer) = (ca, dialer);
-            return true;
-        }
-        false
-    }
-}
-
-pub(super) fn uses_plugin(target: &Target) -> bool {
-    matches!(target.authentication, Some(Authentication::Plugin(_)))
-}
-
-pub(super) fn server(target: &Target) -> Result<Uri, Fault> {
-    target.server.parse().map_err(|_| Fault::invalid("the server is not a URL"))
-}
-
-fn dialer(target: &Target, ca: Option<&SecretData>) -> Result<Dialer> {
-    let trust = match target.certificate_authority.as_ref().zip(ca) {
-        Some((pem, ca)) => {
-            Some(pem.parse(ca.expose(), |ca| Trust::only(Certificate::parse_trusted(ca)?))?)
-        }
-        None => target.insecure_skip_tls_verify.then(Trust::anyone),
-    };
-    let server = server(target)?;
-    let proxy = proxy::choose(&server, target.proxy_url.as_ref().map(Secret::expose))?;
-    Dialer::new(&server, target.tls_server_name.as_deref(), trust, proxy)
 }

@@ -10,7 +10,8 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::failure::{Failure, Stage};
 use super::reply::{self, Reply};
-use super::session::{self, Grant, Session};
+use super::renewal::{self, Grant};
+use super::session::Session;
 use crate::{Fault, Result, Target};
 
 /// A new attempt finds a server sooner than the system's own retries of a lost packet.
@@ -79,7 +80,7 @@ impl Target {
                     Ok(()) => in_a_row += 1,
                     Err(failure) => {
                         in_a_row = 0;
-                        if failure.stage == Stage::Authentication && session::uses_plugin(self) {
+                        if failure.stage == Stage::Authentication && renewal::uses_plugin(self) {
                             pause = pause.max(PLUGIN_PAUSE);
                         }
                         if last.as_ref() != Some(&failure) && !wait.timeout.is_zero() {

@@ -52,9 +52,8 @@ const MAX_ISSUERS: usize = 10;
 /// The issuer of `certificate`, that one's issuer and so on, as far as `cas` has them.
 pub(super) fn issuers(certificate: &Certificate, cas: &[Certificate]) -> Vec<Certificate> {
     let parent = |child: &&Certificate| {
-        let parents =
-            cas.iter().filter(|ca| !child.claims_issuer(child) && child.claims_issuer(ca));
-        parents.max_by_key(|ca| ca.not_after())
+        let candidates = if child.claims_issuer(child) { &[] } else { cas };
+        candidates.iter().filter(|ca| child.claims_issuer(ca)).max_by_key(|ca| ca.not_after())
     };
     std::iter::successors(Some(certificate), parent).skip(1).take(MAX_ISSUERS).cloned().collect()
 }

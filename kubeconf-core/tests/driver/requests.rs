@@ -69,11 +69,12 @@ impl Send {
 /// Creates a ConfigMap, sees it in a watch, and discovers the API.
 pub async fn use_typed_apis(client: &Client, name: String) -> Outcome {
     let maps = Api::<ConfigMap>::default_namespaced(client.clone());
-    let only = WatchParams::default().fields(&format!("metadata.name={name}"));
+    let only = WatchParams::default().disable_bookmarks().fields(&format!("metadata.name={name}"));
     let mut events = Box::pin(maps.watch(&only, "0").await?);
     let metadata = ObjectMeta { name: Some(name), ..Default::default() };
     maps.create(&Default::default(), &ConfigMap { metadata, ..Default::default() }).await?;
-    let Some(WatchEvent::Added(seen)) = events.try_next().await? else { Err("no event")? };
+    let event = events.try_next().await?;
+    let Some(WatchEvent::Added(seen)) = event else { Err(format!("got {event:?}"))? };
     let metadata = Api::<Namespace>::all(client.clone()).get_metadata("kube-system").await?;
     let discovery = Discovery::new(client.clone()).run().await?;
     Ok(json!({

@@ -1,0 +1,127 @@
+//! Keeping a target's credentials and CA current, and its connections in step with them.
+
+use std::sync::Arc;
+
+use http::{HeaderValue, Uri};
+
+use super::dial::{Dialer, Pool};
+use super::tls::{Identity, Trust};
+use super::{headers, proxy};
+use crate::host::{Credential, Credentials};
+use crate::loading::{Authentication, Pem};
+use crate::model::SecretData;
+use crate::pki::Certificate;
+use crate::{Fault, Result, Secret, Target};
+
+pub(super) struct Renewal {
+    target: Target,
+    credentials: Credentials,
+    ca: Option<SecretData>,
+    dialer: Dialer,
+    identity: Option<Identity>,
+    current: Grant,
+    rejected: bool,
+}
+
+/// Credentials, with connections that present their certificate. When a pool is replaced, its
+/// connections end with their requests.
+#[derive(Clone)]
+pub(super) struct Grant {
+    pub credential: Arc<Credential>,
+    pub authorization: Option<HeaderValue>,
+    pub pool: Pool,
+}
+
+impl Renewal {
+    pub fn new(target: &Target) -> Result<Self> {
+        let ca = target.certificate_authority.as_ref().map(Pem::read).transpose()?;
+        let dialer = dialer(target, ca.as_ref())?;
+        let pool = dialer.pool(None)?;
+        let mut renewal = Self {
+            target: target.clone(),
+            credentials: target.credentials(),
+            ca,
+            dialer,
+            identity: None,
+            current: Grant { credential: Arc::default(), authorization: None, pool },
+            rejected: false,
+        };
+        if !uses_plugin(target) {
+            renewal.refresh(|| false)?;
+        }
+        Ok(renewal)
+    }
+
+    /// Notes that the server answered `grant` with 401.
+    pub fn reject(&mut self, grant: &Grant) {
+        self.rejected |= self.current.credential == grant.credential;
+    }
+
+    /// What a request made now presents. This blocks.
+    pub fn refresh(&mut self, cancelled: impl Fn() -> bool) -> Result<Grant> {
+        if std::mem::take(&mut self.rejected) {
+            self.credentials.reject(&self.current.credential);
+        }
+        self.reload_ca()?;
+        let credential = self.credentials.get_unless(cancelled)?;
+        if credential != *self.current.credential {
+            // A plugin's answer that cannot be used is asked for again.
+            self.adopt(credential.clone()).inspect_err(|_| self.credentials.reject(&credential))?;
+        }
+        Ok(self.current.clone())
+    }
+
+    fn adopt(&mut self, mut credential: Credential) -> Result<()> {
+        let mut authorization = credential.authorization().map(|it| headers::value("the token", it.expose())).transpose()?;
+        authorization.iter_mut().for_each(|value| value.set_sensitive(true));
+
+        let in_use = &self.current.credential.certificate_and_key;
+        if credential.certificate_and_key != *in_use {
+            match Identity::of(&credential, &self.target) {
+                Ok(identity) => {
+                    self.current.pool = self.dialer.pool(identity.as_ref())?;
+                    self.identity = identity;
+                }
+                // Between the renewals of two files, the old pair still works.
+                Err(_) if in_use.is_some() && !uses_plugin(&self.target) => {
+                    credential.certificate_and_key = in_use.clone();
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        (self.current.credential, self.current.authorization) = (credential.into(), authorization);
+        Ok(())
+    }
+
+    fn reload_ca(&mut self) -> Result<()> {
+        // A pipe has its contents only once.
+        if let Some(pem @ Pem::File(file)) = &self.target.certificate_authority
+            && file.is_file()
+            && let Ok(ca) = pem.read()
+            && Some(&ca) != self.ca.as_ref()
+            && let Ok(dialer) = dialer(&self.target, Some(&ca))
+        {
+            self.current.pool = dialer.pool(self.identity.as_ref())?;
+            (self.ca, self.dialer) = (Some(ca), dialer);
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn uses_plugin(target: &Target) -> bool {
+    matches!(target.authentication, Some(Authentication::Plugin(_)))
+}
+
+pub(super) fn server(target: &Target) -> Result<Uri, Fault> {
+    target.server.parse().map_err(|_| Fault::invalid("the server is not a URL"))
+}
+
+fn dialer(target: &Target, ca: Option<&SecretData>) -> Result<Dialer> {
+    let trust = match target.certificate_authority.as_ref().zip(ca) {
+        Some((pem, ca)) => Some(pem.parse(ca.expose(), |ca| Trust::only(Certificate::parse_trusted(ca)?))?),
+        None => target.insecure_skip_tls_verify.then(Trust::anyone),
+    };
+    let server = server(target)?;
+    let proxy = proxy::choose(&server, target.proxy_url.as_ref().map(Secret::expose))?;
+    Dialer::new(&server, target.tls_server_name.as_deref(), trust, proxy)
+}
