@@ -72,7 +72,10 @@ impl Renewal {
     }
 
     fn adopt(&mut self, mut credential: Credential) -> Result<()> {
-        let mut authorization = credential.authorization().map(|it| headers::value("the token", it.expose())).transpose()?;
+        let mut authorization = credential
+            .authorization()
+            .map(|it| headers::value("the token", it.expose()))
+            .transpose()?;
         authorization.iter_mut().for_each(|value| value.set_sensitive(true));
 
         let in_use = &self.current.credential.certificate_and_key;
@@ -118,7 +121,9 @@ pub(super) fn server(target: &Target) -> Result<Uri, Fault> {
 
 fn dialer(target: &Target, ca: Option<&SecretData>) -> Result<Dialer> {
     let trust = match target.certificate_authority.as_ref().zip(ca) {
-        Some((pem, ca)) => Some(pem.parse(ca.expose(), |ca| Trust::only(Certificate::parse_trusted(ca)?))?),
+        Some((pem, ca)) => {
+            Some(pem.parse(ca.expose(), |ca| Trust::only(Certificate::parse_trusted(ca)?))?)
+        }
         None => target.insecure_skip_tls_verify.then(Trust::anyone),
     };
     let server = server(target)?;

@@ -98,8 +98,9 @@ impl Session {
         let request = request.map_err(|error| Failure::diagnose(&error))?;
         let reply = Reply::receive(self.send(grant, request), timeout).await?;
         // Anyone may read /readyz, so there a 403 means that the server is still starting.
-        let is_anonymous =
-            reply.status == StatusCode::FORBIDDEN && path != "/readyz" && *grant.credential == Credential::default();
+        let is_anonymous = reply.status == StatusCode::FORBIDDEN
+            && path != "/readyz"
+            && *grant.credential == Credential::default();
         if reply.status == StatusCode::UNAUTHORIZED || is_anonymous {
             let (cause, remedy) =
                 rejection::explain(&grant.credential, &self.server, Timestamp::now());

@@ -9,8 +9,8 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::failure::{Failure, Stage};
-use super::reply::{self, Reply};
 use super::renewal::{self, Grant};
+use super::reply::{self, Reply};
 use super::session::Session;
 use crate::{Fault, Result, Target};
 
