@@ -2,6 +2,7 @@
 
 mod build;
 mod decode;
+mod edit;
 mod emit;
 mod located;
 mod report;
@@ -10,6 +11,7 @@ mod tree;
 mod whitespace;
 
 pub(crate) use build::events;
+pub(crate) use edit::{Patch, edit};
 pub(crate) use emit::{emit, emit_string};
 pub(crate) use located::Located;
 pub(crate) use report::{Decoded, UnknownKey};

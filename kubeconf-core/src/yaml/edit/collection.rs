@@ -1,0 +1,182 @@
+//! Changing, removing and adding the entries of a list or mapping.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Patch;
+use super::layout::{BLANKS, Entry, Form, Written, indent, line_start, next_line};
+use super::render::block;
+use super::splice::Splicer;
+
+/// What becomes of a collection's entries, by their position in the text.
+#[derive(Default)]
+struct Plan<'a> {
+    changed: Vec<(usize, &'a Value, &'a Patch)>,
+    removed: Vec<usize>,
+    added: Vec<(Option<&'a str>, Value)>,
+}
+
+impl Splicer<'_> {
+    /// Applies `patch` inside `node`, unless the node has to be written anew.
+    pub(super) fn patch_entries(&mut self, node: &Written<'_>, old: &Value, patch: &Patch) -> bool {
+        let entries = node.entries();
+        let Some(last) = entries.last() else { return false };
+        let plan = match patch {
+            Patch::Mapping(keys) if old.is_object() => self.plan_mapping(entries, old, keys),
+            Patch::List { items, appended } if old.is_array() => plan_list(old, items, appended),
+            _ => return false,
+        };
+        let mut kept = vec![true; entries.len()];
+        plan.removed.iter().for_each(|&index| kept[index] = false);
+        let is_emptied = !kept.contains(&true);
+        // In `[name: a]` the mapping has no brackets to add between.
+        if node.is_flow() && (is_emptied || last.end() == node.range.end) {
+            return false;
+        }
+        for &(index, old, patch) in &plan.changed {
+            self.patch(&entries[index].value, self.place(node, &entries[index]), old, patch);
+        }
+        for entry in plan.removed.iter().map(|&index| &entries[index]) {
+            entry.key.iter().chain([&entry.value]).for_each(|child| self.discard(child));
+        }
+        if node.is_flow() {
+            self.finish_flow(entries, &kept, plan);
+        } else {
+            self.finish_block(node, is_emptied, plan);
+        }
+        true
+    }
+
+    fn plan_mapping<'p>(
+        &self,
+        entries: &[Entry<'_>],
+        old: &'p Value,
+        keys: &'p [(String, Option<Patch>)],
+    ) -> Plan<'p> {
+        let mut positions = BTreeMap::<&str, Vec<usize>>::new();
+        for (index, entry) in entries.iter().enumerate() {
+            positions.entry(self.key(entry)).or_default().push(index);
+        }
+        let positions = |key: &str| positions.get(key).map_or(&[][..], Vec::as_slice);
+        let mut plan = Plan::default();
+        for (key, patch) in keys {
+            let merged = positions("<<").iter().rfind(|&&at| self.brings(&entries[at].value, key));
+            // The last to set a key wins, be it written or merged.
+            let winner = positions(key).last().filter(|&at| Some(at) > merged);
+            match (patch, winner) {
+                (Some(patch), Some(&at)) if entries[at].has_colon() => {
+                    plan.changed.push((at, &old[key], patch))
+                }
+                _ => {
+                    plan.removed.extend(positions(key));
+                    let new = patch.as_ref().map(|patch| patch.apply(old[key].clone()));
+                    plan.added.extend(new.or(merged.map(|_| Value::Null)).map(|it| (Some(&**key), it)));
+                }
+            }
+        }
+        plan
+    }
+
+    fn key<'s>(&'s self, entry: &'s Entry<'_>) -> &'s str {
+        match entry.key.as_ref().map(|key| &key.form) {
+            Some(Form::Scalar(key)) => key,
+            Some(&Form::Alias(id)) => self.anchored(id).and_then(|key| key.text()).unwrap_or(""),
+            _ => "",
+        }
+    }
+
+    /// Whether `<<: source` sets `key`.
+    fn brings(&self, source: &Written<'_>, key: &str) -> bool {
+        if let Form::Alias(id) = source.form {
+            let mut mappings = self.anchored(id).into_iter().flat_map(|it| it.items().chain([it]));
+            return mappings.any(|mapping| mapping.get(key).is_some());
+        }
+        source.entries().iter().any(|entry| match self.key(entry) {
+            "" | "<<" => self.brings(&entry.value, key),
+            written => written == key,
+        })
+    }
+
+    fn finish_block(&mut self, node: &Written<'_>, is_emptied: bool, plan: Plan<'_>) {
+        let (text, entries) = (self.text, node.entries());
+        let is_list = entries[0].key.is_none();
+        for entry in plan.removed.iter().map(|&index| &entries[index]) {
+            match indent(text, entry.start) {
+                Some(margin) => {
+                    self.splice(entry.start - margin.len()..next_line(text, entry.end()), "")
+                }
+                None => self.splice(entry.start..entry.end(), ""),
+            }
+        }
+        if plan.added.is_empty() {
+            if is_emptied {
+                // After any anchor or tag.
+                let head = &text[node.from..entries[0].start];
+                let head = head.split(['#', '\r', '\n']).next().unwrap_or_default();
+                let at = node.from + head.trim_end().len();
+                self.splice(at..at, if is_list { " []" } else { " {}" });
+            }
+            return;
+        }
+        let column = entries[0].start - line_start(text, entries[0].start);
+        let mut at = next_line(text, node.range.end);
+        // Comments that are indented under the last entry stay with it.
+        while let rest = text[at..].trim_start_matches(BLANKS)
+            && rest.starts_with('#')
+            && text.len() - rest.len() - at > column
+        {
+            at = next_line(text, at);
+        }
+        for (key, value) in plan.added {
+            let entry = match key {
+                Some(key) => Value::from_iter([(key, value)]),
+                None => Value::Array(vec![value]),
+            };
+            self.insert_lines(at, block(&entry, column));
+        }
+    }
+
+    fn finish_flow(&mut self, entries: &[Entry<'_>], kept: &[bool], plan: Plan<'_>) {
+        let text = self.text;
+        let Some(last_kept) = kept.iter().rposition(|&kept| kept) else { return };
+        for index in plan.removed {
+            let entry = &entries[index];
+            let end = entry.comma.map_or(entry.end(), |comma| comma + 1);
+            if index < last_kept {
+                self.splice(entry.start..text.len() - text[end..].trim_start().len(), "");
+            } else if text[entries[index - 1].end()..entry.start].contains('#') {
+                self.splice(entry.start..end, "");
+            } else {
+                self.splice(text[..entry.start].trim_end().len()..end, "");
+            }
+        }
+        let last = &entries[last_kept];
+        let margin = indent(text, last.start);
+        for (key, value) in plan.added {
+            let entry = self.style.entry(key, &value, margin);
+            self.splice(last.end()..last.end(), self.style.separator(margin) + &entry);
+        }
+        if let Some(comma) = last.comma
+            && entries[entries.len() - 1].comma.is_none()
+        {
+            self.splice(comma..comma + 1, "");
+        }
+    }
+}
+
+fn plan_list<'a>(
+    old: &'a Value,
+    items: &'a BTreeMap<usize, Option<Patch>>,
+    appended: &[Value],
+) -> Plan<'a> {
+    let mut plan = Plan::default();
+    for (&index, patch) in items {
+        match patch {
+            Some(patch) => plan.changed.push((index, &old[index], patch)),
+            None => plan.removed.push(index),
+        }
+    }
+    plan.added.extend(appended.iter().map(|item| (None, item.clone())));
+    plan
+}

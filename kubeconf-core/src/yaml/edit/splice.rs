@@ -1,0 +1,192 @@
+//! From a patch to the pieces of text that it replaces.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::Patch;
+use super::layout::{BLANKS, BREAKS, Entry, Form, Layout, Written, indent, line_start, next_line};
+use super::render::{Style, block, is_block};
+use crate::Result;
+use crate::yaml::{Dialect, Node, Tree};
+
+pub(super) struct Splicer<'a> {
+    pub(super) text: &'a str,
+    pub(super) style: Style<'a>,
+    layout: &'a Layout<'a>,
+    /// What the anchors stand for, if any alias needs to know.
+    tree: Option<Tree<'a>>,
+    splices: Vec<Splice>,
+    /// The anchors whose value changes or goes.
+    moving: HashMap<usize, Anchor>,
+    /// Where the aliases that go start.
+    dropped_aliases: HashSet<usize>,
+}
+
+struct Splice {
+    range: Range<usize>,
+    text: String,
+    starts_line: bool,
+}
+
+struct Anchor {
+    name: Range<usize>,
+    /// Whether the name goes with its value, and needs no removing.
+    is_discarded: bool,
+}
+
+/// What a node is the value of.
+#[derive(Clone, Copy)]
+pub(super) enum Place<'a> {
+    Root,
+    /// A key in block style, at this column.
+    Key(usize),
+    /// A `-` at this column.
+    Dash(usize),
+    /// An entry in brackets, with its margin if it starts a line.
+    Flow(Option<&'a str>),
+}
+
+impl<'a> Splicer<'a> {
+    pub(super) fn new(text: &'a str, layout: &'a Layout<'a>) -> Result<Self> {
+        Ok(Self {
+            text,
+            style: Style::of(text, &layout.root),
+            layout,
+            tree: layout.has_aliases.then(|| Tree::parse(text, Dialect::Kubectl)).transpose()?,
+            splices: Vec::new(),
+            moving: HashMap::new(),
+            dropped_aliases: HashSet::new(),
+        })
+    }
+
+    pub(super) fn run(mut self, value: &Value, patch: &Patch) -> Result<String> {
+        self.patch(&self.layout.root, Place::Root, value, patch);
+        if !self.moving.is_empty() {
+            self.move_anchors(&self.layout.root, Place::Root)?;
+        }
+        if let Some(header) = self.layout.unterminated
+            && !self.splices.iter().any(|splice| splice.range.contains(&header))
+            && self.splices.iter().any(|splice| splice.range.start == self.text.len())
+        {
+            self.splice(header + 1..header + 1, "-");
+        }
+        Ok(self.join())
+    }
+
+    fn join(mut self) -> String {
+        let first_line = &self.text[..next_line(self.text, 0)];
+        let line_end = first_line.find(BREAKS).map_or("\n", |end| &first_line[end..]);
+        // The sort is stable, and what is added to an inner collection was noted first.
+        self.splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
+        let added: usize = self.splices.iter().map(|splice| splice.text.len()).sum();
+        let (mut out, mut done) = (String::with_capacity(self.text.len() + added), 0);
+        for Splice { range, text, starts_line } in self.splices {
+            out.push_str(&self.text[done..range.start.max(done)]);
+            if starts_line && !out.is_empty() && !out.ends_with(BREAKS) {
+                out.push_str(line_end);
+            }
+            out.push_str(&text.replace('\n', line_end));
+            done = done.max(range.end);
+        }
+        out + &self.text[done..]
+    }
+
+    pub(super) fn splice(&mut self, range: Range<usize>, text: impl Into<String>) {
+        self.splices.push(Splice { range, text: text.into(), starts_line: false });
+    }
+
+    pub(super) fn insert_lines(&mut self, at: usize, text: String) {
+        self.splices.push(Splice { range: at..at, text, starts_line: true });
+    }
+
+    pub(super) fn place(&self, parent: &Written<'_>, entry: &Entry<'_>) -> Place<'a> {
+        let column = || entry.start - line_start(self.text, entry.start);
+        match entry.key {
+            _ if parent.is_flow() => Place::Flow(indent(self.text, entry.start)),
+            Some(_) => Place::Key(column()),
+            None => Place::Dash(column()),
+        }
+    }
+
+    pub(super) fn patch(&mut self, node: &Written<'_>, at: Place<'_>, old: &Value, patch: &Patch) {
+        if self.patch_entries(node, old, patch) {
+            self.note_anchor(node, false);
+        } else {
+            self.discard(node);
+            self.replace(node, at, "", &patch.apply(old.clone()));
+        }
+    }
+
+    fn note_anchor(&mut self, node: &Written<'_>, is_discarded: bool) {
+        self.moving.extend(node.anchor.clone().map(|(id, name)| (id, Anchor { name, is_discarded })));
+    }
+
+    /// Notes that `node` is leaving the text, with every anchor and alias in it.
+    pub(super) fn discard(&mut self, node: &Written<'_>) {
+        self.note_anchor(node, true);
+        if let Form::Alias(_) = node.form {
+            self.dropped_aliases.insert(node.range.start);
+        }
+        for entry in node.entries() {
+            entry.key.iter().chain([&entry.value]).for_each(|child| self.discard(child));
+        }
+    }
+
+    /// Writes `value`, after `anchor` if there is one, where `node` is.
+    fn replace(&mut self, node: &Written<'_>, place: Place<'_>, anchor: &str, value: &Value) {
+        let whole = node.from..node.range.end;
+        let spaced = |text: &str| if text.is_empty() { String::new() } else { format!(" {text}") };
+        let column = match place {
+            Place::Root if !node.is_flow() => 0,
+            Place::Key(column) if is_block(value) => column + if value.is_array() { 0 } else { 2 },
+            Place::Dash(column) if is_block(value) && anchor.is_empty() => {
+                return self.splice(whole, spaced(block(value, column + 2).trim()));
+            }
+            Place::Dash(column) if is_block(value) => column + 2,
+            _ => {
+                let margin = match place {
+                    Place::Flow(margin) => margin,
+                    _ => Some(""),
+                };
+                let new = self.style.in_place_of(&self.text[node.range.clone()], value, margin);
+                let new = spaced(anchor) + &spaced(&new);
+                let was_block = !node.is_flow() && !node.entries().is_empty();
+                return if was_block || node.range.is_empty() {
+                    self.splice(whole, new)
+                } else {
+                    self.splice(node.range.clone(), &new[1..])
+                };
+            }
+        };
+        self.splice(whole, spaced(anchor));
+        self.insert_lines(next_line(self.text, node.range.end), block(value, column));
+    }
+
+    pub(super) fn anchored(&self, id: usize) -> Option<Node<'_>> {
+        self.tree.as_ref().and_then(|tree| Some(tree.node(*tree.anchors.get(&id)?)))
+    }
+
+    /// Moves each anchor whose value changed, with its old value, to the first alias that is left.
+    fn move_anchors(&mut self, node: &'a Written<'a>, place: Place<'_>) -> Result<()> {
+        if let Form::Alias(id) = node.form
+            && !self.dropped_aliases.contains(&node.range.start)
+            && let Some(Anchor { name, is_discarded }) = self.moving.remove(&id)
+            && let Some(old) = self.anchored(id)
+        {
+            let value: Value = old.decode()?.lenient()?;
+            self.replace(node, place, &self.text[name.clone()], &value);
+            if !is_discarded {
+                self.splice(self.text[..name.start].trim_end_matches(BLANKS).len()..name.end, "");
+            }
+        }
+        for entry in node.entries() {
+            if let Some(key) = &entry.key {
+                self.move_anchors(key, Place::Flow(None))?;
+            }
+            self.move_anchors(&entry.value, self.place(node, entry))?;
+        }
+        Ok(())
+    }
+}
