@@ -2,6 +2,7 @@
 
 mod cluster;
 mod connection;
+mod edit;
 mod fleet;
 mod fleet_import;
 mod lint;
@@ -21,6 +22,8 @@ use clap::Parser;
 enum Command {
     #[command(flatten)]
     Read(read::Command),
+    #[command(flatten)]
+    Edit(edit::Command),
     /// Print the server and identity that kubectl would use
     Resolve(Box<resolve::Arguments>),
     /// Report what makes a context unusable or unsafe; exits with 3 if there are errors
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
     let command = Command::try_parse().unwrap_or_else(|error| usage::without_values(error).exit());
     let outcome = match command {
         Command::Read(command) => command.run(),
+        Command::Edit(command) => command.run(),
         Command::Resolve(arguments) => arguments.run(),
         Command::Cluster(command) => command.run(),
         Command::Lint(arguments) => arguments.run(),

@@ -1,5 +1,21 @@
 //! Changing a kubeconfig's text, and nothing in it but what was asked for.
+//!
+//! A [`Document`] is one file in memory, and an [`Edit`] one of kubectl's commands, for one file or
+//! several. `host::edit` applies changes to a file on disk.
 
+mod changes;
+mod command;
 mod diff;
+mod document;
+pub(crate) mod encoding;
+mod fields;
+mod merge;
+mod patch;
+mod section;
 
+pub use changes::{Action, Change};
+pub use command::Edit;
 pub(crate) use diff::masked_diff;
+pub use document::Document;
+pub use fields::{ClusterFields, ContextFields, UserFields};
+pub use merge::{MergeOptions, Merged, Rename};

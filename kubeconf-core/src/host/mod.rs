@@ -1,6 +1,7 @@
 //! The only home of files, the environment, processes and the clock.
 
 mod credentials;
+mod edit;
 mod environment;
 #[cfg(feature = "fleet")]
 pub mod fleet;
@@ -11,5 +12,9 @@ pub mod shell;
 pub(crate) mod staged;
 
 pub use credentials::{Credential, Credentials};
+pub use edit::{
+    EditOptions, EditOutcome, Editor, MergeOutcome, edit, merge, merge_into, read_secret,
+    read_to_embed,
+};
 pub use environment::{Host, load};
 pub use read::{read, read_argument};

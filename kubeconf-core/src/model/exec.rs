@@ -50,16 +50,19 @@ impl Exec {
     pub fn command_path(&self, origin: &Origin) -> Option<PathBuf> {
         self.command.contains(std::path::is_separator).then(|| origin.resolve_path(&self.command))
     }
+
+    /// kubectl fills in the mode at load for the protocols that predate it.
+    pub(crate) fn fill_defaults(&mut self) {
+        if self.interactive_mode.is_empty()
+            && [Self::V1BETA1, Self::V1ALPHA1].contains(&self.api_version.as_str())
+        {
+            self.interactive_mode = "IfAvailable".into();
+        }
+    }
 }
 
-/// kubectl fills in the mode at load for the protocols that predate it.
 pub(super) fn with_defaults<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Exec>, D::Error> {
     let mut exec = Option::<Exec>::deserialize(from)?;
-    if let Some(exec) = &mut exec
-        && exec.interactive_mode.is_empty()
-        && [Exec::V1BETA1, Exec::V1ALPHA1].contains(&exec.api_version.as_str())
-    {
-        exec.interactive_mode = "IfAvailable".into();
-    }
+    exec.iter_mut().for_each(Exec::fill_defaults);
     Ok(exec)
 }

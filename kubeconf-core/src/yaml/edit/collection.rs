@@ -71,7 +71,8 @@ impl Splicer<'_> {
                 _ => {
                     plan.removed.extend(positions(key));
                     let new = patch.as_ref().map(|patch| patch.apply(old[key].clone()));
-                    plan.added.extend(new.or(merged.map(|_| Value::Null)).map(|it| (Some(&**key), it)));
+                    plan.added
+                        .extend(new.or(merged.map(|_| Value::Null)).map(|it| (Some(&**key), it)));
                 }
             }
         }

@@ -118,7 +118,12 @@ impl<'text> Reader<'text> {
 
     fn node(&mut self, from: usize) -> Written<'text> {
         let Some((event, span)) = self.next() else {
-            return Written { from, range: from..from, anchor: None, form: Form::Scalar("".into()) };
+            return Written {
+                from,
+                range: from..from,
+                anchor: None,
+                form: Form::Scalar("".into()),
+            };
         };
         let anchor = match self.next_if(|event| matches!(event, Event::Anchor { .. })) {
             Some((Event::Anchor { anchor_id, .. }, span)) => Some((anchor_id, bytes(span))),
@@ -170,7 +175,8 @@ impl<'text> Reader<'text> {
 
     fn collection(&mut self, is_list: bool, is_flow: bool, mut at: usize) -> (Form<'text>, usize) {
         let mut entries = Vec::<Entry<'text>>::new();
-        let is_end = |it: &Event<'_>| matches!(it, Event::SequenceEnd { .. } | Event::MappingEnd { .. });
+        let is_end =
+            |it: &Event<'_>| matches!(it, Event::SequenceEnd { .. } | Event::MappingEnd { .. });
         let closing = loop {
             if let Some((_, span)) = self.next_if(is_end) {
                 break bytes(span);

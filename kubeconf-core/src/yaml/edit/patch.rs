@@ -38,10 +38,11 @@ impl Patch {
             }
             Self::List { items, appended } => {
                 let Value::Array(old) = value else { return self.apply(Value::Array(Vec::new())) };
-                let kept = old.into_iter().enumerate().filter_map(|(at, item)| match items.get(&at) {
-                    Some(patch) => patch.as_ref().map(|patch| patch.apply(item)),
-                    None => Some(item),
-                });
+                let kept =
+                    old.into_iter().enumerate().filter_map(|(at, item)| match items.get(&at) {
+                        Some(patch) => patch.as_ref().map(|patch| patch.apply(item)),
+                        None => Some(item),
+                    });
                 kept.chain(appended.iter().cloned()).collect()
             }
         }

@@ -120,7 +120,8 @@ impl<'a> Splicer<'a> {
     }
 
     fn note_anchor(&mut self, node: &Written<'_>, is_discarded: bool) {
-        self.moving.extend(node.anchor.clone().map(|(id, name)| (id, Anchor { name, is_discarded })));
+        self.moving
+            .extend(node.anchor.clone().map(|(id, name)| (id, Anchor { name, is_discarded })));
     }
 
     /// Notes that `node` is leaving the text, with every anchor and alias in it.

@@ -1,0 +1,200 @@
+//! The flags of `set-cluster` and `set-credentials`, spelled and split as kubectl's are.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Args};
+use kubeconf_core::edit::{ClusterFields, UserFields};
+use kubeconf_core::host::{self, Host};
+use kubeconf_core::loading::Environment;
+use kubeconf_core::{ErrorKind, Fault, Result, Secret};
+
+#[derive(Args)]
+pub struct ClusterFlags {
+    /// The API server's address; it clears the TLS server name
+    #[arg(short, long, value_name = "URL")]
+    server: Option<String>,
+    /// The name to expect in the server's certificate
+    #[arg(long, value_name = "NAME")]
+    tls_server_name: Option<String>,
+    /// The CA certificates to trust
+    #[arg(long, value_name = "FILE")]
+    certificate_authority: Option<String>,
+    /// Copy the CA certificates into the kubeconfig
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    embed_certs: Option<bool>,
+    /// Accept any server certificate; it clears the CA
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    insecure_skip_tls_verify: Option<bool>,
+    /// An http, https or socks5 proxy
+    #[arg(long, value_name = "URL")]
+    proxy_url: Option<String>,
+}
+
+#[derive(Args)]
+pub struct UserFlags {
+    /// A client certificate
+    #[arg(long, value_name = "FILE")]
+    client_certificate: Option<String>,
+    /// The client certificate's key
+    #[arg(long, value_name = "FILE")]
+    client_key: Option<String>,
+    /// Copy the certificate and key into the kubeconfig
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    embed_certs: Option<bool>,
+    /// A bearer token; it clears the username and password
+    #[arg(long, allow_hyphen_values = true)]
+    token: Option<String>,
+    /// Read the token from a file; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "token")]
+    token_from: Option<PathBuf>,
+    /// The name for basic authentication; it clears the token
+    #[arg(long)]
+    username: Option<String>,
+    /// The password for basic authentication; it clears the token
+    #[arg(long, allow_hyphen_values = true)]
+    password: Option<String>,
+    /// Read the password from a file; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "password")]
+    password_from: Option<PathBuf>,
+    /// The auth provider; another one than before clears its settings
+    #[arg(long, value_name = "NAME")]
+    auth_provider: Option<String>,
+    /// Settings of the auth provider, split at commas; KEY- removes one
+    #[arg(long, value_name = "KEY=VALUE")]
+    auth_provider_arg: Vec<String>,
+    /// Read a setting of the auth provider from a file; - is standard input
+    #[arg(long, value_name = "KEY=FILE")]
+    auth_provider_arg_from: Vec<String>,
+    /// The credential plugin; it clears the arguments
+    #[arg(long, value_name = "COMMAND")]
+    exec_command: Option<String>,
+    /// The plugin's protocol, such as client.authentication.k8s.io/v1
+    #[arg(long, value_name = "VERSION")]
+    exec_api_version: Option<String>,
+    /// The plugin's arguments, split at commas; may be repeated
+    #[arg(long, value_name = "ARGUMENT", allow_hyphen_values = true)]
+    exec_arg: Vec<String>,
+    /// A variable for the plugin; KEY- removes one
+    #[arg(long, value_name = "KEY=VALUE")]
+    exec_env: Vec<String>,
+    /// Read a variable for the plugin from a file; - is standard input
+    #[arg(long, value_name = "KEY=FILE")]
+    exec_env_from: Vec<String>,
+    /// Whether the plugin may use the terminal: Never, IfAvailable or Always
+    #[arg(long, value_name = "MODE")]
+    exec_interactive_mode: Option<String>,
+    /// Tell the plugin about the cluster
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    exec_provide_cluster_info: Option<bool>,
+}
+
+impl ClusterFlags {
+    pub fn read(self) -> Result<ClusterFields> {
+        let embed =
+            embeds(self.embed_certs, &[&self.certificate_authority], "--certificate-authority")?;
+        let (certificate_authority, certificate_authority_data) =
+            file(self.certificate_authority, embed)?;
+        Ok(ClusterFields {
+            server: self.server,
+            tls_server_name: self.tls_server_name,
+            insecure_skip_tls_verify: self.insecure_skip_tls_verify,
+            certificate_authority,
+            certificate_authority_data,
+            proxy_url: self.proxy_url,
+        })
+    }
+}
+
+impl UserFlags {
+    pub fn read(self) -> Result<UserFields> {
+        let files = [&self.client_certificate, &self.client_key];
+        let embed = embeds(self.embed_certs, &files, "--client-certificate or --client-key")?;
+        let (client_certificate, client_certificate_data) = file(self.client_certificate, embed)?;
+        let (client_key, client_key_data) = file(self.client_key, embed)?;
+        let settings = split_at_commas(&self.auth_provider_arg);
+        Ok(UserFields {
+            client_certificate,
+            client_certificate_data,
+            client_key,
+            client_key_data,
+            token: secret(self.token, self.token_from)?,
+            username: self.username,
+            password: secret(self.password, self.password_from)?,
+            auth_provider: self.auth_provider,
+            auth_provider_args: pairs(
+                "--auth-provider-arg",
+                &settings,
+                &self.auth_provider_arg_from,
+            )?,
+            exec_command: self.exec_command,
+            exec_api_version: self.exec_api_version,
+            exec_args: Some(split_at_commas(&self.exec_arg)).filter(|args| !args.is_empty()),
+            exec_env: pairs("--exec-env", &self.exec_env, &self.exec_env_from)?,
+            exec_interactive_mode: self.exec_interactive_mode,
+            exec_provide_cluster_info: self.exec_provide_cluster_info,
+        })
+    }
+}
+
+fn embeds(flag: Option<bool>, files: &[&Option<String>], flags: &str) -> Result<bool, Fault> {
+    if flag == Some(true) && files.iter().copied().flatten().all(String::is_empty) {
+        let fault = Fault::new(ErrorKind::Invalid, "--embed-certs has nothing to embed");
+        return Err(fault.remedy(format!("give {flags}")));
+    }
+    Ok(flag == Some(true))
+}
+
+/// The path as seen from the working directory, or else the file's contents.
+fn file<T: From<Vec<u8>>>(
+    path: Option<String>,
+    embed: bool,
+) -> Result<(Option<String>, Option<T>)> {
+    Ok(match path {
+        Some(path) if path.is_empty() => (Some(path), embed.then(|| Vec::new().into())),
+        Some(path) if embed => (None, Some(host::read_to_embed(Path::new(&path))?.into())),
+        path => (path.map(|path| Host.absolute(path.as_ref()).to_string_lossy().into()), None),
+    })
+}
+
+fn secret(value: Option<String>, file: Option<PathBuf>) -> Result<Option<Secret>> {
+    Ok(file.as_deref().map(host::read_secret).transpose()?.or(value.map(Secret::from)))
+}
+
+/// kubectl reads each of these flags as a line of CSV, so `"a,b"` in double quotes is one value.
+fn split_at_commas(flags: &[String]) -> Vec<String> {
+    let fields = |flag: &String| {
+        let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(flag.as_bytes());
+        let line = reader.into_records().next().and_then(Result::ok).unwrap_or_default();
+        line.iter().map(String::from).collect::<Vec<_>>()
+    };
+    flags.iter().flat_map(fields).collect()
+}
+
+/// `KEY=VALUE` and `KEY-` from `given`, and `KEY=FILE` from `files`. Setting beats removing.
+pub fn pairs(
+    flag: &str,
+    given: &[String],
+    files: &[String],
+) -> Result<BTreeMap<String, Option<Secret>>> {
+    let malformed = |form: &str| {
+        Fault::new(ErrorKind::Invalid, format!("{flag} has a value in the wrong form")).remedy(form)
+    };
+    let mut pairs = BTreeMap::new();
+    for text in given {
+        match (text.split_once('='), text.strip_suffix('-')) {
+            (Some((key, value)), _) if !key.is_empty() => {
+                drop(pairs.insert(key.into(), Some(value.into())))
+            }
+            (_, Some(key)) if !key.is_empty() => drop(pairs.entry(key.into()).or_default()),
+            _ => return Err(malformed("write KEY=VALUE, or KEY- to remove one").into()),
+        }
+    }
+    for text in files {
+        let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
+        let (key, file) = pair.ok_or_else(|| malformed(&format!("write {flag}-from KEY=FILE")))?;
+        pairs.insert(key.into(), Some(host::read_secret(Path::new(file))?));
+    }
+    Ok(pairs)
+}

@@ -1,0 +1,115 @@
+//! What changed in a document, told without any value.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Document;
+use super::patch::{changed_keys, top_level};
+use super::section::Section;
+use crate::Kubeconfig;
+use crate::model::{Cluster, Context, User};
+
+/// One entry that differs from the text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// What happened to it.
+    pub action: Action,
+    /// `cluster`, `user` or `context`; or `config`, for the current context and other top-level fields.
+    pub kind: &'static str,
+    /// The entry's name.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// The name that a renamed entry had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// The keys that were set, changed or cleared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<String>,
+    /// The file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+}
+
+/// What happened to an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    /// It is new.
+    Create,
+    /// Some of its fields differ.
+    Update,
+    /// It has another name, and some of its fields may differ.
+    Rename,
+    /// It is gone.
+    Delete,
+}
+
+impl Document {
+    /// Each entry that differs from the text, with the names of its changed fields.
+    ///
+    /// ```
+    /// use kubeconf_core::edit::{Action, Document};
+    ///
+    /// let mut document = Document::parse("users: [{name: ci}]")?;
+    /// document.remove_user("ci")?;
+    /// assert_eq!(document.changes()[0].action, Action::Delete);
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
+    pub fn changes(&self) -> Vec<Change> {
+        let new = self.intended();
+        let mut changes = self.changes_of::<Cluster>(&new);
+        changes.extend(self.changes_of::<User>(&new));
+        changes.extend(self.changes_of::<Context>(&new));
+        let top =
+            self.change(Action::Update, "config", "", top_level(&self.original), top_level(&new));
+        changes.extend(Some(top).filter(|top| !top.fields.is_empty()));
+        changes
+    }
+
+    fn changes_of<T: Section>(&self, new: &Kubeconfig) -> Vec<Change> {
+        let (old, new) = (T::of(&self.original), T::of(new));
+        let change = |action, name, old: &T, new: &T| {
+            self.change(action, T::KIND, name, json!(old), json!(new))
+        };
+        if old == new {
+            return Vec::new();
+        }
+        let mut unseen: BTreeSet<_> = new.keys().map(String::as_str).collect();
+        let mut changes = Vec::new();
+        for (name, entry) in old {
+            changes.push(match self.name_now::<T>(name).filter(|now| unseen.remove(now)) {
+                None => change(Action::Delete, name.as_str(), entry, entry),
+                Some(now) if now != name => Change {
+                    from: Some(name.clone()),
+                    ..change(Action::Rename, now, entry, &new[now])
+                },
+                Some(now) if *entry != new[now] => change(Action::Update, now, entry, &new[now]),
+                Some(_) => continue,
+            });
+        }
+        let create = |name| change(Action::Create, name, &T::default(), &new[name]);
+        changes.extend(unseen.into_iter().map(create));
+        changes
+    }
+
+    fn change(
+        &self,
+        action: Action,
+        kind: &'static str,
+        name: &str,
+        old: Value,
+        new: Value,
+    ) -> Change {
+        Change {
+            action,
+            kind,
+            name: name.into(),
+            from: None,
+            fields: changed_keys(&old, &old, &new).into_iter().map(|(key, _)| key).collect(),
+            path: self.file().map(|file| file.to_string_lossy().into()),
+        }
+    }
+}

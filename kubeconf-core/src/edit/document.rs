@@ -1,0 +1,198 @@
+//! One kubeconfig's text, and what it is to say.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::encoding::Encoding;
+use super::masked_diff;
+use super::section::Section;
+use crate::yaml::{self, Dialect, Tree};
+use crate::{Fault, Kubeconfig, Result, limits, text};
+
+/// A kubeconfig that can be changed and written back with every other byte as it was.
+///
+/// Changes are made to [`config`](Self::config), and reach the text all at once in
+/// [`to_bytes`](Self::to_bytes). A change that fails leaves the document as it was.
+///
+/// ```
+/// use kubeconf_core::edit::Document;
+///
+/// let mut document = Document::parse("contexts:\n- name: 'old'  # mine\ncurrent-context: old\n")?;
+/// document.rename_context("old", "new")?;
+/// assert_eq!(document.to_bytes()?, b"contexts:\n- name: 'new'  # mine\ncurrent-context: new\n");
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Document {
+    text: String,
+    encoding: Encoding,
+    /// What the text says, unknown fields included.
+    pub(super) written: Value,
+    pub(super) original: Kubeconfig,
+    pub(super) config: Kubeconfig,
+    /// By kind and name in the text: the entry's name now, or `None` once it is removed.
+    moved: BTreeMap<&'static str, BTreeMap<String, Option<String>>>,
+    /// By kind and name: what a merged entry's own file says, and what the model made of that.
+    pub(super) imported: BTreeMap<(&'static str, String), (Value, Value)>,
+    pub(super) later_document: Option<u32>,
+}
+
+impl Document {
+    /// Reads a kubeconfig as kubectl does. Empty input gives an empty document.
+    pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self> {
+        let text = text::decode(bytes.as_ref())?.into_owned();
+        let (config, written, later_document) = read(&text)?;
+        Ok(Self {
+            text,
+            encoding: Encoding::of(bytes.as_ref()),
+            written,
+            original: config.clone(),
+            config,
+            moved: BTreeMap::new(),
+            imported: BTreeMap::new(),
+            later_document,
+        })
+    }
+
+    /// Like [`parse`](Self::parse), for the contents of `file`, which should be absolute: errors
+    /// name it, and relative paths start beside it.
+    pub fn parse_file(file: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<Self> {
+        let mut document = Self::parse(bytes).map_err(|error| error.in_file(&file))?;
+        document.config = document.config.with_file(file.as_ref());
+        document.original.origin = document.config.origin.clone();
+        Ok(document)
+    }
+
+    /// The file that the text came from.
+    pub fn file(&self) -> Option<&Path> {
+        self.original.origin.file()
+    }
+
+    /// What the document says, with the changes so far.
+    pub fn config(&self) -> &Kubeconfig {
+        &self.config
+    }
+
+    /// For any change at all, such as setting a whole entry. Fields that the model does not know
+    /// stay with their entry.
+    ///
+    /// ```
+    /// use kubeconf_core::edit::Document;
+    /// use kubeconf_core::model::User;
+    ///
+    /// let mut document = Document::parse("users: []\n")?;
+    /// let user = User { token_file: "token".into(), ..User::default() };
+    /// document.config_mut().users.insert("ci".into(), user);
+    /// assert_eq!(document.to_bytes()?, b"users:\n- name: ci\n  user:\n    tokenFile: token\n");
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
+    pub fn config_mut(&mut self) -> &mut Kubeconfig {
+        &mut self.config
+    }
+
+    /// Whether the document says anything other than its text did.
+    pub fn is_changed(&self) -> bool {
+        self.config != self.original && *self.intended() != self.original
+    }
+
+    /// The new contents of the file. They have been read back, and mean what was intended.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let bytes = self.encoding.file(self.to_text()?);
+        if bytes.len() > limits::INPUT_BYTES {
+            return Err(limits::too_large().at(self.original.origin.location()).into());
+        }
+        Ok(bytes)
+    }
+
+    /// A unified diff of the changes, with secrets, comments and unknown values masked.
+    pub fn diff(&self) -> Result<String> {
+        Ok(masked_diff(&self.text, &self.to_text()?, self.file().unwrap_or(Path::new("-"))))
+    }
+
+    /// Like [`to_bytes`](Self::to_bytes), as text without a byte order mark.
+    pub fn to_text(&self) -> Result<String> {
+        let intended = self.intended();
+        let Some(patch) = self.patch(&intended) else { return Ok(self.text.clone()) };
+        let text = yaml::edit(&self.text, &self.written, &patch)?;
+        match read(&text) {
+            Ok((config, written, later_document))
+                if config == *intended
+                    && later_document.is_some() == self.later_document.is_some()
+                    && is_same(&written, &patch.apply(self.written.clone())) =>
+            {
+                Ok(text)
+            }
+            _ => Err(Fault::invalid(
+                "the change cannot be written into this text without changing something else",
+            )
+            .at(self.original.origin.location())
+            .remedy("make it in an editor, or write the entry in plainer YAML first")
+            .into()),
+        }
+    }
+
+    /// The configuration as it will read back, with the defaults that reading fills in.
+    pub(super) fn intended(&self) -> Cow<'_, Kubeconfig> {
+        let mut config = Cow::Borrowed(&self.config);
+        let mut plugins = config.users.values().filter_map(|user| user.exec.as_ref());
+        if plugins.any(|exec| exec.interactive_mode.is_empty()) {
+            let users = config.to_mut().users.values_mut();
+            users.filter_map(|user| user.exec.as_mut()).for_each(|exec| exec.fill_defaults());
+        }
+        config
+    }
+
+    /// Renames an entry or, given no new name, removes it, so that its text follows.
+    pub(super) fn move_entry<T: Section>(&mut self, name: &str, new: Option<&str>) -> Option<T> {
+        let entry = T::of_mut(&mut self.config).remove(name)?;
+        let imported = self.imported.remove(&(T::KIND, name.into()));
+        if let Some(new) = new {
+            T::of_mut(&mut self.config).insert(new.into(), entry.clone());
+            self.imported.extend(imported.map(|imported| ((T::KIND, new.into()), imported)));
+        }
+        let moved = self.moved.entry(T::KIND).or_default();
+        match moved.values_mut().find(|now| now.as_deref() == Some(name)) {
+            Some(now) => *now = new.map(Into::into),
+            None => drop(moved.entry(name.into()).or_insert(new.map(Into::into))),
+        }
+        Some(entry)
+    }
+
+    /// The present name of the entry that the text calls `name`.
+    pub(super) fn name_now<'a, T: Section>(&'a self, name: &'a str) -> Option<&'a str> {
+        self.moved
+            .get(T::KIND)
+            .and_then(|moved| moved.get(name))
+            .map_or(Some(name), Option::as_deref)
+    }
+}
+
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Document").field(&self.config).finish()
+    }
+}
+
+fn read(text: &str) -> Result<(Kubeconfig, Value, Option<u32>)> {
+    let tree = Tree::parse(text, Dialect::Kubectl)?;
+    let config = Kubeconfig::from_tree(&tree)?.lenient()?;
+    Ok((config, tree.root().decode()?.lenient()?, tree.later_document))
+}
+
+/// Equal, but for keys that are null in one and absent from the other.
+fn is_same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Object(left), Value::Object(right)) => {
+            left.iter().all(|(key, value)| is_same(value, &b[key]))
+                && right.iter().all(|(key, value)| value.is_null() || left.contains_key(key))
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
+        }
+        _ => a == b,
+    }
+}

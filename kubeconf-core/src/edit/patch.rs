@@ -1,0 +1,147 @@
+//! From what changed in the model to what must change in the text.
+//!
+//! Each step has three values: what is `written`, what the model made of it (`old`), and what is
+//! wanted (`new`). Fields that the model does not know are in neither of the last two, so they stay.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::Document;
+use super::section::Section;
+use crate::Kubeconfig;
+use crate::model::{Cluster, Context, User};
+use crate::yaml::Patch;
+
+impl Document {
+    pub(super) fn patch(&self, new: &Kubeconfig) -> Option<Patch> {
+        if *new == self.original {
+            return None;
+        }
+        let mut old_top = top_level(&self.original);
+        if self.written.as_object().is_none_or(|keys| keys.is_empty()) {
+            // A new file also says what it is.
+            old_top = json!({"current-context": ""});
+        }
+        let lists = [self.list::<Cluster>(new), self.list::<User>(new), self.list::<Context>(new)];
+        let mut keys: Vec<_> = lists.into_iter().flatten().collect();
+        keys.extend(changed_keys(&self.written, &old_top, &top_level(new)));
+        Patch::mapping(keys)
+    }
+
+    fn list<T: Section>(&self, new: &Kubeconfig) -> Option<(String, Option<Patch>)> {
+        let (old, new) = (T::of(&self.original), T::of(new));
+        let change = |written: &Value, was: &str, now: &str| {
+            let (old, new) = (old.get(was)?, &new[now]);
+            let is_changed = was != now || old != new;
+            is_changed.then(|| between("", written, &old.item(was), &new.item(now))).flatten()
+        };
+        let create = |name: &str| {
+            let item = new[name].item(name);
+            let Some((written, read)) = self.imported.get(&(T::KIND, name.into())) else {
+                return item;
+            };
+            let patch = between("", written, read, &item);
+            patch.map_or_else(|| written.clone(), |patch| patch.apply(written.clone()))
+        };
+        let names = new.keys().map(String::as_str).collect();
+        let name_now = |name| self.name_now::<T>(name);
+        let patch = by_name(&self.written[T::LIST], names, name_now, change, create)?;
+        Some((T::LIST.into(), Some(patch)))
+    }
+}
+
+/// All but the three lists.
+pub(super) fn top_level(config: &Kubeconfig) -> Value {
+    json!(Kubeconfig {
+        preferences: config.preferences.clone(),
+        current_context: config.current_context.clone(),
+        extensions: config.extensions.clone(),
+        ..Kubeconfig::default()
+    })
+}
+
+pub(super) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn name(item: &Value) -> &str {
+    item["name"].as_str().unwrap_or_default()
+}
+
+/// The patch for the value of `key`, if it needs one.
+fn between(key: &str, written: &Value, old: &Value, new: &Value) -> Option<Patch> {
+    match (old, new) {
+        _ if old == new => None,
+        // In another tool's data, null is a value.
+        _ if key == "extension" => Some(Patch::Replace(new.clone())),
+        (Value::Object(_), Value::Object(_)) => Patch::mapping(changed_keys(written, old, new)),
+        (Value::Array(old), Value::Array(new)) if key == "extensions" => {
+            let [old, new] = [old, new]
+                .map(|list| list.iter().map(|item| (name(item), item)).collect::<BTreeMap<_, _>>());
+            let change = |written: &Value, name: &str, _: &str| {
+                between("", written, old.get(name)?, new[name])
+            };
+            by_name(written, new.keys().copied().collect(), Some, change, |name| new[name].clone())
+        }
+        (Value::Array(old), Value::Array(new)) => by_position(written, old, new),
+        _ => Some(Patch::Replace(new.clone())),
+    }
+}
+
+pub(super) fn changed_keys(
+    written: &Value,
+    old: &Value,
+    new: &Value,
+) -> Vec<(String, Option<Patch>)> {
+    let keys: BTreeSet<_> =
+        [old, new].iter().flat_map(|it| it.as_object()).flatten().map(|(key, _)| key).collect();
+    let change = |key: &String| {
+        // The default of this one field depends on the version.
+        let is_stale = key == "interactiveMode" && old["apiVersion"] != new["apiVersion"];
+        let old = if is_stale { &written[key] } else { &old[key] };
+        if new[key].is_null() && key != "extension" {
+            (!old.is_null()).then_some(None)
+        } else {
+            between(key, &written[key], old, &new[key]).map(Some)
+        }
+    };
+    keys.into_iter().filter_map(|key| Some((key.clone(), change(key)?))).collect()
+}
+
+/// Changes the items whose names are still `wanted`, removes the others, and appends the rest.
+fn by_name<'a>(
+    written: &'a Value,
+    mut wanted: BTreeSet<&str>,
+    name_now: impl Fn(&'a str) -> Option<&'a str>,
+    change: impl Fn(&Value, &str, &str) -> Option<Patch>,
+    create: impl Fn(&str) -> Value,
+) -> Option<Patch> {
+    let mut changed = BTreeMap::new();
+    for (index, item) in items(written).iter().enumerate() {
+        match name_now(name(item)).filter(|now| wanted.remove(*now)) {
+            Some(now) => changed.extend(change(item, name(item), now).map(|it| (index, Some(it)))),
+            None => drop(changed.insert(index, None)),
+        }
+    }
+    Patch::list(changed, wanted.into_iter().map(create).collect())
+}
+
+/// Removes as many items as the list has too many, sparing those that come next in `new`.
+fn by_position(written: &Value, old: &[Value], new: &[Value]) -> Option<Patch> {
+    let mut surplus = old.len().saturating_sub(new.len());
+    let mut new = new.iter().peekable();
+    let mut changed = BTreeMap::new();
+    for (index, item) in old.iter().enumerate() {
+        match new.next_if(|next| surplus == 0 || *next == item) {
+            Some(next) => {
+                changed.extend(between("", &written[index], item, next).map(|it| (index, Some(it))))
+            }
+            None => {
+                surplus = surplus.saturating_sub(1);
+                changed.insert(index, None);
+            }
+        }
+    }
+    Patch::list(changed, new.cloned().collect())
+}

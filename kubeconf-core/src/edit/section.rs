@@ -1,0 +1,119 @@
+//! What clusters, users and contexts have in common, and the paths in them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, is_separator};
+
+use serde_json::{Value, json};
+
+use crate::Kubeconfig;
+use crate::model::{Cluster, Context, Entry, Origin, User};
+
+pub(super) trait Section: Entry + Default + 'static {
+    /// The top-level key of the list.
+    const LIST: &'static str;
+
+    fn of(config: &Kubeconfig) -> &BTreeMap<String, Self>;
+    fn of_mut(config: &mut Kubeconfig) -> &mut BTreeMap<String, Self>;
+
+    /// The field in which `context` names an entry of this kind.
+    fn reference(_context: &mut Context) -> Option<&mut String> {
+        None
+    }
+
+    /// The fields that name files, and the command if that is a path.
+    fn paths(&mut self) -> (Vec<&mut String>, Option<&mut String>) {
+        (Vec::new(), None)
+    }
+
+    /// The entry as an item of its list.
+    fn item(&self, name: &str) -> Value {
+        json!({"name": name, Self::KIND: self})
+    }
+
+    /// The entry with absolute paths, as far as `origin` has a file.
+    fn located(&self, origin: &Origin) -> Self {
+        let mut entry = self.clone();
+        let (files, command) = entry.paths();
+        for path in files.into_iter().chain(command).filter(|path| !path.is_empty()) {
+            *path = origin.resolve_path(path).to_string_lossy().into();
+        }
+        entry
+    }
+
+    /// The entry for the file of `to`, where its relative paths mean what they did in `from`.
+    fn relocated(&self, from: &Origin, to: &Origin) -> Self {
+        let mut entry = self.clone();
+        let relocate = |path: &mut String| {
+            if !path.is_empty() && from.resolve_path(path) != to.resolve_path(path) {
+                *path = shorten(&from.resolve_path(path), to);
+            }
+        };
+        let (files, command) = entry.paths();
+        files.into_iter().for_each(relocate);
+        if let Some(command) = command {
+            relocate(command);
+            keep_a_path(command);
+        }
+        entry
+    }
+}
+
+macro_rules! list {
+    ($list:ident) => {
+        const LIST: &'static str = stringify!($list);
+
+        fn of(config: &Kubeconfig) -> &BTreeMap<String, Self> {
+            &config.$list
+        }
+
+        fn of_mut(config: &mut Kubeconfig) -> &mut BTreeMap<String, Self> {
+            &mut config.$list
+        }
+    };
+}
+
+impl Section for Cluster {
+    list!(clusters);
+
+    fn reference(context: &mut Context) -> Option<&mut String> {
+        Some(&mut context.cluster)
+    }
+
+    fn paths(&mut self) -> (Vec<&mut String>, Option<&mut String>) {
+        (vec![&mut self.certificate_authority], None)
+    }
+}
+
+impl Section for User {
+    list!(users);
+
+    fn reference(context: &mut Context) -> Option<&mut String> {
+        Some(&mut context.user)
+    }
+
+    fn paths(&mut self) -> (Vec<&mut String>, Option<&mut String>) {
+        let command = self.exec.as_mut().map(|exec| &mut exec.command);
+        (
+            vec![&mut self.client_certificate, &mut self.client_key, &mut self.token_file],
+            command.filter(|command| command.contains(is_separator)),
+        )
+    }
+}
+
+impl Section for Context {
+    list!(contexts);
+}
+
+/// As kubectl writes `path` in the file of `origin`: relative if it is under that file's folder.
+pub(super) fn shorten(path: &Path, origin: &Origin) -> String {
+    let folder = origin.file().and_then(Path::parent);
+    let inside = folder.and_then(|folder| path.strip_prefix(folder).ok());
+    inside.filter(|inside| *inside != "").unwrap_or(path).to_string_lossy().into()
+}
+
+/// A command without a separator would be looked up in `PATH`.
+pub(super) fn keep_a_path(command: &mut String) {
+    if !command.contains(is_separator) {
+        command.insert_str(0, "./");
+    }
+}

@@ -1,0 +1,163 @@
+//! The editing commands, on files.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::file::Opened;
+use super::{EditOptions, EditOutcome, commit, lock};
+use crate::edit::{Document, Edit, MergeOptions, Merged, Rename};
+use crate::host::{self, Host};
+use crate::loading::{Environment, LoadingRules};
+use crate::{Error, Fault, Result, Secret, text};
+
+impl Edit {
+    /// Makes the change in the files of `rules`, each part in the file that kubectl would choose.
+    ///
+    /// ```no_run
+    /// use kubeconf_core::LoadingRules;
+    /// use kubeconf_core::edit::Edit;
+    ///
+    /// Edit::UseContext("prod".into()).run(&LoadingRules::Default, Default::default())?;
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
+    pub fn run(&self, rules: &LoadingRules, options: EditOptions) -> Result<EditOutcome> {
+        let (warnings, outcome) = edit_files(&rules.files(), options, |documents, default| {
+            self.apply(documents, default)
+        })?;
+        Ok(EditOutcome { warnings, ..outcome })
+    }
+}
+
+/// Runs `change` on the documents at `paths`, with the index of kubectl's default file, and writes
+/// those that it changed.
+///
+/// Only they are locked, and which they are shows only once `change` has run. So it runs again if
+/// a file is found to have changed by the time that the locks are held.
+pub(crate) fn edit_files<T>(
+    paths: &[PathBuf],
+    options: EditOptions,
+    change: impl Fn(&mut [Document], usize) -> Result<T>,
+) -> Result<(T, EditOutcome)> {
+    let mut files = Vec::<Opened>::new();
+    for file in paths.iter().map(|path| Opened::locate(path)) {
+        if !files.iter().any(|earlier| earlier.is_same_file(&file)) {
+            files.push(file);
+        }
+    }
+    let is_alone = files.len() == 1;
+    let is_due = |file: &Opened| (is_alone && file.real.exists()) || lock::is_ours(&file.real);
+    let due = (0..files.len()).filter(|&at| is_due(&files[at])).collect();
+    lock_more(&mut files, due, options)?;
+    loop {
+        let attempt = attempt(&mut files, &change);
+        let needs_lock = |at: usize, file: &Opened| match &attempt {
+            Ok((_, documents)) => documents[at].is_changed(),
+            // kubectl writes in place, so what was read may have been half a file.
+            Err(_) => lock::is_locked(&file.path) || file.is_stale(),
+        };
+        let unlocked = files.iter().enumerate().filter(|(_, file)| file.locks.is_none());
+        let due = unlocked.filter(|&(at, file)| needs_lock(at, file)).map(|(at, _)| at).collect();
+        if lock_more(&mut files, due, options)? && files.iter().any(Opened::is_stale) {
+            continue;
+        }
+        let (value, documents) = attempt?;
+        let files: Vec<_> = files.iter().zip(&documents).collect();
+        return Ok((value, commit(&files, options)?));
+    }
+}
+
+fn attempt<T>(
+    files: &mut [Opened],
+    change: impl Fn(&mut [Document], usize) -> Result<T>,
+) -> Result<(T, Vec<Document>)> {
+    let mut documents = all(files.iter_mut().map(|file| file.read().and_then(|()| file.parse())))?;
+    let existing = files.iter().position(|file| file.contents.is_some());
+    let value = change(&mut documents, existing.unwrap_or(files.len().saturating_sub(1)))?;
+    Ok((value, documents))
+}
+
+/// Adds the files at `due` to those that are locked, and says whether there were any.
+fn lock_more(files: &mut [Opened], due: BTreeSet<usize>, options: EditOptions) -> Result<bool> {
+    if due.is_empty() || options.dry_run {
+        return Ok(false);
+    }
+    // All are taken anew, in the one order that every process follows.
+    let mut wanted = Vec::new();
+    for (at, file) in files.iter_mut().enumerate() {
+        if file.locks.take().is_some() || due.contains(&at) {
+            wanted.push(file);
+        }
+    }
+    wanted.sort_by(|a, b| a.real.cmp(&b.real));
+    wanted.into_iter().try_for_each(|file| file.lock(options.lock_timeout)).map(|()| true)
+}
+
+/// Every document, or the faults of all that have any.
+fn all(results: impl Iterator<Item = Result<Document>>) -> Result<Vec<Document>> {
+    let mut faults = Vec::new();
+    let documents =
+        results.filter_map(|it| it.map_err(|error| faults.extend(error)).ok()).collect();
+    Error::check(faults).map(|()| documents)
+}
+
+/// What a merge into a file changed, or would change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct MergeOutcome {
+    /// The changes to the file.
+    #[serde(flatten)]
+    pub edit: EditOutcome,
+    /// The entries that have another name in the file than in their source.
+    pub renames: Vec<Rename>,
+}
+
+/// [Merges](Document::merge) the files at `sources` into a new document, whose paths are absolute.
+/// `-` is standard input.
+pub fn merge(sources: &[PathBuf], options: &MergeOptions) -> Result<(Document, Merged)> {
+    let mut document = Document::parse("")?;
+    let merged = document.merge(&read_sources(sources)?, options)?;
+    Ok((document, merged))
+}
+
+/// [Merges](Document::merge) the files at `sources` into `target`, which need not exist.
+pub fn merge_into(
+    sources: &[PathBuf],
+    target: &Path,
+    options: &MergeOptions,
+    edit: EditOptions,
+) -> Result<MergeOutcome> {
+    let sources = read_sources(sources)?;
+    let (Merged { renames, warnings }, outcome) =
+        edit_files(&[target.into()], edit, |target, _| target[0].merge(&sources, options))?;
+    Ok(MergeOutcome { edit: EditOutcome { warnings, ..outcome }, renames })
+}
+
+fn read_sources(sources: &[PathBuf]) -> Result<Vec<Document>> {
+    all(sources.iter().map(|it| Document::parse_file(Host.absolute(it), host::read_argument(it)?)))
+}
+
+/// A token or password from a file, or from standard input for `-`, without its final line break.
+pub fn read_secret(path: &Path) -> Result<Secret> {
+    let bytes = host::read_argument(path)?;
+    let text = text::decode(&bytes).map_err(|error| error.in_file(path))?;
+    match text.trim_end_matches(['\r', '\n']) {
+        secret if secret.trim().is_empty() => Err(Fault::invalid("the secret is empty")
+            .at(path)
+            .remedy("check the command or file that should give it")
+            .into()),
+        secret => Ok(secret.into()),
+    }
+}
+
+/// A certificate or key from a file, or from standard input for `-`.
+pub fn read_to_embed(path: &Path) -> Result<Vec<u8>> {
+    if crate::model::redact::path(&path.to_string_lossy()) != path {
+        let fault = Fault::invalid("a certificate or key was given where its path belongs");
+        return Err(fault
+            .remedy("save it in a file, or give - and send it to standard input")
+            .into());
+    }
+    host::read_argument(path)
+}

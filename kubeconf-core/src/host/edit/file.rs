@@ -1,0 +1,120 @@
+//! A file that is being edited: where it really is, its locks, and what it held.
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::in_place;
+use super::lock::{self, Lock};
+use crate::edit::Document;
+use crate::host::{self, Host};
+use crate::loading::Environment;
+use crate::{ErrorKind, Fault, Result};
+
+/// As many links as Linux follows.
+const MOST_LINKS: usize = 40;
+
+pub(super) struct Opened {
+    /// As the user named it, which is where relative paths start.
+    pub(super) path: PathBuf,
+    /// With its links followed.
+    pub(super) real: PathBuf,
+    /// `None` for a missing file.
+    pub(super) contents: Option<Vec<u8>>,
+    /// `None` until they are asked for. A failure matters only if there is something to write.
+    pub(super) locks: Option<Result<Locks>>,
+}
+
+pub(super) struct Locks {
+    _names: Vec<Lock>,
+    /// Hard links share no name to lock.
+    _inode: Option<File>,
+}
+
+impl Opened {
+    pub(super) fn locate(path: &Path) -> Self {
+        let real = follow_links(path);
+        Self { path: Host.absolute(path), real, contents: None, locks: None }
+    }
+
+    pub(super) fn is_same_file(&self, other: &Self) -> bool {
+        let inode = |file: &Self| fs::metadata(&file.real).ok().map(|it| (it.dev(), it.ino()));
+        self.real == other.real || inode(self).is_some_and(|own| Some(own) == inode(other))
+    }
+
+    /// Takes the locks, and clears up after a crash. It fails only if someone holds them too long.
+    pub(super) fn lock(&mut self, timeout: Option<Duration>) -> Result<()> {
+        match self.take_locks(timeout) {
+            Err(error) if error.kind() == ErrorKind::Locked => return Err(error),
+            locks => self.locks = Some(locks),
+        }
+        match self.locks {
+            Some(Ok(_)) => in_place::recover(&self.real),
+            _ => Ok(()),
+        }
+    }
+
+    fn take_locks(&self, timeout: Option<Duration>) -> Result<Locks> {
+        let metadata = fs::metadata(&self.real).ok();
+        if metadata.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            let message = format!("cannot write {}: not a regular file", self.path.display());
+            return Err(Fault::new(ErrorKind::Io, message).remedy("name a file").into());
+        }
+        if metadata.is_none() {
+            let folder = folder(&self.real);
+            let created = DirBuilder::new().recursive(true).mode(0o755).create(folder);
+            created.map_err(|error| Fault::io("create", folder, &error))?;
+        }
+        let mut names = vec![Lock::take(&self.real, timeout)?];
+        // kubectl locks the name that it was given. It cannot, either, in a read-only folder.
+        if self.path.is_symlink() {
+            match Lock::take(&self.path, timeout) {
+                Err(error) if error.kind() != ErrorKind::Locked => {}
+                lock => names.push(lock?),
+            }
+        }
+        let is_linked = metadata.is_some_and(|metadata| metadata.nlink() > 1);
+        let inode = is_linked.then(|| lock::lock_inode(&self.real, timeout)).transpose()?;
+        Ok(Locks { _names: names, _inode: inode })
+    }
+
+    fn current(&self) -> Result<Option<Vec<u8>>> {
+        match host::read(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            contents => contents.map(Some),
+        }
+    }
+
+    pub(super) fn read(&mut self) -> Result<()> {
+        self.contents = self.current()?;
+        Ok(())
+    }
+
+    /// Whether the file holds something other than was read. A pipe can be read only once.
+    pub(super) fn is_stale(&self) -> bool {
+        let is_special = fs::metadata(&self.path).is_ok_and(|metadata| !metadata.is_file());
+        !is_special && self.current().ok().as_ref() != Some(&self.contents)
+    }
+
+    pub(super) fn parse(&self) -> Result<Document> {
+        Document::parse_file(&self.path, self.contents.as_deref().unwrap_or_default())
+    }
+}
+
+/// Like `canonicalize`, but the file, or what a link points to, need not exist.
+fn follow_links(path: &Path) -> PathBuf {
+    let mut path = Host.absolute(path);
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path = folder(&path).join(target);
+    }
+    match (folder(&path).canonicalize(), path.file_name()) {
+        (Ok(folder), Some(name)) => folder.join(name),
+        _ => path,
+    }
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}

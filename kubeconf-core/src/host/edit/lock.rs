@@ -1,0 +1,202 @@
+//! kubectl's `<file>.lock`, taken so that one left by our own crash can be told from any other.
+//!
+//! kubeconf's processes exclude each other with `flock` on a guard file, which the kernel releases
+//! when its holder dies. Only the guard's holder touches `<file>.lock`, and makes it a symlink to
+//! the guard: one step that both takes the lock and signs it. So a signed lock that the guard's
+//! holder finds is stale, and an unsigned one is another program's.
+
+use std::ffi::OsString;
+use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
+use std::io::{self, ErrorKind as Os, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rustix::fs::OFlags;
+
+use crate::{ErrorKind, Fault, Result};
+
+const WAIT_FOR_OTHERS: Duration = Duration::from_secs(10);
+/// Our own lock has a live holder, and there may be a queue.
+const WAIT_FOR_KUBECONF: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+
+pub(super) struct Lock {
+    path: PathBuf,
+    _guard: Guard,
+}
+
+struct Guard {
+    path: PathBuf,
+    _file: File,
+}
+
+enum Holder {
+    Kubeconf,
+    Other,
+}
+
+impl Lock {
+    pub(super) fn take(file: &Path, timeout: Option<Duration>) -> Result<Self> {
+        wait(&lock_path(file), timeout, || Self::attempt(file))
+    }
+
+    fn attempt(file: &Path) -> io::Result<Result<Self, Holder>> {
+        let Some(guard) = Guard::attempt(file)? else { return Ok(Err(Holder::Kubeconf)) };
+        let path = lock_path(file);
+        match sign(&path, &helper_name(file, "lock")) {
+            Err(error) if error.kind() != Os::AlreadyExists => Err(error),
+            Err(_) if !is_signed(file) => Ok(Err(Holder::Other)),
+            _ => Ok(Ok(Self { path, _guard: guard })),
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+impl Guard {
+    fn attempt(target: &Path) -> io::Result<Option<Self>> {
+        let path = helper(target, "lock");
+        let open = |options: &mut OpenOptions| {
+            options.custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32).open(&path)
+        };
+        let (file, is_new) = match open(File::options().write(true).create_new(true)) {
+            // NFS locks only what is open for writing, which another account's guard cannot be.
+            Err(error) if error.kind() == Os::AlreadyExists => {
+                match open(File::options().write(true))
+                    .or_else(|_| open(File::options().read(true)))
+                {
+                    Err(error) if error.kind() == Os::NotFound => return Ok(None),
+                    file => (file?, false),
+                }
+            }
+            file => (file?, true),
+        };
+        if is_new {
+            // Whatever the umask, the file's owner must be able to clear up after root.
+            let _ = file.set_permissions(Permissions::from_mode(0o644));
+        }
+        // The last holder removed its guard, and this may be that one.
+        let inode = file.metadata()?.ino();
+        if !try_lock(&file)? || !fs::symlink_metadata(&path).is_ok_and(|now| now.ino() == inode) {
+            return Ok(None);
+        }
+        if !is_new {
+            remove_temporary_files(target);
+        }
+        Ok(Some(Self { path, _file: file }))
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+pub(super) fn lock_inode(path: &Path, timeout: Option<Duration>) -> Result<File> {
+    wait(path, timeout, || {
+        let file = File::open(path)?;
+        Ok(try_lock(&file)?.then_some(file).ok_or(Holder::Kubeconf))
+    })
+}
+
+fn try_lock(file: &File) -> io::Result<bool> {
+    match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+fn wait<T>(
+    path: &Path,
+    timeout: Option<Duration>,
+    attempt: impl Fn() -> io::Result<Result<T, Holder>>,
+) -> Result<T> {
+    let started = Instant::now();
+    let mut pause = Duration::from_micros(500);
+    loop {
+        let unwritable = |error| {
+            Fault::io("lock", path, &error).remedy("check that the folder is writable and has room")
+        };
+        let (patience, holder, remedy) = match attempt().map_err(unwritable)? {
+            Ok(held) => return Ok(held),
+            Err(Holder::Kubeconf) => {
+                (WAIT_FOR_KUBECONF, "another edit by kubeconf", "try again once that has finished")
+            }
+            Err(Holder::Other) => (
+                WAIT_FOR_OTHERS,
+                "another program, such as kubectl",
+                "if none is running, it was left by a crash: delete it",
+            ),
+        };
+        let patience = timeout.unwrap_or(patience);
+        if started.elapsed() >= patience {
+            let message = format!("{} is held by {holder} (waited {patience:?})", path.display());
+            return Err(Fault::new(ErrorKind::Locked, message).remedy(remedy).into());
+        }
+        std::thread::sleep(pause);
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}
+
+/// Creates the lock. On a file system without symlinks, signing takes a second step.
+fn sign(path: &Path, signature: &OsString) -> io::Result<()> {
+    match symlink(signature, path) {
+        Err(error) if error.kind() != Os::AlreadyExists => {
+            File::create_new(path)?.write_all(signature.as_bytes()).inspect_err(|_| {
+                let _ = fs::remove_file(path);
+            })
+        }
+        outcome => outcome,
+    }
+}
+
+fn is_signed(file: &Path) -> bool {
+    let (path, signature) = (lock_path(file), helper_name(file, "lock"));
+    match fs::symlink_metadata(&path) {
+        Ok(lock) if lock.is_symlink() => fs::read_link(&path).is_ok_and(|to| to == *signature),
+        Ok(lock) if lock.len() == signature.len() as u64 => {
+            fs::read(&path).is_ok_and(|text| text == signature.as_bytes())
+        }
+        _ => false,
+    }
+}
+
+/// Whether kubeconf is editing `file`, or died doing so.
+pub(super) fn is_ours(file: &Path) -> bool {
+    helper(file, "lock").exists() || is_signed(file)
+}
+
+pub(super) fn is_locked(file: &Path) -> bool {
+    fs::symlink_metadata(lock_path(file)).is_ok()
+}
+
+fn remove_temporary_files(target: &Path) {
+    let prefix = helper_name(target, "tmp");
+    for entry in fs::read_dir(target.with_file_name("")).into_iter().flatten().flatten() {
+        if entry.file_name().as_bytes().starts_with(prefix.as_bytes()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+fn lock_path(file: &Path) -> PathBuf {
+    file.with_added_extension("lock")
+}
+
+/// `.<file>.kubeconf-<role>`, beside the file.
+pub(super) fn helper(file: &Path, role: &str) -> PathBuf {
+    file.with_file_name(helper_name(file, role))
+}
+
+pub(super) fn helper_name(file: &Path, role: &str) -> OsString {
+    let name = file.file_name().unwrap_or_default();
+    [".".as_ref(), name, ".kubeconf-".as_ref(), role.as_ref()].into_iter().collect()
+}

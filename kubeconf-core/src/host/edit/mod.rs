@@ -1,0 +1,119 @@
+//! The one writer of edits: lock, read, change, check, sync, replace.
+
+mod commands;
+mod durable;
+mod file;
+mod in_place;
+mod lock;
+mod replace;
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use self::commands::{MergeOutcome, merge, merge_into, read_secret, read_to_embed};
+use self::file::Opened;
+use crate::Result;
+use crate::edit::{Change, Document};
+
+/// How an edit is carried out.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EditOptions {
+    /// Give a diff, and neither lock nor write.
+    pub dry_run: bool,
+    /// How long to wait for a lock. The default is 10 s, or 60 s while kubeconf itself holds it.
+    pub lock_timeout: Option<Duration>,
+}
+
+/// What an edit changed, or would change. It holds no secret.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct EditOutcome {
+    /// The entries that changed; none if nothing was written.
+    pub changes: Vec<Change>,
+    /// In a dry run, the unified diff with secrets masked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// What may not be as the user expects.
+    pub warnings: Vec<String>,
+}
+
+/// Changes the kubeconfig at `path`, under kubectl's lock. If `change` fails, nothing is written.
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("config");
+/// # std::fs::write(&path, "contexts: [{name: old}]").unwrap();
+/// kubeconf_core::host::edit(&path, |document| document.rename_context("old", "new"))?;
+/// # assert_eq!(std::fs::read(&path).unwrap(), b"contexts: [{name: new}]");
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+pub fn edit<T>(
+    path: impl AsRef<Path>,
+    change: impl FnOnce(&mut Document) -> Result<T>,
+) -> Result<T> {
+    let mut editor = Editor::open(path, EditOptions::default())?;
+    let value = change(editor.document_mut())?;
+    editor.commit().map(|_| value)
+}
+
+/// An edit in progress. It holds the file's lock until it is committed or dropped.
+///
+/// ```
+/// use kubeconf_core::host::{EditOptions, Editor};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("config");
+/// let mut editor = Editor::open(&path, EditOptions { dry_run: true, ..EditOptions::default() })?;
+/// editor.document_mut().set_context("prod", &Default::default())?;
+/// assert_eq!(editor.commit()?.changes[0].name, "prod");
+/// assert!(!path.exists());
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+pub struct Editor {
+    file: Opened,
+    document: Document,
+    options: EditOptions,
+}
+
+impl Editor {
+    /// Locks and reads the file. A missing one reads as empty, and its folder is created.
+    pub fn open(path: impl AsRef<Path>, options: EditOptions) -> Result<Self> {
+        let mut file = Opened::locate(path.as_ref());
+        if !options.dry_run {
+            file.lock(options.lock_timeout)?;
+        }
+        file.read()?;
+        Ok(Self { document: file.parse()?, file, options })
+    }
+
+    /// The file's contents, with the changes so far.
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    /// The file's contents, to be changed.
+    pub fn document_mut(&mut self) -> &mut Document {
+        &mut self.document
+    }
+
+    /// Writes the changes, if there are any, and releases the lock.
+    pub fn commit(self) -> Result<EditOutcome> {
+        commit(&[(&self.file, &self.document)], self.options)
+    }
+}
+
+/// Writes all the documents that changed, or none.
+fn commit(files: &[(&Opened, &Document)], options: EditOptions) -> Result<EditOutcome> {
+    let mut outcome = EditOutcome { diff: options.dry_run.then(String::new), ..Default::default() };
+    let mut contents = Vec::new();
+    for &(file, document) in files.iter().filter(|(_, document)| document.is_changed()) {
+        outcome.changes.extend(document.changes());
+        match &mut outcome.diff {
+            Some(diff) => diff.push_str(&document.diff()?),
+            None => contents.push((file, document.to_bytes()?)),
+        }
+    }
+    replace::replace_all(&contents).map(|()| outcome)
+}
