@@ -5,6 +5,7 @@ mod connection;
 mod edit;
 mod fleet;
 mod fleet_import;
+mod generate;
 mod lint;
 mod output;
 mod read;
@@ -24,6 +25,8 @@ enum Command {
     Read(read::Command),
     #[command(flatten)]
     Edit(edit::Command),
+    /// Make the kubeconfig of one cluster, or put its entries in a file
+    Generate(Box<generate::Arguments>),
     /// Print the server and identity that kubectl would use
     Resolve(Box<resolve::Arguments>),
     /// Report what makes a context unusable or unsafe; exits with 3 if there are errors
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Read(command) => command.run(),
         Command::Edit(command) => command.run(),
+        Command::Generate(arguments) => arguments.run(),
         Command::Resolve(arguments) => arguments.run(),
         Command::Cluster(command) => command.run(),
         Command::Lint(arguments) => arguments.run(),

@@ -21,6 +21,8 @@ pub mod edit;
 mod error;
 #[cfg(feature = "fleet")]
 pub mod fleet;
+#[cfg(feature = "pki")]
+pub mod generate;
 #[cfg(feature = "host")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod host;

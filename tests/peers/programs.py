@@ -19,6 +19,7 @@ FROM_DEBIAN = {
     "cfssljson": "golang-cfssl",
     "multirootca": "golang-cfssl",
     "puppet": "puppet-agent",
+    "strace": "strace",
 }
 
 

@@ -163,7 +163,7 @@ fn secret(value: Option<String>, file: Option<PathBuf>) -> Result<Option<Secret>
 }
 
 /// kubectl reads each of these flags as a line of CSV, so `"a,b"` in double quotes is one value.
-fn split_at_commas(flags: &[String]) -> Vec<String> {
+pub fn split_at_commas(flags: &[String]) -> Vec<String> {
     let fields = |flag: &String| {
         let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(flag.as_bytes());
         let line = reader.into_records().next().and_then(Result::ok).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Commands that change kubeconfigs.
 
-mod fields;
+pub mod fields;
 mod merge;
 pub mod writing;
 

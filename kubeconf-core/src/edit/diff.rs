@@ -72,7 +72,9 @@ fn mask(text: &str) -> String {
     let (mut masked, mut done, mut open) = (String::new(), 0, Vec::<Open>::new());
     for event in crate::yaml::events(text) {
         let Ok((event, span)) = event else {
-            hide(&mut masked, &text[done..], REDACTED);
+            let unread = text[done..].trim_start_matches([']', '}']);
+            masked.push_str(&text[done..text.len() - unread.len()]);
+            hide(&mut masked, unread, REDACTED);
             return masked;
         };
         if matches!(event, Event::MappingEnd { .. } | Event::SequenceEnd { .. }) {

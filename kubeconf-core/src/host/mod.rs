@@ -5,6 +5,8 @@ mod edit;
 mod environment;
 #[cfg(feature = "fleet")]
 pub mod fleet;
+#[cfg(feature = "pki")]
+mod generate;
 mod plugin;
 mod read;
 #[cfg(feature = "fleet")]
@@ -17,4 +19,6 @@ pub use edit::{
     read_to_embed,
 };
 pub use environment::{Host, load};
+#[cfg(feature = "pki")]
+pub use generate::{Generated, Saved, generate};
 pub use read::{read, read_argument};

@@ -12,6 +12,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+#[cfg(feature = "pki")]
+pub(super) use self::commands::edit_files;
 pub use self::commands::{MergeOutcome, merge, merge_into, read_secret, read_to_embed};
 use self::file::Opened;
 use crate::Result;

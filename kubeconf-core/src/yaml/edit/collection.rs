@@ -145,7 +145,10 @@ impl Splicer<'_> {
             let entry = &entries[index];
             let end = entry.comma.map_or(entry.end(), |comma| comma + 1);
             if index < last_kept {
-                self.splice(entry.start..text.len() - text[end..].trim_start().len(), "");
+                let rest = text[end..].trim_start();
+                // A comment needs the space before it.
+                let end = if rest.starts_with('#') { end } else { text.len() - rest.len() };
+                self.splice(entry.start..end, "");
             } else if text[entries[index - 1].end()..entry.start].contains('#') {
                 self.splice(entry.start..end, "");
             } else {

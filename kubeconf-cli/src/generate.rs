@@ -1,0 +1,192 @@
+//! `generate`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use kubeconf_core::Result;
+use kubeconf_core::generate::{Oidc, Options, Plugin};
+use kubeconf_core::host::{self, Generated};
+
+use crate::edit::fields::{pairs, split_at_commas};
+use crate::edit::writing::{Writing, describe};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Read the cluster and its credentials from YAML or JSON, in place of flags; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "Flags")]
+    options: Option<PathBuf>,
+    /// The file to put the entries in. Without it the result is printed, with its secrets
+    #[arg(long, visible_alias = "kubeconfig", value_name = "FILE")]
+    into: Option<PathBuf>,
+    /// Make the context current, even if the file has a current one
+    #[arg(long)]
+    use_context: bool,
+    /// Replace entries that seem to be another cluster's
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    writing: Writing,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Args)]
+struct Flags {
+    /// The cluster's domain, which names the entries
+    #[arg(required_unless_present = "options")]
+    domain: Option<String>,
+    /// Whose entry this is, and an issued certificate's common name [default: admin]
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// The context's namespace
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// The API server's address [default: https://api.DOMAIN]
+    #[arg(short, long, value_name = "URL")]
+    server: Option<String>,
+    /// The name to expect in the server's certificate
+    #[arg(long, value_name = "NAME")]
+    tls_server_name: Option<String>,
+    /// An http, https or socks5 proxy
+    #[arg(long, value_name = "URL")]
+    proxy_url: Option<String>,
+    /// The CA certificates to trust [default: --ca-cert, or else the system's]
+    #[arg(long, value_name = "FILE")]
+    certificate_authority: Option<PathBuf>,
+    /// Refer to existing certificates and keys by path, and do not copy them
+    #[arg(long)]
+    no_embed: bool,
+
+    /// Issue a certificate with this CA
+    #[arg(long, value_name = "FILE", help_heading = "Credentials")]
+    ca_cert: Option<PathBuf>,
+    /// That CA's key
+    #[arg(long, value_name = "FILE", help_heading = "Credentials")]
+    ca_key: Option<PathBuf>,
+    /// A group of the issued certificate, such as system:masters; may be repeated
+    #[arg(long, help_heading = "Credentials")]
+    group: Vec<String>,
+    /// How long the issued certificate lasts [default: 18h]
+    #[arg(long, value_name = "DURATION", help_heading = "Credentials")]
+    lifetime: Option<String>,
+    /// Keep the certificate that the file has, while it has longer than this left
+    #[arg(long, value_name = "DURATION", help_heading = "Credentials")]
+    renew_before: Option<String>,
+    /// An existing certificate
+    #[arg(long, value_name = "FILE", help_heading = "Credentials")]
+    client_certificate: Option<PathBuf>,
+    /// Its key
+    #[arg(long, value_name = "FILE", help_heading = "Credentials")]
+    client_key: Option<PathBuf>,
+    /// Copy a token from a file; - is standard input
+    #[arg(long, value_name = "FILE", help_heading = "Credentials")]
+    token_from: Option<PathBuf>,
+    /// A file that clients read the token from
+    #[arg(long, value_name = "FILE", help_heading = "Credentials")]
+    token_file: Option<PathBuf>,
+    /// A credential plugin
+    #[arg(long, value_name = "COMMAND", help_heading = "Credentials")]
+    exec_command: Option<String>,
+    /// The plugin's arguments, split at commas; may be repeated
+    #[arg(
+        long,
+        value_name = "ARGUMENT",
+        allow_hyphen_values = true,
+        requires = "exec_command",
+        help_heading = "Credentials"
+    )]
+    exec_arg: Vec<String>,
+    /// A variable for the plugin
+    #[arg(long, value_name = "KEY=VALUE", requires = "exec_command", help_heading = "Credentials")]
+    exec_env: Vec<String>,
+    /// Read a variable for the plugin from a file; - is standard input
+    #[arg(long, value_name = "KEY=FILE", requires = "exec_command", help_heading = "Credentials")]
+    exec_env_from: Vec<String>,
+    /// The plugin's protocol [default: client.authentication.k8s.io/v1]
+    #[arg(long, value_name = "VERSION", requires = "exec_command", help_heading = "Credentials")]
+    exec_api_version: Option<String>,
+    /// Log in to this OpenID Connect issuer through kubelogin
+    #[arg(long, value_name = "URL", help_heading = "Credentials")]
+    oidc_issuer_url: Option<String>,
+    /// The OIDC client's id
+    #[arg(long, value_name = "ID", requires = "oidc_issuer_url", help_heading = "Credentials")]
+    oidc_client_id: Option<String>,
+    /// Read the OIDC client's secret from a file; - is standard input
+    #[arg(long, value_name = "FILE", requires = "oidc_issuer_url", help_heading = "Credentials")]
+    oidc_client_secret_from: Option<PathBuf>,
+    /// The scopes to ask for beside openid, split at commas; may be repeated
+    #[arg(
+        long,
+        value_name = "SCOPE",
+        value_delimiter = ',',
+        requires = "oidc_issuer_url",
+        help_heading = "Credentials"
+    )]
+    oidc_scope: Vec<String>,
+    /// The CA certificates of the issuer's server
+    #[arg(long, value_name = "FILE", requires = "oidc_issuer_url", help_heading = "Credentials")]
+    oidc_ca: Option<PathBuf>,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut options = match &self.options {
+            Some(file) => {
+                Options::parse(host::read_argument(file)?).map_err(|it| it.in_file(file))?
+            }
+            None => self.flags.read()?,
+        };
+        options.into = self.into.or(options.into);
+        options.use_context |= self.use_context;
+        options.overwrite |= self.overwrite;
+        match host::generate(&options, self.writing.options())? {
+            Generated::Document(document) => self.writing.print_unsaved(&document),
+            Generated::Saved(saved) => {
+                self.writing.report(&saved, &saved.edit, || describe(&saved.edit))
+            }
+        }
+    }
+}
+
+impl Flags {
+    fn read(self) -> Result<Options> {
+        let secret = |file: Option<PathBuf>| file.as_deref().map(host::read_secret).transpose();
+        let env = pairs("--exec-env", &self.exec_env, &self.exec_env_from)?;
+        let client_secret = secret(self.oidc_client_secret_from)?;
+        Ok(Options {
+            domain: self.domain.unwrap_or_default(),
+            server: self.server,
+            tls_server_name: self.tls_server_name,
+            proxy_url: self.proxy_url,
+            certificate_authority: self.certificate_authority,
+            embed: Some(!self.no_embed),
+            user: self.user,
+            namespace: self.namespace,
+            ca_cert: self.ca_cert,
+            ca_key: self.ca_key,
+            groups: self.group,
+            lifetime: self.lifetime,
+            renew_before: self.renew_before,
+            client_certificate: self.client_certificate,
+            client_key: self.client_key,
+            token: secret(self.token_from)?,
+            token_file: self.token_file,
+            exec: self.exec_command.map(|command| Plugin {
+                command,
+                args: split_at_commas(&self.exec_arg),
+                env: env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+                api_version: self.exec_api_version,
+                ..Plugin::default()
+            }),
+            oidc: self.oidc_issuer_url.map(|issuer_url| Oidc {
+                issuer_url,
+                client_id: self.oidc_client_id.unwrap_or_default(),
+                client_secret,
+                scopes: self.oidc_scope,
+                certificate_authority: self.oidc_ca,
+            }),
+            ..Options::default()
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! One kubeconfig for one cluster, named as an inventory names an admin's.
+//!
+//! ```
+//! use kubeconf_core::generate::Options;
+//! use kubeconf_core::loading::Snapshot;
+//!
+//! let options = Options::parse("{domain: east.example.org, user: ci, token: hunter2}")?;
+//! let config = options.render_in(&Snapshot::default())?;
+//! assert_eq!(config.clusters["east.example.org"].server, "https://api.east.example.org");
+//! assert_eq!(config.users["ci-east.example.org"].token.expose(), "hunter2");
+//! # Ok::<(), kubeconf_core::Error>(())
+//! ```
+
+mod login;
+mod options;
+
+pub use options::{Oidc, Options, Plugin};
+
+use self::login::Login;
+use crate::edit::{ClusterFields, ContextFields, Document};
+use crate::loading::{Environment, validate};
+use crate::model::{Cluster, User};
+use crate::naming::Names;
+use crate::pki::{self, Certificate};
+use crate::{Error, ErrorKind, Fault, Kubeconfig, Result};
+
+impl Options {
+    /// The names of the three entries.
+    pub fn names(&self) -> Result<Names> {
+        Names::for_role(self.user(), &self.domain.parse()?)
+    }
+
+    /// A kubeconfig of the three entries. `into` is not looked at.
+    pub fn render_in(&self, environment: &dyn Environment) -> Result<Kubeconfig> {
+        let (cluster, user) = self.entries(environment, None)?;
+        Ok(self.names()?.kubeconfig(cluster, user, self.namespace.as_deref().unwrap_or_default()))
+    }
+
+    /// Adds the three entries to `document`, or refreshes them and keeps what else is set in them.
+    pub fn apply_in(&self, document: &mut Document, environment: &dyn Environment) -> Result<()> {
+        let (names, config) = (self.names()?, document.config());
+        let old_user = config.users.get(names.user());
+        let (cluster, user) = self.entries(environment, old_user)?;
+        if !self.overwrite {
+            check_own(config, &names, &cluster, environment)?;
+        }
+        let User { as_user, as_uid, as_groups, as_user_extra, extensions, .. } =
+            old_user.cloned().unwrap_or_default();
+        let user = User { as_user, as_uid, as_groups, as_user_extra, extensions, ..user };
+        let old_server = config.clusters.get(names.cluster()).map(|old| &old.server);
+        let cluster = ClusterFields {
+            server: Some(cluster.server).filter(|server| Some(server) != old_server),
+            tls_server_name: self.tls_server_name.clone(),
+            proxy_url: self.proxy_url.clone(),
+            certificate_authority: Some(cluster.certificate_authority).filter(|it| !it.is_empty()),
+            certificate_authority_data: Some(cluster.certificate_authority_data)
+                .filter(|it| !it.is_empty()),
+            insecure_skip_tls_verify: None,
+        };
+        let context = ContextFields {
+            cluster: Some(names.cluster().into()),
+            user: Some(names.user().into()),
+            namespace: self.namespace.clone(),
+        };
+        document.set_cluster(names.cluster(), &cluster)?;
+        document.config_mut().users.insert(names.user().into(), user);
+        document.set_context(names.context(), &context)?;
+        if self.use_context || document.config().current_context.is_empty() {
+            document.use_context(names.context())?;
+        }
+        Ok(())
+    }
+
+    fn user(&self) -> &str {
+        self.user.as_deref().unwrap_or("admin")
+    }
+
+    fn entries(
+        &self,
+        environment: &dyn Environment,
+        old: Option<&User>,
+    ) -> Result<(Cluster, User)> {
+        let login = Login { options: self, environment };
+        let names = self.names()?;
+        let mut cluster = Cluster {
+            server: self
+                .server
+                .clone()
+                .unwrap_or_else(|| format!("https://api.{}", names.cluster())),
+            tls_server_name: self.tls_server_name.clone().unwrap_or_default(),
+            proxy_url: self.proxy_url.clone().unwrap_or_default(),
+            ..Cluster::default()
+        };
+        if !cluster.server.starts_with("https://") {
+            let fault =
+                Fault::invalid("the server is not an https URL, so no credentials would be sent");
+            return Err(fault.remedy("write it like https://api.example.org:6443").into());
+        }
+        match (
+            &self.certificate_authority_pem,
+            self.certificate_authority.as_ref().or(self.ca_cert.as_ref()),
+        ) {
+            (Some(_), _) if self.certificate_authority.is_some() => {
+                let fault = Fault::invalid("the CA to trust is given both as a file and as text");
+                return Err(fault.remedy("give one of the two").into());
+            }
+            (Some(pem), _) => {
+                let pem =
+                    pki::bundle([("certificate_authority_pem", pem.expose())], environment.now())?;
+                cluster.certificate_authority_data = pem.into_bytes().into();
+            }
+            (None, Some(file)) if login.embeds() => {
+                cluster.certificate_authority_data = login.trusted(file)?.into_bytes().into()
+            }
+            (None, Some(file)) => cluster.certificate_authority = login.path(file),
+            (None, None) => {}
+        }
+        let user = login.user(old)?;
+        let faults =
+            [validate::cluster(&cluster), validate::user(&user), validate::user_over_tls(&user)];
+        Error::check(faults.into_iter().flatten().map(|(_, fault)| fault).collect())?;
+        Ok((cluster, user))
+    }
+}
+
+/// Fails if the entries of these `names` belong to another cluster, whose credentials would be lost.
+fn check_own(
+    config: &Kubeconfig,
+    names: &Names,
+    new: &Cluster,
+    environment: &dyn Environment,
+) -> Result<(), Fault> {
+    let authorities = |cluster: &Cluster| {
+        let pem = match cluster.certificate_authority.as_str() {
+            "" => cluster.certificate_authority_data.to_vec(),
+            path => environment.read(&cluster.origin.resolve_path(path)).unwrap_or_default(),
+        };
+        let certificates = Certificate::parse_all(pem).unwrap_or_default();
+        certificates.iter().map(Certificate::fingerprint).collect::<Vec<_>>()
+    };
+    let conflict = |message: String| {
+        Fault::new(ErrorKind::Conflict, message)
+            .remedy("give this cluster a domain of its own, or replace the other with --overwrite")
+    };
+    if let Some(old) = config.clusters.get(names.cluster()).filter(|old| old.server != new.server) {
+        let (was, now) = (authorities(old), authorities(new));
+        if was != now && !was.iter().any(|ca| now.contains(ca)) {
+            let message =
+                format!("the cluster {:?} here has another server and another CA", names.cluster());
+            return Err(conflict(message).at(old.origin.location()));
+        }
+    }
+    // `admin` of `eu-prod` and `admin-eu` of `prod` come to one name.
+    let other = config.contexts.iter().find(|(name, context)| {
+        *name != names.context()
+            && context.user == names.user()
+            && context.user.ends_with(&format!("-{name}"))
+            && context.cluster == **name
+    });
+    other.map_or(Ok(()), |(name, context)| {
+        let message = format!("the user {:?} here is that of the cluster {name:?}", names.user());
+        Err(conflict(message).at(context.origin.location()))
+    })
+}

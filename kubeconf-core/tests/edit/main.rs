@@ -1,0 +1,23 @@
+//! Editing and merging documents in memory.
+
+mod diff;
+mod merge;
+mod random;
+mod text;
+
+use kubeconf_core::edit::{Document, UserFields};
+use proptest::test_runner::{Config, RngSeed};
+
+fn edited(text: &str, change: impl FnOnce(&mut Document) -> kubeconf_core::Result<()>) -> Document {
+    let mut document = Document::parse(text).unwrap();
+    change(&mut document).unwrap();
+    document
+}
+
+fn token(value: &str) -> UserFields {
+    UserFields { token: Some(value.into()), ..UserFields::default() }
+}
+
+fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,113 @@
+//! Every context comes through a merge with its own server and credentials.
+
+use std::path::PathBuf;
+
+use kubeconf_core::Kubeconfig;
+use kubeconf_core::edit::{Document, MergeOptions};
+use proptest::collection::{btree_map, vec};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use serde_json::json;
+
+use crate::seeded;
+
+/// Few names and values, so that clashes and repeats are common, even with the names that are made up.
+fn file() -> impl Strategy<Value = (String, String)> {
+    let name = || select(&["default", "a", "default-east", "default-east-2", "default-2"][..]);
+    let clusters = btree_map(
+        name(),
+        (select(&["east", "api.east", "west"][..]), select(&["", "ca", "../ca"][..])),
+        1..4,
+    );
+    let users = btree_map(
+        name(),
+        (
+            select(&["", "one", "two"][..]),
+            select(&["", "t", "/a/t"][..]),
+            select(&["aws", "./login", "../login"][..]),
+        ),
+        1..4,
+    );
+    let contexts = btree_map(name(), any::<[Index; 2]>(), 1..4);
+    (select(&["/a", "/a/b", "/c"][..]), clusters, users, contexts).prop_map(|(folder, clusters, users, contexts)| {
+        let names: [Vec<_>; 2] = [clusters.keys().collect(), users.keys().collect()];
+        let contexts: Vec<_> = contexts.iter().map(|(name, [cluster, user])| {
+            json!({"name": name, "context": {"cluster": cluster.get(&names[0]), "user": user.get(&names[1])}})
+        }).collect();
+        let clusters: Vec<_> = clusters.iter().map(|(name, (host, ca))| {
+            json!({"name": name, "cluster": {"server": format!("https://{host}"), "certificate-authority": ca}})
+        }).collect();
+        let users: Vec<_> = users.iter().map(|(name, (token, file, command))| {
+            json!({"name": name, "user": {"token": token, "tokenFile": file, "exec": {"command": command}}})
+        }).collect();
+        let config = json!({"clusters": clusters, "users": users, "contexts": contexts});
+        (format!("{folder}/config"), kubeconf_core::text::to_yaml(&config).unwrap())
+    })
+}
+
+fn meaning(config: &Kubeconfig, context: &str) -> (String, String, [Option<PathBuf>; 3]) {
+    let context = &config.contexts[context];
+    let (cluster, user) = (&config.clusters[&context.cluster], &config.users[&context.user]);
+    let path = |path: &str| (!path.is_empty()).then(|| user.origin.resolve_path(path));
+    let command = user.exec.as_ref().unwrap().command_path(&user.origin);
+    let paths = [path(&cluster.certificate_authority), path(&user.token_file), command];
+    (cluster.server.clone(), user.token.expose().into(), paths)
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn nothing_is_lost_and_again_changes_nothing(target in file(), sources in vec(file(), 1..4), overwrite: bool) {
+        let options = MergeOptions { overwrite, domain: None };
+        let parse = |(path, text): &(String, String)| Document::parse_file(path, text).unwrap();
+        let sources: Vec<_> = sources.iter().enumerate().map(|(at, (path, text))| parse(&(format!("{path}{at}"), text.clone()))).collect();
+        let mut merged = parse(&target);
+        let renames = merged.merge(&sources, &options).unwrap().renames;
+        let mut merged = parse(&(target.0.clone(), merged.to_text().unwrap()));
+        let original = parse(&target);
+        for source in sources.iter().chain((!overwrite).then_some(&original)) {
+            for name in source.config().contexts.keys() {
+                let rename = renames.iter().find(|it| it.kind == "context" && it.from == *name && *it.source == *source.file().unwrap());
+                let now = rename.map_or(name, |rename| &rename.to);
+                prop_assert_eq!(meaning(merged.config(), now), meaning(source.config(), name));
+            }
+        }
+        merged.merge(&sources, &options).unwrap();
+        prop_assert!(!merged.is_changed(), "{}", merged.diff().unwrap());
+    }
+}
+
+fn merge(target: &str, sources: &[&str]) -> (Document, Vec<String>) {
+    let sources: Vec<_> = sources.iter().map(|text| Document::parse(text).unwrap()).collect();
+    let mut target = Document::parse(target).unwrap();
+    let warnings = target.merge(&sources, &MergeOptions::default()).unwrap().warnings;
+    (target, warnings)
+}
+
+const NO_USER: &str = "{clusters: [{name: c, cluster: {server: 'https://east'}}], contexts: [{name: x, context: {cluster: c, user: me}}]}";
+const USER: &str = "users: [{name: me, user: {token: t}}]";
+
+#[test]
+fn a_dangling_reference_captures_nothing() {
+    for (target, source) in [(USER, NO_USER), (NO_USER, USER)] {
+        let (merged, _) = merge(target, &[source]);
+        assert!(!merged.config().users.contains_key(&merged.config().contexts["x"].user));
+        assert!(!merge(&merged.to_text().unwrap(), &[source]).0.is_changed());
+    }
+}
+
+#[test]
+fn references_cross_sources_as_in_a_kubeconfig_list() {
+    let (merged, warnings) = merge("users: [{name: me}]", &[NO_USER, USER]);
+    assert_eq!(merged.config().users[&merged.config().contexts["x"].user].token.expose(), "t");
+    assert_eq!(warnings.len(), 1);
+}
+
+#[test]
+fn unknown_fields_come_along() {
+    let (merged, _) =
+        merge("users:\n- name: me\n", &["users: [{name: me, x: 1, user: {as: a, z: 2}}]"]);
+    let expected = "users:\n- name: me\n- name: me-2\n  user:\n    as: a\n    z: 2\n  x: 1\n";
+    assert_eq!(merged.to_text().unwrap(), expected);
+}

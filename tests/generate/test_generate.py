@@ -1,0 +1,123 @@
+"""`generate`, with kubectl and the real API server as judges."""
+
+import base64
+import datetime
+import json
+
+import pytest
+from cryptography import x509
+
+from peers.certificates import Authority
+
+
+def issuing(ca):
+    return ["--ca-cert", ca.cert, "--ca-key", ca.cert.with_suffix(".key")]
+
+
+@pytest.fixture
+def plugin(apiserver, tmp_path):
+    """Stands where krew puts kubelogin, and records its arguments."""
+    reply = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "kind": "ExecCredential",
+        "status": {"token": apiserver.TOKEN},
+    }
+    path = tmp_path / "kubectl-oidc_login"
+    path.write_text(f"#!/bin/sh\necho \"$@\" > arguments\necho '{json.dumps(reply)}'\n")
+    path.chmod(0o755)
+    return path
+
+
+@pytest.mark.parametrize("kind", ["issued", "files", "paths", "token", "file", "exec", "oidc"])
+def test_each_credential_logs_in(kubeconf, kubectl, apiserver, plugin, tmp_path, kind):
+    (tmp_path / "token").write_text(apiserver.TOKEN)
+    files = ["--client-certificate", apiserver.admin.cert, "--client-key", apiserver.admin.key]
+    oidc = ["--oidc-issuer-url=https://id.test", "--oidc-client-id=k8s", "--oidc-scope=email,groups"]
+    flags, user, groups = {
+        "issued": ([*issuing(apiserver.ca), "--user=me", "--group=a", "--group=b"], "me", "a b"),
+        "files": (files, "admin", "system:masters"),
+        "paths": ([*files, "--no-embed"], "admin", "system:masters"),
+        "token": (["--token-from=-"], "token-user", "view"),
+        "file": (["--token-file=token"], "token-user", "view"),
+        "exec": ([f"--exec-command=./{plugin.name}"], "token-user", "view"),
+        "oidc": ([*oidc, "--oidc-ca", apiserver.ca.cert], "token-user", "view"),
+    }[kind]
+    cluster = ["lab.test", "--server", apiserver.url, "--certificate-authority", apiserver.ca.cert]
+    printed = kubeconf("generate", *cluster, *flags, input=apiserver.TOKEN + "\n").stdout
+    kubeconf("generate", *cluster, *flags, "--into=kube/config", input=apiserver.TOKEN)
+    (tmp_path / "kube/printed").write_text(printed)
+    for file in ["kube/config", "kube/printed"]:
+        env = {"KUBECONFIG": file, "PATH": f"{tmp_path}:{kubectl.path.parent}"}
+        seen = kubectl.json("auth", "whoami", env=env)["status"]["userInfo"]
+        assert seen["username"] == user
+        assert set(seen["groups"]) == {*groups.split(), "system:authenticated"}
+    if kind == "oidc":
+        assert (tmp_path / "arguments").read_text().split()[:5] == [
+            "get-token",
+            *oidc[:2],
+            "--oidc-extra-scope=email",
+            "--oidc-extra-scope=groups",
+        ]
+
+
+def test_again_refreshes_its_entries_and_keeps_the_rest(kubeconf, kubectl, tmp_path):
+    config, env = tmp_path / "config", {"KUBECONFIG": "config"}
+    east = ["generate", "east", *issuing(Authority(tmp_path)), "--into=config"]
+    kubeconf(*east)
+    kubeconf("set-context", "east", "-n", "web", env=env)
+    kubeconf("set-cluster", "east", "--proxy-url=http://proxy", env=env)
+    kubeconf("generate", "west", "--token-from=-", "--into=config", "--use-context", input="t")
+    config.write_text("# mine\n" + config.read_text())
+    before = config.read_text().splitlines()
+
+    assert kubeconf.json(*east, "--renew-before=1h")["changes"] == []
+    assert kubeconf.json(*east, "--renew-before=1h", "--group=new", "--dry-run")["changes"]
+    kubeconf(*east)
+    after = config.read_text().splitlines()
+    changed = [old.split()[0] for old, new in zip(before, after, strict=True) if old != new]
+    assert changed == ["client-certificate-data:", "client-key-data:"]
+    view = kubectl.json("config", "view", "--raw", env=env)
+    assert view["current-context"] == "west"
+    pem = base64.b64decode(view["users"][0]["user"]["client-certificate-data"])
+    certificate = x509.load_pem_x509_certificate(pem)
+    lifetime = certificate.not_valid_after_utc - certificate.not_valid_before_utc
+    assert lifetime == datetime.timedelta(hours=18, minutes=5)
+
+
+def test_two_clusters_never_share_an_admin(kubeconf, tmp_path):
+    one, two = (issuing(Authority(tmp_path, name)) for name in ["one", "two"])
+    kubeconf("generate", "eu-prod", *one, "--into=config")
+    kubeconf("generate", "eu-prod", *one, "--server=https://internal", "--into=config")
+    for other in [["eu-prod"], ["prod", "--user=admin-eu"]]:
+        assert "--overwrite" in kubeconf("generate", *other, *two, "--into=config", code=1).stderr
+    kubeconf("generate", "eu-prod", *two, "--into=config", "--overwrite")
+
+
+def test_options_on_standard_input(kubeconf, tmp_path):
+    options = {"domain": "east", "user": "ci", "token": "hunter2"}
+    printed = kubeconf("generate", "--options=-", input=json.dumps(options)).stdout
+    saved = kubeconf.json("generate", "--options=-", input=json.dumps(options | {"into": "config"}))
+    assert (tmp_path / "config").read_text() == printed
+    assert saved["user"] == "ci-east"
+    masked = kubeconf("generate", "--options=-", "--dry-run", input=json.dumps(options)).stdout
+    assert "hunter2" not in masked + str(saved)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("domain: east", "no credentials"),
+        ("{domain: east, token: hunter2, token_file: t}", "more than one"),
+        ("{domain: East, token: hunter2}", "not a domain"),
+        ("{domain: east, tokn: hunter2}", '"token"'),
+        ("{domain: east, token: hunter2, server: 'http://east'}", "https"),
+        ("{domain: east, token: hunter2, groups: [view]}", "certificate that is issued"),
+        ("{domain: east, ca_cert: gone, ca_key: gone}", "cannot read gone"),
+        ("{domain: east, exec: {args: [hunter2]}}", "command"),
+    ],
+)
+def test_bad_options_write_nothing(kubeconf, tmp_path, options, cause):
+    done = kubeconf("generate", "--options=-", "--into=config", input=options, code=1)
+    assert cause in done.stderr
+    assert "hunter2" not in done.stderr
+    assert not (tmp_path / "config").exists()
