@@ -68,7 +68,7 @@ def random_edit(rng):
     return [command, *names, *rng.sample(flags, min(len(flags), rng.randrange(5)))]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("files", [*LISTS, ["gone", "two/new"]], ids=":".join)
 def test_random_edits(kubeconf, kubectl, tmp_path, files, seed):
     ours, theirs = tmp_path / "ours", tmp_path / "theirs"

@@ -32,7 +32,11 @@ def plugin(apiserver, tmp_path):
 def test_each_credential_logs_in(kubeconf, kubectl, apiserver, plugin, tmp_path, kind):
     (tmp_path / "token").write_text(apiserver.TOKEN)
     files = ["--client-certificate", apiserver.admin.cert, "--client-key", apiserver.admin.key]
-    oidc = ["--oidc-issuer-url=https://id.test", "--oidc-client-id=k8s", "--oidc-scope=email,groups"]
+    oidc = [
+        "--oidc-issuer-url=https://id.test",
+        "--oidc-client-id=k8s",
+        "--oidc-scope=email,groups",
+    ]
     flags, user, groups = {
         "issued": ([*issuing(apiserver.ca), "--user=me", "--group=a", "--group=b"], "me", "a b"),
         "files": (files, "admin", "system:masters"),
