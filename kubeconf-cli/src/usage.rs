@@ -16,6 +16,7 @@ impl Switch for Arg {
             .value_parser(BoolishValueParser::new())
             .value_name("BOOL")
             .hide_possible_values(true)
+            .hide_default_value(true)
             .num_args(0..=1)
             .require_equals(true)
     }

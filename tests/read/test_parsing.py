@@ -228,3 +228,20 @@ def with_stray_tab(number):
 def test_a_stray_tab_matters_where_it_does_to_kubectl(kubeconf, kubectl, view, number):
     text = with_stray_tab(number)
     assert_same(view(kubeconf, text), view(kubectl, text))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"```yaml\n{PLAIN}```", "Markdown fence"),
+        ("kind:\xa0Config\n" + PLAIN, "no-break space"),
+        ('// Exported.\n{\n"kind": "Config"}', "starts with //"),
+        ("users:\n\t- name: a", "use spaces"),
+        (namespace("\x1b[0ma"), "control character"),
+        (namespace("no"), "a boolean; put it in quotes"),
+        (data("aGVs\n      bG8="), "write it on one line"),
+        (SIMPLE.encode("utf-16-le"), "save the file as UTF-8"),
+    ],
+)
+def test_a_refusal_names_the_cause(kubeconf, view, text, cause):
+    assert cause in view(kubeconf, text)

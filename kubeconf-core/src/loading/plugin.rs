@@ -127,6 +127,9 @@ impl Plugin {
             self.fault(cause)
                 .remedy("run it by hand: it must print one ExecCredential, and nothing else")
         };
+        if output.trim_ascii().is_empty() {
+            return Err(wrong("printed nothing"));
+        }
         let answer = decode_answer(output).map_err(|error| {
             let fault = error.into_first();
             wrong(&format!(

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use granit_parser::{ErrorKind as Syntax, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
 use super::Dialect;
 use super::report::describe_key;
 use super::scalar::Meaning;
+use super::syntax::{fault, past_limit, syntax_fault, too_deep};
 use super::tree::{NodeId, Shape, Stored, Tree};
 use super::whitespace::Whitespace;
 use crate::{ErrorKind, Fault, Result, limits};
@@ -35,7 +36,7 @@ impl<'text> Tree<'text> {
         let mut builder = Builder::new(dialect);
         let mut whitespace = Whitespace::of(text).filter(|_| dialect == Dialect::Kubectl);
         for event in &mut events {
-            let (event, span) = event.map_err(syntax_fault)?;
+            let (event, span) = event.map_err(|error| syntax_fault(&error, text))?;
             if let Some(whitespace) = &mut whitespace {
                 whitespace.check(&event, span)?;
             }
@@ -347,43 +348,4 @@ fn scalar<'text>(
         },
         _ => Ok(Shape::Text(value)),
     }
-}
-
-fn syntax_fault(error: ScanError) -> Fault {
-    let line = error.marker().line() as u32;
-    let remedy = match error.kind() {
-        Syntax::RecursionLimitExceeded => return too_deep(line),
-        Syntax::TabNotAllowed
-        | Syntax::TabInBlockIndentation
-        | Syntax::TabInIndentation
-        | Syntax::TabInPlainScalar => "use spaces",
-        Syntax::CommentNotSeparated => "put a space before the #",
-        Syntax::PlainScalarStartsWithDashFlowIndicator => "put the - in quotes",
-        Syntax::UnknownQuotedScalarEscape => "double the backslash, or use single quotes",
-        Syntax::UnknownAnchor => "define the anchor above, or quote a value that starts with *",
-        Syntax::UnexpectedCharacter { character } if character.is_control() => {
-            "remove that control character, which a terminal may have added"
-        }
-        // The parser's message would show the first character of what may be a password.
-        Syntax::UnexpectedCharacter { .. } => {
-            let message = "not valid YAML or JSON: a value has a character that needs quotes";
-            return fault(line, message, "put the value in quotes");
-        }
-        _ => "check the indentation and quotes here and on the line above",
-    };
-    let message =
-        format!("not valid YAML or JSON at column {}: {}", error.marker().col() + 1, error.info());
-    fault(line, message, remedy)
-}
-
-fn fault(line: u32, message: impl Into<String>, remedy: &str) -> Fault {
-    Fault::new(ErrorKind::Parse, message).at(line).remedy(remedy)
-}
-
-fn too_deep(line: u32) -> Fault {
-    past_limit(line, format!("values nest deeper than the limit of {} levels", limits::NESTING))
-}
-
-fn past_limit(line: u32, message: String) -> Fault {
-    Fault::new(ErrorKind::Limit, message).at(line).remedy("simplify the file, or split it")
 }

@@ -7,6 +7,7 @@ mod emit;
 mod located;
 mod report;
 mod scalar;
+mod syntax;
 mod tree;
 mod whitespace;
 
