@@ -48,3 +48,8 @@ pub use model::{Kubeconfig, Secret};
 #[cfg(all(doctest, feature = "client"))]
 #[doc = include_str!("../../docs/client.md")]
 mod client_page {}
+
+#[cfg(all(doctest, feature = "host"))]
+#[doc = include_str!("../../docs/reading.md")]
+#[doc = include_str!("../../docs/credentials.md")]
+mod reading_pages {}

@@ -66,6 +66,7 @@ pub struct ClientCertificate {
 /// A source for the Authorization header.
 #[derive(Clone)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a target has only one")]
 pub enum Authentication {
     /// A bearer token.
     Token {

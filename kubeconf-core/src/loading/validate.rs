@@ -58,7 +58,8 @@ pub(crate) fn cluster(cluster: &Cluster) -> KeyedFaults {
 /// The faults that kubectl finds whatever the scheme.
 pub(crate) fn user(user: &User) -> KeyedFaults {
     let mut faults = Vec::new();
-    if !user.token.is_empty() && !(user.username.is_empty() && user.password.is_empty()) {
+    let has_login = !user.username.is_empty() || !user.password.is_empty();
+    if !user.token.is_empty() && has_login {
         faults.push(both("token", if user.username.is_empty() { "password" } else { "username" }));
     }
     if user.as_user.is_empty() {
