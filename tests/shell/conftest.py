@@ -38,7 +38,7 @@ def apply(kubeconf, tmp_path, out):
             "services": {"g": services},
         }
         (tmp_path / "inventory.yaml").write_text(json.dumps(inventory | more))
-        kubeconf("apply", "inventory.yaml", "--out", folder)
+        kubeconf("apply", "inventory.yaml", "--out", folder, umask=0o077)
 
     return apply
 

@@ -23,7 +23,7 @@ kube_env_clear() {
 
 kube_env_prompt() {
   # KUBECONFIG may have been changed by hand since, and a prompt must not name the wrong cluster.
-  [[ ${KUBECONFIG-} == /*/"${K8S_SERVICE-}-${K8S_CLUSTER-}.config" && $KUBECONFIG != *:* ]] || return 0
+  [[ ${KUBECONFIG-} == */"${K8S_SERVICE-}-${K8S_CLUSTER-}.config" && $KUBECONFIG != *:* ]] || return 0
   local text="${K8S_SERVICE-}/${K8S_CLUSTER-}"
   # zsh looks for its % escapes in the output of a prompt's commands too.
   [[ -z ${ZSH_VERSION-} ]] || text="${text//\%/%%}"
