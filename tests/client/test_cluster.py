@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import subprocess
-import time
 
 import pytest
 
@@ -135,16 +134,14 @@ def test_ready_nodes(kubeconf, apiserver):
     assert "forbidden" in kubeconf(*wait, "--nodes=1", "--as=nobody", code=1).stderr
 
 
-def test_wait_outlasts_the_start_of_a_real_server(kubeconf, tmp_path, record_property):
+def test_wait_outlasts_the_start_of_a_real_server(kubeconf, tmp_path):
     server = ApiServer(tmp_path)
     flags = ["--kubeconfig", server.admin_config]
     with kubeconf.start("wait", *flags, stderr=subprocess.PIPE, text=True) as waiting:
         try:
             assert "connection failed: refused" in waiting.stderr.readline()
             with server.running():
-                ready = time.monotonic()
                 assert waiting.wait(timeout=60) == 0
-                record_property("seconds_after_ready", time.monotonic() - ready)
         finally:
             waiting.kill()
 

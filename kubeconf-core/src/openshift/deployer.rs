@@ -79,3 +79,15 @@ impl Deployer {
         self.0.iter().map(command).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pod_gets_what_is_set_with_nothing_to_expand() {
+        let variables = std::array::from_fn(|index| ("NAME", (index == 2).then(|| "/$(A)".into())));
+        let list = serde_json::to_string(&Deployer(variables).for_pod()).unwrap();
+        assert_eq!(list, r#"[{"name":"NAME","value":"/$$(A)"}]"#);
+    }
+}
