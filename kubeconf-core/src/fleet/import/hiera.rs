@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value, json};
 
-use super::{Imported, OUTPUT_DIR, server_url};
+use super::{HieraOptions, Imported, OUTPUT_DIR, hiera_issuer, server_url};
 use crate::fleet::access::parse_mode;
-use crate::fleet::inventory::{Issuer, check_in_order};
+use crate::fleet::inventory::check_in_order;
 use crate::yaml::{Dialect, Located, Tree};
 use crate::{Fault, Location, Result, text};
 
@@ -19,16 +18,7 @@ const CLUSTERS: &str = "kubernetes::clusters";
 const SERVICES: &str = "profile::kubernetes::deployment_server::services";
 const USER_DEFAULTS: &str = "profile::kubernetes::deployment_server::user_defaults";
 const INCLUDE_ADMIN: &str = "profile::kubernetes::deployment_server::include_admin";
-
-/// Who signs the certificates of an inventory from [`hiera`].
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct HieraOptions {
-    /// The URL of a cfssl server that knows the CA labels. Without it, a CA is created for each.
-    pub cfssl: Option<String>,
-    /// The file of that server's auth key; by default `cfssl.key` beside the inventory.
-    pub auth_key_file: Option<String>,
-}
+const ISSUERS: &str = "kubeconf::deployment_server::issuers";
 
 type Text = Option<Located<String>>;
 type ByGroup<T> = BTreeMap<String, BTreeMap<Located<String>, T>>;
@@ -81,8 +71,7 @@ pub fn hiera(
     let mut data = Data { trees: &trees, faults: vec![], warnings: vec![] };
 
     let (clusters, renewals) = data.clusters()?;
-    let issuers =
-        renewals.iter().map(|(label, seconds)| (label.clone(), issuer(label, *seconds, options)));
+    let issuers = data.issuers(&renewals, options)?;
     let user_defaults = data.lookup::<Option<User>>(USER_DEFAULTS)?;
     let inventory = json!({
         "version": 1,
@@ -94,7 +83,7 @@ pub fn hiera(
             {"users": ["*"], "add": ["view"]},
             {"users": ["*-deploy", "ci"], "add": ["deploy"]},
         ],
-        "issuers": issuers.collect::<Map<_, _>>(),
+        "issuers": issuers,
         "clusters": clusters,
         "services": data.services()?,
     });
@@ -104,8 +93,9 @@ pub fn hiera(
             data.faults.push(fault.remedy("name the Hiera file that has it too"));
         }
     }
+    let creates_cas = options.cfssl.is_none() && data.files_with(ISSUERS).next().is_none();
     check_in_order(data.faults)?;
-    if options.cfssl.is_none() {
+    if creates_cas {
         data.warnings.push(
             "this inventory creates its own CAs, and a new CA is trusted by no cluster; add each to \
              its API servers' --client-ca-file, or sign with the existing ones through --cfssl URL"
@@ -113,21 +103,6 @@ pub fn hiera(
         );
     }
     Imported::checked(inventory, data.warnings)
-}
-
-fn issuer(label: &str, renew_seconds: Option<u32>, options: &HieraOptions) -> Value {
-    let renew_before = renew_seconds.map(|seconds| Duration::from_secs(seconds.into()));
-    // Hiera has no lifetime: that is the signer's setting.
-    let lifetime = Issuer::DEFAULT_LIFETIME;
-    let lifetime =
-        renew_before.filter(|before| *before >= lifetime).map_or(lifetime, |before| before * 2);
-    let auth_key_file = options.auth_key_file.as_deref().unwrap_or("cfssl.key");
-    json!({
-        "local": options.cfssl.is_none().then(|| json!({"create": true})),
-        "cfssl": options.cfssl.as_ref().map(|url| json!({"url": url, "label": label, "auth_key_file": auth_key_file})),
-        "lifetime": format!("{}h", lifetime.as_secs() / 3600),
-        "renew_before": renew_seconds.map(|seconds| format!("{seconds}s")),
-    })
 }
 
 /// The `pki_renew_seconds` of each CA label.
@@ -250,6 +225,29 @@ impl<'a> Data<'a> {
             }
         }
         Ok((clusters, renewals))
+    }
+
+    /// An issuer for each CA label. Data that names any must name all, so that no CA is made unasked.
+    fn issuers(
+        &mut self,
+        renewals: &Renewals,
+        options: &HieraOptions,
+    ) -> Result<Map<String, Value>> {
+        let mut named = self.lookup::<BTreeMap<String, Located<Map<String, Value>>>>(ISSUERS)?;
+        let line = self.files_with(ISSUERS).next().map(|(_, node)| node.line());
+        let mut issuers = Map::new();
+        for (label, seconds) in renewals {
+            let mut issuer = hiera_issuer::unnamed(label, *seconds, options);
+            if let Some(Located { value: settings, line }) = named.remove(label) {
+                self.text(ISSUERS, &Some(Located { value: json!(settings).to_string(), line }));
+                hiera_issuer::overlay(&mut issuer, label, settings);
+            } else if let Some(line) = line.filter(|_| options.cfssl.is_none()) {
+                let fault = Fault::invalid(format!("the CA label {label:?} has no issuer"));
+                self.refuse(ISSUERS, line, fault.remedy(format!("add it to {ISSUERS}")));
+            }
+            issuers.insert(label.clone(), issuer);
+        }
+        Ok(issuers)
     }
 
     fn services(&mut self) -> Result<Map<String, Value>> {

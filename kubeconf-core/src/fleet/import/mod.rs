@@ -1,12 +1,14 @@
 //! Inventories made from other tools' data.
 
 mod hiera;
+mod hiera_issuer;
 mod pillar;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use hiera::{HieraOptions, hiera};
+pub use hiera::hiera;
+pub use hiera_issuer::HieraOptions;
 pub use pillar::{PILLAR_SSL_DIR, pillar};
 
 use super::Inventory;
