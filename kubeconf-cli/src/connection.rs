@@ -115,7 +115,7 @@ impl Connection {
         }
     }
 
-    fn overrides(&self) -> Overrides {
+    pub fn overrides(&self) -> Overrides {
         let text = |flag: &Option<String>| flag.clone().unwrap_or_default();
         let mut overrides = Overrides::new()
             .context(text(&self.context))

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use kubeconf_core::host::Host;
 use kubeconf_core::model::Redact;
 use kubeconf_core::openshift::Deployer;
-use kubeconf_core::{Result, text};
+use kubeconf_core::{Result, host, terraform, text};
 
 use crate::connection::Connection;
 use crate::output;
@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Run the credential plugin, and show the token or certificate that it gives
     #[arg(long)]
     run_plugin: bool,
+    /// Act as a Terraform `external` data source, whose query is a provider's `kubernetes` block
+    #[arg(long, conflicts_with_all = ["explain", "output", "kubeconfig", "provider_block"])]
+    external: bool,
     /// With -o env: where the deployer finds its token [default: the user's tokenFile]
     #[arg(long, value_name = "PATH")]
     bearer_token_file: Option<String>,
@@ -44,9 +47,20 @@ enum Format {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
-        let target = self.connection.resolve()?;
+        let target = if self.external {
+            let query = host::read_argument("-".as_ref())?;
+            terraform::parse_query(query)?.resolve(&self.connection.overrides())?
+        } else {
+            self.connection.resolve()?
+        };
         let mut settings =
             if self.run_plugin { target.credentials().settings()? } else { target.settings() };
+        if self.external {
+            let answer = terraform::Answer::new(&settings, &Host)?;
+            let fields = if self.raw { answer.with_secrets() } else { answer.without_secrets() };
+            output::print(&text::to_json(fields)?)?;
+            return Ok(ExitCode::SUCCESS);
+        }
         if !self.raw {
             settings.redact();
         }

@@ -36,6 +36,8 @@ pub mod openshift;
 #[cfg(feature = "pki")]
 pub mod pki;
 pub mod shell;
+#[cfg(feature = "pki")]
+pub mod terraform;
 pub mod text;
 mod yaml;
 

@@ -14,14 +14,14 @@ use crate::model::{Cluster, Redact, User, redact};
 #[serde(rename_all = "kebab-case")]
 pub struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
-    context: Option<String>,
+    pub(crate) context: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cluster: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     user: Option<String>,
-    namespace: String,
+    pub(crate) namespace: String,
     #[serde(flatten)]
-    cluster_fields: Cluster,
+    pub(crate) cluster_fields: Cluster,
     #[serde(flatten)]
     pub(crate) user_fields: User,
     #[serde(skip_serializing_if = "Option::is_none")]

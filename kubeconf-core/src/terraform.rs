@@ -1,0 +1,164 @@
+//! The protocol of Terraform's `external` data source: one flat object of strings each way.
+//!
+//! ```
+//! use kubeconf_core::{Overrides, loading::Snapshot, terraform};
+//!
+//! let block = terraform::parse_query(r#"{"host": "https://api.test", "token": "hunter2"}"#)?;
+//! let target = block.resolve_in(Snapshot::default(), &Overrides::new())?;
+//! let answer = terraform::Answer::new(&target.settings(), &Snapshot::default())?;
+//! assert_eq!(answer.without_secrets()["host"], "https://api.test");
+//! assert!(!answer.without_secrets().contains_key("token"));
+//! assert_eq!(answer.with_secrets()["token"], "hunter2");
+//! # Ok::<(), kubeconf_core::Error>(())
+//! ```
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::{Map, Value, json};
+
+use crate::loading::{Environment, Pem, ProviderBlock, Settings};
+use crate::model::{Exec, Redact};
+use crate::pki::Certificate;
+use crate::yaml::{Dialect, Tree};
+use crate::{Error, Fault, Location, Result, text};
+
+/// The fields that are not text in a provider block, so that a query has them JSON-encoded.
+const NESTED: [&str; 2] = ["config_paths", "exec"];
+const CA: &str = "cluster_ca_certificate";
+const CERTIFICATE: &str = "client_certificate";
+const KEY: &str = "client_key";
+
+type Fields = BTreeMap<&'static str, String>;
+
+/// Reads a query: a provider block's fields as strings, with `config_paths` and `exec` JSON-encoded.
+pub fn parse_query(query: impl AsRef<[u8]>) -> Result<ProviderBlock> {
+    let parse = || {
+        let text = text::decode(query.as_ref())?;
+        let fields: BTreeMap<String, String> =
+            Tree::parse(&text, Dialect::Settings)?.root().decode()?.strict()?;
+        let fields = fields.into_iter().map(|(name, text)| {
+            let value = if text.is_empty() {
+                Value::Null
+            } else if NESTED.contains(&name.as_str()) {
+                serde_json::from_str(&text).map_err(|_| {
+                    Fault::invalid(format!("{name} is not JSON"))
+                        .remedy("pass it through jsonencode()")
+                })?
+            } else {
+                Value::String(text)
+            };
+            Ok((name, value))
+        });
+        ProviderBlock::parse(text::to_json(&fields.collect::<Result<Map<_, _>>>()?)?)
+    };
+    let block = parse().map_err(|error| within("the query", error))?;
+    Ok(ProviderBlock { origin: Default::default(), ..block })
+}
+
+/// Names the `place` of each fault, and drops its line, which is of a text that the user has not seen.
+fn within(place: &str, error: Error) -> Error {
+    let restate = |fault: Fault| Fault {
+        message: format!("in {place}, {}", fault.message),
+        location: Location::default(),
+        ..fault
+    };
+    Error::check(error.into_iter().map(restate).collect()).expect_err("an error has a fault")
+}
+
+/// Settings under the names that the kubernetes and helm providers take. What is unset is empty.
+#[derive(Clone)]
+pub struct Answer {
+    all: Fields,
+    public: Fields,
+}
+
+impl Answer {
+    /// The answer for `settings`, whose certificate and key files are read from `environment`.
+    pub fn new(settings: &Settings, environment: &dyn Environment) -> Result<Self> {
+        let (cluster, user) = (&settings.cluster_fields, &settings.user_fields);
+        if !user.as_user.is_empty() {
+            let fault = Fault::invalid(
+                "the user impersonates another, which a provider's fields cannot express",
+            );
+            return Err(fault.remedy("give the provider config_path and config_context").into());
+        }
+        let read = |field: &str, file: &str, data: &[u8], parse: fn(&[u8]) -> Result<String>| {
+            let pem = match (file, data) {
+                ("", []) => return Ok(String::new()),
+                (file, []) => Pem::File(file.into()),
+                (_, data) => Pem::Data(data.to_vec().into()),
+            };
+            pem.parse(pem.read_in(environment)?.expose(), |pem| {
+                parse(pem).map_err(|error| within(field, error))
+            })
+        };
+        // Certificates are written anew, since their files may hold keys too.
+        let ca =
+            read(CA, &cluster.certificate_authority, &cluster.certificate_authority_data, |pem| {
+                Ok(Certificate::parse_trusted(pem)?.iter().map(Certificate::to_pem).collect())
+            })?;
+        let certificate =
+            read(CERTIFICATE, &user.client_certificate, &user.client_certificate_data, |pem| {
+                Ok(Certificate::parse_all(pem)?.iter().map(Certificate::to_pem).collect())
+            })?;
+        let key = read(KEY, &user.client_key, user.client_key_data.expose(), |pem| {
+            Ok(text::decode(pem)?.into())
+        })?;
+
+        let mut all = written_fields(settings);
+        all.extend([(CA, ca), (CERTIFICATE, certificate)]);
+        let masked = written_fields(&settings.clone().redacted());
+        let mut public = all.clone();
+        public.retain(|name, value| masked.get(name).is_none_or(|masked| masked == value));
+        public.extend(key.is_empty().then(|| (KEY, String::new())));
+        all.insert(KEY, key);
+        Ok(Self { all, public })
+    }
+
+    /// The fields that hold no secret. The others are absent, so that using one is an error.
+    pub fn without_secrets(&self) -> &BTreeMap<&'static str, String> {
+        &self.public
+    }
+
+    /// Every field. Terraform keeps them in its state, in clear text.
+    pub fn with_secrets(&self) -> &BTreeMap<&'static str, String> {
+        &self.all
+    }
+}
+
+impl fmt::Debug for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.public.fmt(f)
+    }
+}
+
+/// The fields that need no file.
+fn written_fields(settings: &Settings) -> Fields {
+    let (cluster, user) = (&settings.cluster_fields, &settings.user_fields);
+    let plugin_has_run = !user.token.is_empty() || user.has_certificate();
+    let exec = user.exec.as_ref().filter(|_| !plugin_has_run);
+    Fields::from([
+        ("context", settings.context.clone().unwrap_or_default()),
+        ("namespace", settings.namespace.clone()),
+        ("host", cluster.server.clone()),
+        ("insecure", cluster.insecure_skip_tls_verify.to_string()),
+        ("tls_server_name", cluster.tls_server_name.clone()),
+        ("proxy_url", cluster.proxy_url.clone()),
+        ("username", user.username.clone()),
+        ("password", user.password.expose().into()),
+        ("token", user.token.expose().into()),
+        ("exec", exec.map(exec_block).unwrap_or_default()),
+    ])
+}
+
+fn exec_block(exec: &Exec) -> String {
+    let env = exec.env.iter().flatten().map(|it| (&it.name, it.value.expose()));
+    let block = json!({
+        "api_version": exec.api_version,
+        "command": exec.command,
+        "args": exec.args.as_deref().unwrap_or_default(),
+        "env": env.collect::<BTreeMap<_, _>>(),
+    });
+    block.to_string()
+}
