@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+require 'json'
+
+module PuppetX
+  module Kubeconf
+    # Puppet's data as plain JSON, and the means to keep its Sensitive parts out of messages.
+    class Input
+      Sensitive = Puppet::Pops::Types::PSensitiveType::Sensitive
+
+      # In a message or a file name, punctuation may have been escaped or replaced.
+      PUNCTUATION = /(?:\\u\{\h+\}|\\[nrt0]|[^[:alnum:]])+/.freeze
+      WORD_START = /(?<![[:alnum:]])|(?<=\\[nrt0])/.freeze
+
+      attr_reader :data
+
+      def initialize(data)
+        @secrets = []
+        @data = plain(data, [], false)
+      end
+
+      def redact(text)
+        @pattern ||= Regexp.union(@secrets.uniq.sort_by { |it| -it.size }.map { |it| pattern(it) })
+        text.gsub(@pattern, '[redacted]')
+      end
+
+      private
+
+      def plain(value, keys, secret)
+        case value
+        when Sensitive then plain(value.unwrap, keys, true)
+        when Array then value.map { |item| plain(item, keys, secret) }
+        when Hash
+          value.to_h do |key, item|
+            key = plain(key, [], secret)
+            [key, plain(item, keys + [key], secret)]
+          end
+        when nil, :undef then nil
+        when true, false then value
+        else
+          # Puppet resolves a lazy Deferred only where it is an attribute's whole value.
+          return plain(value.resolve, keys, secret) if value.respond_to?(:resolve)
+
+          scalar(value, keys).tap { |it| @secrets << it.to_s if secret && it != '' }
+        end
+      end
+
+      def scalar(value, keys)
+        # Puppet has read an unquoted 0640 as 416. No number above 0777 can have come about that way.
+        is_mode = value.is_a?(Integer) && keys.last == 'mode' && keys[-2] != 'env'
+        return format('%04o', value) if is_mode && value.between?(0, 0o777)
+        return value if value.is_a?(Numeric)
+
+        text = (value.respond_to?(:binary_buffer) ? value.binary_buffer : value.to_s).dup
+        return text if text.force_encoding(Encoding::UTF_8).valid_encoding?
+
+        raise Puppet::Error, 'kubeconf takes text in UTF-8, and a value is not'
+      end
+
+      def pattern(secret)
+        words = secret.scan(/[[:alnum:]]+/)
+        return secret if words.empty?
+
+        /#{WORD_START}#{words.join(PUNCTUATION.to_s)}(?![[:alnum:]])/i
+      end
+    end
+  end
+end

@@ -1,0 +1,54 @@
+# @summary A kubeconfig for each service's users on each cluster, and `kube_env` to choose one.
+#
+# The data has the shapes, and by default the Hiera keys, of Wikimedia's deployment server.
+#
+# @param issuers Who signs for each `pki_intermediate_base`, written as in an inventory.
+# @param clusters The clusters, by group.
+# @param clusters_defaults The settings beneath every cluster's.
+# @param services The services, by cluster group.
+# @param user_defaults The `owner`, `group` and `mode` of services' files.
+# @param include_admin Whether to add an admin kubeconfig for each cluster.
+# @param output_dir The folder of the kubeconfigs.
+# @param prune Whether to delete the files that have left the data.
+# @param adopt Whether to take over files that kubeconf did not write.
+# @param no_owner Whether to ignore owners and groups.
+# @param kube_env The script that gives login shells `kube_env`, or false for none.
+# @param command The kubeconf program.
+class kubeconf::deployment_server (
+  Kubeconf::Settings $issuers,
+  Kubeconf::Settings $clusters = lookup('kubernetes::clusters'),
+  Kubeconf::Settings $clusters_defaults = lookup('kubernetes::clusters_defaults', 'default_value' => {}),
+  Kubeconf::Settings $services = lookup('profile::kubernetes::deployment_server::services'),
+  Kubeconf::Settings $user_defaults = lookup('profile::kubernetes::deployment_server::user_defaults', 'default_value' => {}),
+  Variant[Boolean, Sensitive[Boolean]] $include_admin = lookup('profile::kubernetes::deployment_server::include_admin', 'default_value' => false),
+  Pattern[/\A\//] $output_dir = '/etc/kubernetes',
+  Boolean $prune = false,
+  Boolean $adopt = false,
+  Boolean $no_owner = false,
+  Variant[Pattern[/\A\//], Boolean[false]] $kube_env = '/etc/profile.d/kube_env.sh',
+  String[1] $command = 'kubeconf',
+) {
+  kubeconf_inventory { 'deployment_server':
+    hiera      => {
+      'kubeconf::deployment_server::issuers'                  => $issuers,
+      'kubernetes::clusters'                                  => $clusters,
+      'kubernetes::clusters_defaults'                         => $clusters_defaults,
+      'profile::kubernetes::deployment_server::services'      => $services,
+      'profile::kubernetes::deployment_server::user_defaults' => $user_defaults,
+      'profile::kubernetes::deployment_server::include_admin' => $include_admin,
+    },
+    output_dir => $output_dir,
+    prune      => $prune,
+    adopt      => $adopt,
+    no_owner   => $no_owner,
+    command    => $command,
+  }
+
+  if $kube_env {
+    file { $kube_env:
+      ensure  => file,
+      mode    => '0644',
+      content => epp('kubeconf/kube_env.sh.epp', { 'command' => $command, 'output_dir' => $output_dir }),
+    }
+  }
+}
