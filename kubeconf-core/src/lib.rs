@@ -55,3 +55,7 @@ mod client_page {}
 #[doc = include_str!("../../docs/reading.md")]
 #[doc = include_str!("../../docs/credentials.md")]
 mod reading_pages {}
+
+#[cfg(all(doctest, feature = "host"))]
+#[doc = include_str!("../../docs/editing.md")]
+mod editing_page {}

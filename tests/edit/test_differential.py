@@ -101,6 +101,8 @@ def test_every_case_is_editable(kubeconf, kubectl, outside_data, tmp_path):
     assert cases
     for case in cases:
         folder = shutil.copytree(case, tmp_path / case.name)
+        for path in [folder, *folder.rglob("*")]:
+            path.chmod(0o700)
         files = json.loads((folder / "case.json").read_text())["kubeconfig"]
         place = {"env": {"KUBECONFIG": ":".join(files)}, "cwd": folder}
         before = kubectl.json("config", "view", "--raw", **place)

@@ -71,6 +71,7 @@ fn an_entry_takes_only_its_own_lines_with_it() {
             "users:\n# one\n# two\n- name: b\n",
         ),
         ("users: # all\n- name: a\nx: 1\n", "users: [] # all\nx: 1\n"),
+        ("users:\n- x: |\n    y\n- name: a\n    # a's\n", "users:\n- x: |\n    y\n"),
         ("users: [{name: a}, {name: b}]", "users: [{name: b}]"),
         ("users: [{name: b}, {name: a}]", "users: [{name: b}]"),
         ("users:\n- name: a\n  x: &x 1\nw: *x\nz: *x\n", "users: []\nw: &x 1\nz: *x\n"),
@@ -130,8 +131,8 @@ fn the_encoding_stays() {
 
 #[test]
 fn a_result_that_would_mean_something_else_is_refused() {
-    // Without the entry between them, the comment would become a line of the scalar.
-    let text = "users:\n- name: a\n  x: |\n    y\n- name: b\n    # note\n";
+    // Without the entry between them, the blank line would become a line of the scalar.
+    let text = "users:\n- name: a\n  x: |+\n    y\n- name: b\n\n";
     let error = edited(text, |it| it.remove_user("b")).to_bytes().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Invalid);
 }

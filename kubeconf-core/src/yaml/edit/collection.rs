@@ -104,9 +104,10 @@ impl Splicer<'_> {
         let is_list = entries[0].key.is_none();
         for entry in plan.removed.iter().map(|&index| &entries[index]) {
             match indent(text, entry.start) {
-                Some(margin) => {
-                    self.splice(entry.start - margin.len()..next_line(text, entry.end()), "")
-                }
+                Some(margin) => self.splice(
+                    entry.start - margin.len()..after_entry(text, entry.end(), margin.len()),
+                    "",
+                ),
                 None => self.splice(entry.start..entry.end(), ""),
             }
         }
@@ -121,14 +122,7 @@ impl Splicer<'_> {
             return;
         }
         let column = entries[0].start - line_start(text, entries[0].start);
-        let mut at = next_line(text, node.range.end);
-        // Comments that are indented under the last entry stay with it.
-        while let rest = text[at..].trim_start_matches(BLANKS)
-            && rest.starts_with('#')
-            && text.len() - rest.len() - at > column
-        {
-            at = next_line(text, at);
-        }
+        let at = after_entry(text, node.range.end, column);
         for (key, value) in plan.added {
             let entry = match key {
                 Some(key) => Value::from_iter([(key, value)]),
@@ -167,6 +161,18 @@ impl Splicer<'_> {
             self.splice(comma..comma + 1, "");
         }
     }
+}
+
+/// The line after the entry at `column` that ends at `end`. Comments indented under it are its own.
+fn after_entry(text: &str, end: usize, column: usize) -> usize {
+    let mut at = next_line(text, end);
+    while let rest = text[at..].trim_start_matches(BLANKS)
+        && rest.starts_with('#')
+        && text.len() - rest.len() - at > column
+    {
+        at = next_line(text, at);
+    }
+    at
 }
 
 fn plan_list<'a>(
