@@ -11,6 +11,9 @@ pub const NESTING: usize = 100;
 /// The keys, values, lists and mappings written in one input.
 pub const NODES: usize = 8_000_000;
 
+/// The anchors defined in one input.
+pub const ANCHORS: usize = 100_000;
+
 /// What all the aliases of one input expand to. Each node counts as its text plus 64 bytes.
 pub const ALIAS_BYTES: usize = 128 << 20;
 

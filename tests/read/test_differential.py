@@ -329,7 +329,7 @@ def test_resolve_predicts_the_request_of_kubectl(kubeconf, kubectl, recorder, tm
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(partial(compare, root=tmp_path, **shared), range(COUNT)))
     unexplained = [details[0] for outcome, *details in results if outcome == "unexplained"]
-    assert not unexplained, f"{len(unexplained)} differ:\n" + "\n".join(unexplained[:10])
-    tally = collections.Counter(note for result in results for note in result)
+    tally = collections.Counter(note for it in results if it[0] != "unexplained" for note in it)
     print(f"\nseed {SEED}, {COUNT} cases:", json.dumps(dict(tally.most_common()), indent=2))
+    assert not unexplained, f"{len(unexplained)} differ:\n" + "\n".join(unexplained[:10])
     assert tally["same request"] > COUNT / 3

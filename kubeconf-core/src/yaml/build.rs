@@ -169,6 +169,11 @@ impl<'text> Builder<'text> {
                 format!("the input has more than the limit of {} values", limits::NODES),
             ));
         }
+        if self.anchors.len() > limits::ANCHORS {
+            let message =
+                format!("the input has more than the limit of {} anchors", limits::ANCHORS);
+            return Err(past_limit(line, message));
+        }
         self.tree.nodes.push(Stored { line, shape });
         Ok(self.tree.nodes.len() as NodeId - 1)
     }
