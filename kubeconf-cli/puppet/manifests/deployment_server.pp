@@ -20,7 +20,9 @@ class kubeconf::deployment_server (
   Kubeconf::Settings $clusters_defaults = lookup('kubernetes::clusters_defaults', 'default_value' => {}),
   Kubeconf::Settings $services = lookup('profile::kubernetes::deployment_server::services'),
   Kubeconf::Settings $user_defaults = lookup('profile::kubernetes::deployment_server::user_defaults', 'default_value' => {}),
-  Variant[Boolean, Sensitive[Boolean]] $include_admin = lookup('profile::kubernetes::deployment_server::include_admin', 'default_value' => false),
+  Variant[Boolean, Sensitive[Boolean]] $include_admin = lookup(
+    'profile::kubernetes::deployment_server::include_admin', 'default_value' => false,
+  ),
   Pattern[/\A\//] $output_dir = '/etc/kubernetes',
   Boolean $prune = false,
   Boolean $adopt = false,
