@@ -69,6 +69,8 @@ class Puppet:
             f"--ssldir={var}/ssl",
             f"--modulepath={self.folder}/modules",
             f"--lastrunreport={report}",
+            # The account `puppet` does not exist in a user namespace.
+            "--no-manage_internal_file_permissions",
             "--color=false",
             "--detailed-exitcodes",
             *flags,
