@@ -39,6 +39,7 @@ pub mod shell;
 #[cfg(feature = "pki")]
 pub mod terraform;
 pub mod text;
+pub mod values;
 mod yaml;
 
 pub use error::{Error, ErrorKind, Fault, Location, Result};

@@ -15,6 +15,7 @@ pub mod blocking;
 mod config;
 mod dial;
 mod failure;
+mod foreign;
 mod headers;
 mod proxy;
 mod rate;
@@ -29,6 +30,7 @@ mod tls;
 mod wait;
 mod whoami;
 
+pub use foreign::{Connector, Pass, Throttle};
 pub use kube_client;
 pub use wait::{Ready, Wait};
 pub use whoami::UserInfo;

@@ -5,6 +5,7 @@
 
 mod changes;
 mod command;
+mod declared;
 mod diff;
 mod document;
 pub(crate) mod encoding;
@@ -15,6 +16,7 @@ mod section;
 
 pub use changes::{Action, Change};
 pub use command::Edit;
+pub use declared::Entries;
 pub(crate) use diff::masked_diff;
 pub use document::Document;
 pub use fields::{ClusterFields, ContextFields, UserFields};

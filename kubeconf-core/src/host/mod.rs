@@ -14,6 +14,8 @@ pub mod shell;
 pub(crate) mod staged;
 
 pub use credentials::{Credential, Credentials};
+#[cfg(feature = "fleet")]
+pub use edit::Ownership;
 pub use edit::{
     EditOptions, EditOutcome, Editor, MergeOutcome, edit, merge, merge_into, read_secret,
     read_to_embed,

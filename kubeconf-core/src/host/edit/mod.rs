@@ -5,6 +5,8 @@ mod durable;
 mod file;
 mod in_place;
 mod lock;
+#[cfg(feature = "fleet")]
+mod ownership;
 mod replace;
 
 use std::path::Path;
@@ -16,6 +18,8 @@ use serde::Serialize;
 pub(super) use self::commands::edit_files;
 pub use self::commands::{MergeOutcome, merge, merge_into, read_secret, read_to_embed};
 use self::file::Opened;
+#[cfg(feature = "fleet")]
+pub use self::ownership::Ownership;
 use crate::Result;
 use crate::edit::{Change, Document};
 

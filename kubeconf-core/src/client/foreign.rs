@@ -1,0 +1,138 @@
+//! A target's connection, for an HTTP client that is not ours, such as Python's.
+
+use super::rate::RateLimit;
+use super::tls::Identity;
+use super::{headers, proxy, renewal, runtime};
+use crate::host::{Credential, Credentials};
+use crate::loading::Pem;
+use crate::model::SecretData;
+use crate::openshift::ConnectionOverrides;
+use crate::pki::Certificate;
+use crate::{Result, Secret, Target};
+
+/// Everything that another HTTP client needs to connect as kubectl would.
+///
+/// ```
+/// use kubeconf_core::{LoadingRules, Overrides, client::Connector};
+///
+/// let overrides = Overrides::new().server("https://api.test").token("hunter2").as_user("ci");
+/// let connector = Connector::new(LoadingRules::text("").load()?.resolve(&overrides)?);
+/// assert_eq!(connector.headers()?, [("impersonate-user".into(), "ci".into())]);
+/// assert_eq!(connector.pass(None, || false)?.authorization.unwrap().expose(), "Bearer hunter2");
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Connector {
+    target: Target,
+    credentials: Credentials,
+}
+
+/// What one request presents and trusts, checked and in plain PEM.
+#[derive(Clone, Debug, Default)]
+pub struct Pass {
+    /// The value of the Authorization header.
+    pub authorization: Option<Secret>,
+    /// The client certificate, its chain and its key.
+    pub identity: Option<Secret>,
+    /// The CA certificates to trust, in place of the system's.
+    pub trust: Option<String>,
+    credential: Credential,
+    ca: Option<SecretData>,
+}
+
+impl Connector {
+    /// Nothing is read or run yet.
+    pub fn new(target: Target) -> Self {
+        Self { credentials: target.credentials(), target }
+    }
+
+    /// The target.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The source of its credentials, which every pass shares.
+    pub fn credentials(&self) -> &Credentials {
+        &self.credentials
+    }
+
+    /// The proxy's URL, from the target or the environment.
+    pub fn proxy(&self) -> Result<Option<Secret>> {
+        let configured = self.target.proxy_url.as_ref().map(Secret::expose);
+        let url = proxy::url(&renewal::server(&self.target)?, configured)?;
+        Ok(url.map(|url| url.to_string().into()))
+    }
+
+    /// The impersonation headers. A name may be repeated.
+    pub fn headers(&self) -> Result<Vec<(String, String)>> {
+        let headers = headers::impersonation(&self.target)?;
+        let text = |value: &http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into();
+        Ok(headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect())
+    }
+
+    /// The pass for a request made now. This blocks while a plugin runs, until `cancelled`.
+    ///
+    /// While a renewal leaves a file unusable, that part of the `last` pass stands.
+    pub fn pass(&self, last: Option<&Pass>, cancelled: impl Fn() -> bool) -> Result<Pass> {
+        let mut pass = last.cloned().unwrap_or_default();
+        let credential = self.credentials.get_unless(cancelled)?;
+        pass.authorization = credential.authorization();
+        if let Some(authorization) = &pass.authorization {
+            headers::value("the token", authorization.expose())?;
+        }
+        let in_use = std::mem::replace(&mut pass.credential, credential).certificate_and_key;
+        if pass.credential.certificate_and_key != in_use {
+            let pem = |it: Identity| (it.chain.to_pem() + it.key.to_pem().expose()).into();
+            match Identity::of(&pass.credential, &self.target) {
+                Ok(identity) => pass.identity = identity.map(pem),
+                Err(_) if in_use.is_some() && !renewal::uses_plugin(&self.target) => {}
+                Err(error) => {
+                    self.reject(&pass);
+                    return Err(error);
+                }
+            }
+        }
+        match self.renew_trust(&mut pass) {
+            Err(error) if last.is_none() => Err(error),
+            _ => Ok(pass),
+        }
+    }
+
+    /// Says that the server answered `pass` with 401, so that the next one runs the plugin again.
+    pub fn reject(&self, pass: &Pass) {
+        self.credentials.reject(&pass.credential);
+    }
+
+    fn renew_trust(&self, pass: &mut Pass) -> Result<()> {
+        let Some(pem) = &self.target.certificate_authority else { return Ok(()) };
+        // A pipe has its contents once.
+        if pass.ca.is_none() || matches!(pem, Pem::File(file) if file.is_file()) {
+            let ca = pem.read()?;
+            if pass.ca.as_ref() != Some(&ca) {
+                let cas = pem.parse(ca.expose(), Certificate::parse_trusted)?;
+                pass.trust = Some(cas.iter().map(Certificate::to_pem).collect());
+                pass.ca = Some(ca);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The rate limit of [`Target::client_with`], for another HTTP client.
+pub struct Throttle(RateLimit);
+
+impl Throttle {
+    /// A limit with its whole burst left.
+    pub fn new(overrides: &ConnectionOverrides) -> Self {
+        Self(RateLimit::new(overrides.rate_limit()))
+    }
+
+    /// Blocks until a request for `path`, with its query, may go, or until `cancelled`.
+    pub fn admit(&self, path: &str, cancelled: impl FnMut() -> bool) -> Result<()> {
+        let admitted = async {
+            self.0.admit(&path.parse().unwrap_or_default()).await;
+            Ok(())
+        };
+        runtime::run(admitted, cancelled)
+    }
+}
