@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import pytest
 
-from peers.programs import KUBECONF, ROOT, Program, find
+from peers.programs import KUBECONF, PYTHON_SOURCE, ROOT, Program, find
 
 FENCE = re.compile(r'^```(\w*)[^\n]*?(?: title="([^"]+)")?\n(.*?)^```\n', re.MULTILINE | re.DOTALL)
 EXAMPLE_SERVER = "https://127.0.0.1:6443"
@@ -91,7 +91,8 @@ def test_examples_run_and_print_what_the_page_says(path, tmp_path, request):
     search_path = f"{KUBECONF.parent}:{find('kubectl').parent}:/usr/bin:/bin"
 
     bash = Program(Path(shutil.which("bash")), tmp_path)
-    bash("-c", script(page, scratch), cwd=folder, env={"PATH": search_path, "REPO": ROOT})
+    env = {"PATH": search_path, "PYTHONPATH": PYTHON_SOURCE, "REPO": ROOT}
+    bash("-c", script(page, scratch), cwd=folder, env=env)
 
     for index, block in enumerate(page):
         if is_runnable(block) and block.output is not None:

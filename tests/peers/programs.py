@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug"
 KUBECONF = Path(os.environ.get("KUBECONF_TEST_BINARY", BUILD / "kubeconf"))
+PYTHON_SOURCE = ROOT / "kubeconf-py/python"
 FROM_DEBIAN = {
     "cfssl": "golang-cfssl",
     "cfssljson": "golang-cfssl",
