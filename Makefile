@@ -1,13 +1,23 @@
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/venv/bin:$(PATH)
 
-.PHONY: test lint tools
+.PHONY: test test-packaging extension lint tools
 
 ## Install the test tools, then run every check and test.
-test: lint
+test: lint extension
 	cargo test --workspace --locked
 	cargo build --workspace --locked --bins --examples
-	pytest
+	cd kubeconf-py && python -m mypy.stubtest kubeconf --mypy-config-file pyproject.toml
+	pytest --ignore tests/packaging
+	$(MAKE) test-packaging
+
+## Build the wheels, source distributions and crates, install each elsewhere, and run it.
+test-packaging: tools
+	pytest tests/packaging
+
+## Build the Python extension for debugging, and install this checkout's package in .tools/venv.
+extension: tools
+	VIRTUAL_ENV=$(TOOLS)/venv maturin develop --quiet --locked --manifest-path kubeconf-py/Cargo.toml
 
 lint: tools
 	cargo fmt --all --check
@@ -15,6 +25,7 @@ lint: tools
 	scripts/check-features
 	ruff check
 	ruff format --check
+	mypy --config-file kubeconf-py/pyproject.toml
 	scripts/lint-scripts
 
 tools:

@@ -1,0 +1,145 @@
+"""Read, edit, merge and generate kubeconfigs, with kubectl's semantics.
+
+    target = kubeconf.load().resolve(context="prod", namespace="web")
+    api = kubernetes.client.CoreV1Api(target.api_client())
+
+Wherever a function takes input, a `str` or `Path` names a file, `bytes` are a file's contents,
+and a mapping is its data. A duration is a `timedelta`, seconds, or text such as `"1h30m"`.
+"""
+
+from ._loading import Config, Target, load, resolve_provider
+from ._native import VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._editing import Document, Files, edit, generate, merge
+    from ._errors import (
+        ApplyError,
+        ConflictError,
+        CredentialError,
+        Error,
+        FileError,
+        InvalidError,
+        LimitError,
+        LockedError,
+        NotFoundError,
+        ParseError,
+        ServerError,
+        SignerError,
+    )
+    from ._fleet import (
+        Plan,
+        import_hiera,
+        import_pillar,
+        kube_env,
+        names,
+        plan,
+        status,
+        written_kubeconfigs,
+    )
+    from ._lint import Finding, LintReport, lint
+    from ._pki import (
+        Authority,
+        Certificate,
+        CfsslSigner,
+        Identity,
+        KubernetesSigner,
+        bundle,
+        certificate_request,
+        generate_key,
+    )
+    from ._results import (
+        ContextSummary,
+        EntryChange,
+        Expiry,
+        Explanation,
+        Fault,
+        FileChange,
+        Imported,
+        Names,
+        Outcome,
+        Progress,
+        Ready,
+        Rename,
+        Report,
+        Setting,
+        UserInfo,
+        WrittenKubeconfig,
+    )
+    from ._types import GenerateOptions, Overrides
+else:
+
+    def __getattr__(name):
+        # Reading a kubeconfig needs none of these, nor the standard modules that they import.
+        if name in __all__:
+            for module in ("_errors", "_results", "_types", "_editing", "_fleet", "_lint", "_pki"):
+                members = vars(__import__(module, globals(), level=1))
+                if name in members:
+                    return globals().setdefault(name, members[name])
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return [*__all__, "__version__"]
+
+
+__version__ = VERSION
+__all__ = [
+    "ApplyError",
+    "Authority",
+    "Certificate",
+    "CfsslSigner",
+    "Config",
+    "ConflictError",
+    "ContextSummary",
+    "CredentialError",
+    "Document",
+    "EntryChange",
+    "Error",
+    "Expiry",
+    "Explanation",
+    "Fault",
+    "FileChange",
+    "FileError",
+    "Files",
+    "Finding",
+    "GenerateOptions",
+    "Identity",
+    "Imported",
+    "InvalidError",
+    "KubernetesSigner",
+    "LimitError",
+    "LintReport",
+    "LockedError",
+    "Names",
+    "NotFoundError",
+    "Outcome",
+    "Overrides",
+    "ParseError",
+    "Plan",
+    "Progress",
+    "Ready",
+    "Rename",
+    "Report",
+    "ServerError",
+    "Setting",
+    "SignerError",
+    "Target",
+    "UserInfo",
+    "WrittenKubeconfig",
+    "bundle",
+    "certificate_request",
+    "edit",
+    "generate",
+    "generate_key",
+    "import_hiera",
+    "import_pillar",
+    "kube_env",
+    "lint",
+    "load",
+    "merge",
+    "names",
+    "plan",
+    "resolve_provider",
+    "status",
+    "written_kubeconfigs",
+]

@@ -1,0 +1,182 @@
+"""Editing, merging and generating."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._commands import Commands
+from ._results import Outcome
+from ._types import Duration, GenerateOptions, Source, StrPath
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Document(Commands[None]):
+    """One kubeconfig's text. A change leaves every other byte, comments included, as it was.
+
+    `Document(source)` is a copy in memory; `edit` changes a file.
+    """
+
+    def __init__(self, source: Source | _native.Document = b"") -> None:
+        self._native = source if isinstance(source, _native.Document) else _native.Document(source)
+        self._notes: dict[str, list[Any]] = {"warnings": [], "renames": []}
+        self._saved: dict[str, Any] | None = None
+
+    @property
+    def _open(self) -> _native.Document:
+        if self._saved is not None:
+            raise ValueError("this edit is over; make changes inside its `with` block")
+        return self._native
+
+    def _run(self, command: tuple[str, str | None, object]) -> None:
+        self._notes["warnings"] += self._open.run(command)
+
+    def rename_cluster(self, old: str, new: str) -> None:
+        """Renames a cluster, in the contexts that refer to it too."""
+        self._open.rename_cluster(old, new)
+
+    def rename_user(self, old: str, new: str) -> None:
+        """Renames a user, in the contexts that refer to it too."""
+        self._open.rename_user(old, new)
+
+    def delete_cluster(self, name: str) -> None:
+        """Removes a cluster, whatever refers to it."""
+        self._open.delete_cluster(name)
+
+    def delete_user(self, name: str) -> None:
+        """Removes a user, whatever refers to it."""
+        self._open.delete_user(name)
+
+    def merge(
+        self, sources: Sequence[Source], *, overwrite: bool = False, domain: str | None = None
+    ) -> None:
+        """Adds every entry of `sources`. One whose name is taken is renamed, unless `overwrite`."""
+        merged = self._open.merge(sources, {"overwrite": overwrite, "domain": domain})
+        for key, notes in self._notes.items():
+            notes += merged[key]
+
+    def generate(self, domain: str, **options: Unpack[GenerateOptions]) -> None:
+        """Adds or refreshes the cluster, user and context for a cluster's domain."""
+        self._open.generate({"domain": domain, **options})
+
+    def ensure_contents(self, contents: Source) -> None:
+        """Makes the document say what the kubeconfig `contents` says, and nothing else."""
+        self._open.ensure_contents(contents)
+
+    def ensure_present(
+        self,
+        name: str,
+        *,
+        cluster: Mapping[str, Any] | None = None,
+        user: Mapping[str, Any] | None = None,
+        context: Mapping[str, Any] | None = None,
+        current: bool = False,
+    ) -> None:
+        """Makes the entries called `name` exactly as given, under their kubeconfig keys.
+
+        A cluster and a user together get a context that joins them.
+        """
+        entries = {"cluster": cluster, "user": user, "context": context}
+        self._open.ensure_present({"name": name, "current": current, **entries})
+
+    def ensure_absent(self, name: str) -> None:
+        """Removes the context, cluster and user called `name`, but none that a context needs."""
+        self._notes["warnings"] += self._open.ensure_absent(name)
+
+    @property
+    def outcome(self) -> Outcome:
+        """The changes so far; after an `edit`, those that were saved."""
+        outcome = self._saved or {"changes": self._native.changes(), "warnings": []}
+        notes = {key: [*outcome.get(key, ()), *notes] for key, notes in self._notes.items()}
+        return Outcome(outcome | notes)
+
+    def diff(self) -> str:
+        """A unified diff of the changes, with secrets masked."""
+        return self._native.diff()
+
+    def to_bytes(self) -> bytes:
+        """The file's new contents, with its secrets."""
+        return self._native.to_bytes()
+
+    def to_dict(self, *, raw: bool = False) -> dict[str, Any]:
+        """What the document says. Secrets are masked unless `raw`."""
+        return self._native.to_dict(raw)
+
+    def __repr__(self) -> str:
+        return f"<Document with {len(self.outcome.changes)} changes>"
+
+
+@contextmanager
+def edit(
+    path: StrPath,
+    *,
+    dry_run: bool = False,
+    lock_timeout: Duration | None = None,
+    owner: str | int | None = None,
+    group: str | int | None = None,
+    mode: str | None = None,
+) -> Iterator[Document]:
+    """Changes a kubeconfig under kubectl's lock. A missing file reads as empty.
+
+    The file is replaced in one step when the `with` block ends, and not at all if that raises.
+    It keeps its owner, group and mode (such as `"0640"`) unless they are given; a new one is 0600.
+    """
+    native = _native.Document.open(path, (dry_run, lock_timeout))
+    document, saved = Document(native), dict[str, Any](changes=[], warnings=[])
+    try:
+        yield document
+        saved = native.commit({"owner": owner, "group": group, "mode": mode})
+    finally:
+        native.close()
+        document._saved = saved
+
+
+class Files(Commands[Outcome]):
+    """The files that `load(paths)` reads. Each command is saved at once, where kubectl would."""
+
+    def __init__(
+        self,
+        paths: StrPath | Sequence[StrPath] | None = None,
+        *,
+        dry_run: bool = False,
+        lock_timeout: Duration | None = None,
+    ) -> None:
+        self._paths, self._writing = paths, (dry_run, lock_timeout)
+
+    def _run(self, command: tuple[str, str | None, object]) -> Outcome:
+        return Outcome(_native.edit_files(self._paths, command, self._writing))
+
+
+def merge(
+    sources: Sequence[Source],
+    *,
+    into: StrPath | None = None,
+    overwrite: bool = False,
+    domain: str | None = None,
+    dry_run: bool = False,
+) -> Document:
+    """Merges kubeconfigs, losing nothing, `into` a file or else into a new document."""
+    with _target(into, dry_run) as document:
+        document.merge(sources, overwrite=overwrite, domain=domain)
+    return document
+
+
+def generate(
+    domain: str,
+    *,
+    into: StrPath | None = None,
+    dry_run: bool = False,
+    **options: Unpack[GenerateOptions],
+) -> Document:
+    """Makes one cluster's entries from `GenerateOptions`, in the file `into` or a new document."""
+    with _target(into, dry_run) as document:
+        document.generate(domain, **options)
+    return document
+
+
+def _target(path: StrPath | None, dry_run: bool) -> AbstractContextManager[Document]:
+    return nullcontext(Document()) if path is None else edit(path, dry_run=dry_run)

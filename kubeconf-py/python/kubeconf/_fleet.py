@@ -1,0 +1,95 @@
+"""Inventories: import, plan, apply and status."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from . import _native
+from ._errors import ApplyError
+from ._results import Expiry, FileChanges, Imported, Names, Progress, Report, WrittenKubeconfig
+from ._types import Source, StrPath
+
+
+class Plan(FileChanges):
+    """What would make an output folder match an inventory. It holds no secret."""
+
+    _job: _native.Job
+    _options: dict[str, bool]
+
+    def apply(self, *, progress: Callable[[Progress], object] | None = None) -> Report:
+        """Carries the plan out. It looks at the folder again first, under the folder's lock.
+
+        If a signer fails, the rest goes ahead and then `ApplyError` is raised.
+        `progress` is called from several threads.
+        """
+        tell = None if progress is None else lambda step: progress(Progress(step))
+        unchanged, done, failures = self._job.apply(self._options, tell)
+        report = Report(done, unchanged=unchanged)
+        if failures:
+            error = ApplyError("\n".join(failures), report.failures)
+            error.report = report
+            raise error
+        return report
+
+
+def plan(
+    inventory: Source,
+    *,
+    out: StrPath | None = None,
+    base: StrPath = ".",
+    no_owner: bool = False,
+    prune: bool = False,
+    adopt: bool = False,
+    rotate_keys: bool = False,
+    diff: bool = False,
+) -> Plan:
+    """What `kubeconf apply` would change, with its flags as keywords. Nothing is written.
+
+    Relative paths start at the inventory's folder or, if it is not a file, at `base`.
+    """
+    job = _job(inventory, base, out)
+    options = dict(no_owner=no_owner, prune=prune, adopt=adopt, rotate_keys=rotate_keys, diff=diff)
+    unchanged, changes = job.plan(options)
+    return Plan(changes, unchanged=unchanged, _job=job, _options=options)
+
+
+def status(inventory: Source, *, out: StrPath | None = None, base: StrPath = ".") -> list[Expiry]:
+    """An inventory's certificates and CAs, the soonest to expire first."""
+    return list(map(Expiry, _job(inventory, base, out).status()))
+
+
+def _job(inventory: Source, base: StrPath, out: StrPath | None) -> _native.Job:
+    # The working directory may change between a plan and its application.
+    return _native.Job(inventory, base, None if out is None else os.path.abspath(out))
+
+
+def written_kubeconfigs(folder: StrPath) -> list[WrittenKubeconfig]:
+    """The service and admin kubeconfigs that were applied to an output folder."""
+    return list(map(WrittenKubeconfig, _native.written_kubeconfigs(folder)))
+
+
+def kube_env(folder: StrPath, service: str, cluster: str) -> dict[str, str]:
+    """The variables that the shell's `kube_env` sets for an output folder, `KUBECONFIG` first."""
+    return _native.kube_env(folder, service, cluster)
+
+
+def names(role: str, domain: str, *, stem: str | None = None) -> Names:
+    """The entry names for a role on a cluster domain; with `stem`, for a service's user."""
+    return Names(_native.names(role, domain, stem))
+
+
+def import_hiera(
+    sources: Sequence[Source], *, cfssl: str | None = None, auth_key_file: StrPath | None = None
+) -> Imported:
+    """An inventory from the Hiera data of Wikimedia's deployment server class.
+
+    The first source that has a key gives its value. With the URL `cfssl`, no CA is created.
+    """
+    options = {"cfssl": cfssl, "auth_key_file": auth_key_file}
+    text, imported = _native.import_hiera(sources, options)
+    return Imported(imported, _text=text)
+
+
+def import_pillar(pillar: Source, *, ssl_dir: StrPath | None = None) -> Imported:
+    """An inventory from a master or pool pillar of salt-formula-kubernetes."""
+    text, imported = _native.import_pillar(pillar, None if ssl_dir is None else os.fspath(ssl_dir))
+    return Imported(imported, _text=text)

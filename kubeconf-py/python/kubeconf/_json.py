@@ -1,0 +1,27 @@
+"""Mappings cross to the native module as JSON."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence, Set
+from datetime import timedelta
+
+
+def dump(mapping: object) -> str:
+    return json.dumps(mapping, default=_plain, ensure_ascii=False)
+
+
+def _plain(value: object) -> object:
+    match value:
+        case Mapping():
+            return dict(value)
+        case os.PathLike():
+            return os.fspath(value)
+        case bytes() if value.isascii():
+            return value.decode()
+        case timedelta():
+            return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
+        case Set():
+            return sorted(value)
+        case Sequence() if not isinstance(value, bytes | bytearray):
+            return list(value)
+    raise TypeError(f"a value of the type {type(value).__name__} cannot be a setting")

@@ -1,0 +1,201 @@
+"""Loading and resolving. Every program pays for this module, so it imports others on demand."""
+
+from __future__ import annotations
+
+import kubeconf
+
+from . import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from datetime import timedelta
+    from pathlib import Path
+    from ssl import SSLContext
+    from typing import Any
+
+    from typing_extensions import Unpack
+
+    from ._types import Duration, Overrides, Paths, Source
+
+
+def load(paths: Paths = None) -> Config:
+    """Reads and merges kubeconfigs as kubectl does. It writes nothing, and runs nothing.
+
+    With no `paths`, those are the files in `KUBECONFIG`, or else `~/.kube/config`. One path must
+    exist. In a list, missing files are skipped and the first to define a name wins.
+    """
+    return Config(_native.Loaded(paths))
+
+
+def resolve_provider(block: Source, **overrides: Unpack[Overrides]) -> Target:
+    """Resolves the `kubernetes` block of a Terraform provider, with its `KUBE_*` variables."""
+    return Target(_native.resolve_provider(block, overrides))
+
+
+class Config:
+    """Merged kubeconfigs, from `load`."""
+
+    __slots__ = ("_native",)
+
+    def __init__(self, native: _native.Loaded) -> None:
+        self._native = native
+
+    def resolve(self, **overrides: Unpack[Overrides]) -> Target:
+        """The server and identity that kubectl would use, given `Overrides`. No plugin is run."""
+        return Target(self._native.resolve(overrides))
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that were looked at, strongest first, the missing ones included."""
+        return self._native.files()
+
+    @property
+    def current_context(self) -> str | None:
+        """The name of the current context, whether or not such a context exists."""
+        return self._native.current_context()
+
+    def contexts(self) -> list[kubeconf.ContextSummary]:
+        """Every context, in order of name."""
+        return list(map(kubeconf.ContextSummary, self._native.contexts()))
+
+    def to_dict(
+        self,
+        *,
+        raw: bool = False,
+        minify: bool = False,
+        flatten: bool = False,
+        context: str | None = None,
+    ) -> dict[str, Any]:
+        """What `kubectl config view` shows. Secrets are masked, unless `raw` or `flatten`.
+
+        `minify` keeps the current context, or `context`, alone. `flatten` embeds the files.
+        """
+        return self._native.to_dict((raw, minify, flatten, context))
+
+    def to_yaml(
+        self,
+        *,
+        raw: bool = False,
+        minify: bool = False,
+        flatten: bool = False,
+        context: str | None = None,
+    ) -> str:
+        """Like `to_dict`, as text in kubectl's layout."""
+        return self._native.to_yaml((raw, minify, flatten, context))
+
+    def __repr__(self) -> str:
+        return f"<Config current_context={self.current_context!r}>"
+
+
+class Target:
+    """One server and one identity, from `Config.resolve`. Threads may share it."""
+
+    __slots__ = ("_native",)
+
+    def __init__(self, native: _native.Target) -> None:
+        self._native = native
+
+    @property
+    def server(self) -> str:
+        """The server's URL, with any path prefix."""
+        return self._native.server()
+
+    @property
+    def namespace(self) -> str:
+        """The namespace of requests that name none."""
+        return self._native.namespace()
+
+    @property
+    def token(self) -> str | None:
+        """The bearer token of a request made now. This reads a token file, or runs a plugin."""
+        return self._native.token()
+
+    @property
+    def context(self) -> str | None:
+        """The name of the selected context."""
+        return self._native.names()[0]
+
+    @property
+    def cluster(self) -> str | None:
+        """The name of the selected cluster."""
+        return self._native.names()[1]
+
+    @property
+    def user(self) -> str | None:
+        """The name of the selected user."""
+        return self._native.names()[2]
+
+    @property
+    def timeout(self) -> timedelta | None:
+        """How long a request may take."""
+        return self._native.timeout()
+
+    @property
+    def proxy(self) -> str | None:
+        """The URL of the proxy that kubectl would use, with any password."""
+        return self._native.proxy()
+
+    def to_dict(self, *, raw: bool = False, run_plugin: bool = False) -> dict[str, Any]:
+        """The effective settings, under their kubeconfig keys. Secrets are masked unless `raw`."""
+        return self._native.to_dict(raw, run_plugin)
+
+    def explain(self, *, raw: bool = False, run_plugin: bool = False) -> kubeconf.Explanation:
+        """Where each setting came from, and what it shadowed or dropped."""
+        explanation, text = self._native.explain(raw, run_plugin)
+        return kubeconf.Explanation(explanation, _text=text)
+
+    def api_client(self, *, qps: float | None = None, burst: int | None = None) -> Any:
+        """A `kubernetes.client.ApiClient` that connects and authenticates as kubectl would.
+
+        It follows renewed files and plugin credentials. With `qps` or `burst` it has a rate limit.
+        """
+        from ._kubernetes import api_client
+
+        return api_client(self._native, qps, burst)
+
+    def ssl_context(self) -> SSLContext:
+        """The CA, server name and present client certificate. It works for this server alone."""
+        from ._tls import ServerContext
+
+        return ServerContext.create(self._native, self._native.get_pass(None))
+
+    def headers(self) -> list[tuple[str, str]]:
+        """The authorization and impersonation headers of a request made now. Names may repeat."""
+        authorization = self._native.get_pass(None).authorization()
+        headers = self._native.headers()
+        return [("authorization", authorization), *headers] if authorization else headers
+
+    def whoami(self) -> kubeconf.UserInfo:
+        """Asks the server whom the credentials belong to."""
+        return kubeconf.UserInfo(self._native.whoami())
+
+    def wait(
+        self,
+        timeout: Duration | None = None,
+        *,
+        interval: Duration | None = None,
+        count: int = 1,
+        nodes: int = 0,
+        on_failure: Callable[[kubeconf.Fault], object] | None = None,
+    ) -> kubeconf.Ready:
+        """Waits until the server is ready `count` times in a row, with that many ready `nodes`.
+
+        By default it checks four times a second for five minutes; a `timeout` of zero checks once.
+        `on_failure` hears, on another thread, of each failure that differs from the one before.
+        """
+        tell = None if on_failure is None else lambda fault: on_failure(kubeconf.Fault(fault))
+        return kubeconf.Ready(self._native.wait(timeout, interval, count, nodes, tell))
+
+    def deployer_env(self, token_file: str | None = None) -> list[dict[str, str]]:
+        """The variables of an OpenShift deployer, as the `env` of a container."""
+        return self._native.deployer(token_file)[0]
+
+    def deployer_script(self, token_file: str | None = None) -> str:
+        """The variables of an OpenShift deployer, as commands for a POSIX shell."""
+        return self._native.deployer(token_file)[1]
+
+    def __repr__(self) -> str:
+        settings = self.to_dict()
+        shown = (key for key in ("context", "server", "user", "namespace") if key in settings)
+        return f"<Target {' '.join(f'{key}={settings[key]!r}' for key in shown)}>"

@@ -1,0 +1,178 @@
+"""What the functions return."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from ._record import Field, Record, each, moment, optional
+
+_any: Callable[[Any], Any] = deepcopy
+
+
+class Fault(Record):
+    """One thing that is wrong: its place, as far as that is known, its cause and its remedy."""
+
+    kind = Field(str)
+    file = Field(optional(Path))
+    line = Field(optional(int))
+    message = Field(str)
+    remedy = Field(optional(str))
+
+
+class ContextSummary(Record):
+    """A row of `kubectl config get-contexts`."""
+
+    name = Field(str)
+    current = Field(bool)
+    cluster = Field(str)
+    user = Field(str)
+    namespace = Field(str)
+
+
+class Setting(Record):
+    """An effective setting, its source, the sources that it shadowed and what it made void."""
+
+    key = Field(str)
+    value = Field(_any)
+    source = Field(_any)
+    shadowed = Field(each(_any))
+    dropped = Field(each(_any))
+
+
+class Explanation(Record):
+    """Where each setting came from. `str` gives the text of `kubeconf resolve --explain`."""
+
+    settings = Field(each(Setting))
+    _text: str
+
+    def __str__(self) -> str:
+        return self._text
+
+
+class UserInfo(Record):
+    """An identity as the server sees it, after any impersonation."""
+
+    username = Field(str)
+    uid = Field(optional(str))
+    groups = Field(each(str))
+    extra: Field[dict[str, list[str]]] = Field(lambda extra: deepcopy(extra or {}))
+
+
+class Ready(Record):
+    """A wait that succeeded."""
+
+    server = Field(str)
+    elapsed = Field(lambda seconds: timedelta(seconds=seconds), "seconds")
+    checks = Field(int)
+
+
+class EntryChange(Record):
+    """A changed cluster, user or context, with the names of its changed fields and no values.
+
+    `action` is create, update, rename or delete. The `kind` config stands for top-level fields,
+    and file for the owner, group and mode.
+    """
+
+    action = Field(str)
+    kind = Field(str)
+    name = Field(optional(str))
+    old_name = Field(optional(str), "from")
+    fields = Field(each(str))
+    path = Field(optional(Path))
+
+
+class Rename(Record):
+    """An entry whose name was taken in the target of a merge."""
+
+    kind = Field(str)
+    old_name = Field(str, "from")
+    name = Field(str, "to")
+    source = Field(str)
+
+
+class Outcome(Record):
+    """What an edit changed or, with a masked `diff`, what a dry run would. It holds no secret."""
+
+    changes = Field(each(EntryChange))
+    renames = Field(each(Rename))
+    warnings = Field(each(str))
+    diff = Field(optional(str))
+
+
+class Names(Record):
+    """The names of a kubeconfig's three entries."""
+
+    cluster = Field(str)
+    context = Field(str)
+    user = Field(str)
+
+
+class Imported(Record):
+    """An inventory made from another tool's data."""
+
+    inventory: Field[dict[str, Any]] = Field(_any)
+    warnings = Field(each(str))
+    _text: str
+
+    def to_yaml(self) -> str:
+        """The inventory as a file's text."""
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"<Imported clusters={list(self.inventory.get('clusters', ()))}>"
+
+
+class FileChange(Record):
+    """A change to one file of an inventory. `action` is create, update, renew or delete."""
+
+    action = Field(str)
+    path = Field(Path)
+    reason = Field(str)
+    diff = Field(optional(str))
+
+
+class FileChanges(Record):
+    changes = Field(each(FileChange))
+    orphans = Field(each(Path))
+    warnings = Field(each(str))
+    unchanged: int
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.changes)} changes, {len(self.orphans)} orphans"
+        return f"<{type(self).__name__}: {counts}, {self.unchanged} unchanged>"
+
+
+class Report(FileChanges):
+    """What `Plan.apply` did."""
+
+    failures = Field(each(Fault))
+
+
+class Progress(Record):
+    """How far `Plan.apply` has got. `stage` is waiting, signing or writing."""
+
+    stage = Field(str)
+    done = Field(int)
+    total = Field(int)
+
+
+class Expiry(Record):
+    """One of an inventory's certificates or CAs."""
+
+    path = Field(Path)
+    kind = Field(str)
+    subject = Field(str)
+    groups = Field(each(str))
+    not_after = Field(optional(moment))
+    state = Field(str)
+
+
+class WrittenKubeconfig(Record):
+    """A kubeconfig on record in an output folder. `file` is its name there."""
+
+    stem = Field(str)
+    cluster = Field(str)
+    namespace = Field(str)
+    file = Field(str)

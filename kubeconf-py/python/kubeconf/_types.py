@@ -1,0 +1,68 @@
+"""The types of arguments."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from os import PathLike
+from typing import Any, TypeAlias, TypedDict
+
+StrPath: TypeAlias = str | PathLike[str]
+Pem: TypeAlias = StrPath | bytes
+Source: TypeAlias = Pem | Mapping[str, Any]
+Paths: TypeAlias = Source | Sequence[StrPath] | None
+Duration: TypeAlias = timedelta | float | str
+
+
+class Overrides(TypedDict, total=False):
+    """The keywords of `resolve`, named as kubectl's flags. `None` overrides nothing.
+
+    `allow_plugins` is true, false or the commands that may run; by default the kuberc file decides.
+    """
+
+    context: str | None
+    cluster: str | None
+    user: str | None
+    namespace: str | None
+    server: str | None
+    tls_server_name: str | None
+    certificate_authority: StrPath | None
+    insecure_skip_tls_verify: bool | None
+    disable_compression: bool | None
+    proxy_url: str | None
+    client_certificate: StrPath | None
+    client_key: StrPath | None
+    token: str | None
+    username: str | None
+    password: str | None
+    as_user: str | None
+    as_uid: str | None
+    as_groups: Sequence[str] | None
+    as_user_extra: dict[str, list[str]] | None
+    request_timeout: Duration | None
+    allow_plugins: bool | Sequence[StrPath] | None
+    plugin_timeout: Duration | None
+
+
+class GenerateOptions(TypedDict, total=False):
+    """The keywords of `generate`: the keys of `kubeconf generate --options`."""
+
+    server: str
+    tls_server_name: str
+    proxy_url: str
+    certificate_authority: StrPath
+    certificate_authority_pem: str | bytes
+    embed: bool
+    user: str
+    namespace: str
+    ca_cert: StrPath
+    ca_key: StrPath
+    groups: Sequence[str]
+    lifetime: Duration
+    renew_before: Duration
+    client_certificate: StrPath
+    client_key: StrPath
+    token: str
+    token_file: StrPath
+    exec: Mapping[str, Any]
+    oidc: Mapping[str, Any]
+    use_context: bool
+    overwrite: bool

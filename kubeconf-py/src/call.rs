@@ -1,0 +1,71 @@
+//! Calling the core: without the GIL, with an ear for signals, and with its errors as exceptions.
+
+use std::sync::OnceLock;
+
+use kubeconf_core::{Error, Result};
+use pyo3::prelude::*;
+use serde::Serialize;
+
+/// Dicts, lists and scalars.
+pub type Plain<'py> = PyResult<Bound<'py, PyAny>>;
+
+/// The first exception that a signal handler or a callback raised during a call.
+#[derive(Default)]
+pub struct Interruption(OnceLock<PyErr>);
+
+impl Interruption {
+    /// Runs Python's signal handlers, and says whether the call should end.
+    pub fn check(&self) -> bool {
+        self.run(|py| py.check_signals());
+        self.0.get().is_some()
+    }
+
+    /// Calls `callback`, if there is one, from any thread.
+    pub fn notify(&self, callback: Option<&Py<PyAny>>, value: &impl Serialize) {
+        if let Some(callback) = callback {
+            self.run(|py| callback.call1(py, (plain(py, value)?,)).map(drop));
+        }
+    }
+
+    fn run(&self, python: impl FnOnce(Python<'_>) -> PyResult<()>) {
+        if self.0.get().is_none()
+            && let Some(Err(error)) = Python::try_attach(python)
+        {
+            let _ = self.0.set(error);
+        }
+    }
+}
+
+/// Runs `work` while other Python threads go on.
+pub fn call<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce(&Interruption) -> Result<T> + Send,
+) -> PyResult<T> {
+    let interruption = Interruption::default();
+    let outcome = py.detach(|| work(&interruption));
+    match interruption.0.into_inner() {
+        Some(raised) => Err(raised),
+        // Ctrl-C reaches a plugin too, whose failure is then not the news.
+        None => outcome.or_else(|error| py.check_signals().and(Err(exception(py, &error)))),
+    }
+}
+
+/// Like [`call`], for a result that crosses as plain values.
+pub fn call_plain<T: Serialize + Send>(
+    py: Python<'_>,
+    work: impl FnOnce(&Interruption) -> Result<T> + Send,
+) -> Plain<'_> {
+    plain(py, &call(py, work)?)
+}
+
+pub fn plain<'py>(py: Python<'py>, value: &impl Serialize) -> Plain<'py> {
+    Ok(pythonize::pythonize(py, value)?)
+}
+
+pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
+    let build = || {
+        let arguments = (error.to_string(), plain(py, &error.faults())?);
+        py.import("kubeconf._errors")?.call_method1("from_faults", arguments)
+    };
+    build().map_or_else(|failure| failure, PyErr::from_value)
+}

@@ -1,0 +1,105 @@
+//! Names, importers, plan, apply and status.
+
+use std::path::PathBuf;
+
+use kubeconf_core::Result;
+use kubeconf_core::fleet::Options;
+use kubeconf_core::fleet::import::{self, HieraOptions, Imported};
+use kubeconf_core::host::{fleet, shell::KubeEnv};
+use kubeconf_core::naming::Names;
+use pyo3::prelude::*;
+
+use crate::call::{Plain, call, call_plain};
+use crate::input::{Decoded, Input, named};
+
+#[pyclass(frozen, module = "kubeconf._native")]
+pub struct Job {
+    job: fleet::Job,
+    inventory: Input,
+}
+
+#[pymethods]
+impl Job {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        inventory: Input,
+        base: PathBuf,
+        out: Option<PathBuf>,
+    ) -> PyResult<Self> {
+        let job = call(py, |_| match inventory.file() {
+            Some(file) => fleet::Job::read(file),
+            None => inventory.parse(|text| fleet::Job::from_text(text, base)),
+        })?;
+        Ok(Self { job: job.out(out), inventory })
+    }
+
+    /// The plan, and how many files are unchanged.
+    fn plan<'py>(&self, py: Python<'py>, options: Decoded<Options>) -> Plain<'py> {
+        call_plain(py, |_| {
+            let plan = self.located(self.job.plan(&options.0))?;
+            Ok((plan.unchanged, plan))
+        })
+    }
+
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        options: Decoded<Options>,
+        progress: Option<Py<PyAny>>,
+    ) -> Plain<'py> {
+        call_plain(py, |stop| {
+            let report = self.job.apply(&options.0, &|step| stop.notify(progress.as_ref(), &step));
+            let report = self.located(report)?;
+            let failures: Vec<_> = report.failures.iter().map(ToString::to_string).collect();
+            Ok((report.done.unchanged, report, failures))
+        })
+    }
+
+    fn status<'py>(&self, py: Python<'py>) -> Plain<'py> {
+        call_plain(py, |_| self.located(self.job.status()))
+    }
+}
+
+impl Job {
+    fn located<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| self.inventory.locate(error))
+    }
+}
+
+#[pyfunction]
+pub fn written_kubeconfigs(py: Python<'_>, folder: PathBuf) -> Plain<'_> {
+    call_plain(py, |_| fleet::written_kubeconfigs(folder))
+}
+
+#[pyfunction]
+pub fn kube_env<'py>(py: Python<'py>, folder: PathBuf, service: &str, cluster: &str) -> Plain<'py> {
+    call_plain(py, |_| KubeEnv::new(folder)?.select(service, cluster))
+}
+
+#[pyfunction]
+pub fn names<'py>(py: Python<'py>, role: &str, domain: &str, stem: Option<&str>) -> Plain<'py> {
+    call_plain(py, |_| match stem {
+        Some(stem) => Names::for_service(stem, role, &domain.parse()?),
+        None => Names::for_role(role, &domain.parse()?),
+    })
+}
+
+#[pyfunction]
+pub fn import_hiera(
+    py: Python<'_>,
+    sources: Vec<Input>,
+    options: Decoded<HieraOptions>,
+) -> Plain<'_> {
+    call_plain(py, |_| import::hiera(&named(&sources)?, &options.0).map(with_yaml))
+}
+
+#[pyfunction]
+pub fn import_pillar<'py>(py: Python<'py>, pillar: Input, ssl_dir: Option<&str>) -> Plain<'py> {
+    let ssl_dir = ssl_dir.unwrap_or(import::PILLAR_SSL_DIR);
+    call_plain(py, |_| pillar.parse(|bytes| import::pillar(bytes, ssl_dir)).map(with_yaml))
+}
+
+fn with_yaml(imported: Imported) -> (String, Imported) {
+    (imported.to_yaml(), imported)
+}

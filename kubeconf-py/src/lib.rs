@@ -1,0 +1,28 @@
+//! `kubeconf._native`: the private half of the Python package. It converts types, and nothing else.
+
+mod call;
+mod editing;
+mod fleet;
+mod input;
+mod loading;
+mod pki;
+mod target;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::editing::{Document, edit_files};
+    #[pymodule_export]
+    use crate::fleet::{Job, import_hiera, import_pillar, kube_env, names, written_kubeconfigs};
+    #[pymodule_export]
+    use crate::loading::{Loaded, lint, resolve_provider};
+    #[pymodule_export]
+    use crate::pki::{
+        Authority, bundle, certificates, is_issued_by, key_matches, private_key, request, sign,
+    };
+    #[pymodule_export]
+    use crate::target::{Pass, Target, Throttle};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

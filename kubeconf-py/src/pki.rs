@@ -1,0 +1,167 @@
+//! Certificates and keys, which cross as PEM.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kubeconf_core::Result;
+use kubeconf_core::client::signers;
+use kubeconf_core::pki::remote::{Cfssl, CsrApi, Service, Signer};
+use kubeconf_core::pki::{self, Certificate, PrivateKey, Request, Subject};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::call::{Plain, call, call_plain};
+use crate::input::{Input, Span, named};
+
+/// The user, the groups, the key and the lifetime of a certificate to be.
+#[derive(FromPyObject)]
+pub struct Order(String, Vec<String>, Input, Span);
+
+impl Order {
+    fn request(&self) -> Result<Request> {
+        let Self(user, groups, key, lifetime) = self;
+        Request::new(&Subject::new(user, groups), &key.parse(PrivateKey::parse)?, lifetime.0)
+    }
+}
+
+#[pyclass(frozen, module = "kubeconf._native")]
+pub struct Authority(pki::Authority);
+
+#[pymethods]
+impl Authority {
+    #[new]
+    fn new(py: Python<'_>, certificate: Input, key: Input) -> PyResult<Self> {
+        call(py, |_| {
+            let key = key.parse(PrivateKey::parse)?;
+            certificate.parse(|pem| {
+                pki::Authority::new(&Certificate::parse_all(pem)?, &key, Timestamp::now())
+            })
+        })
+        .map(Self)
+    }
+
+    #[staticmethod]
+    fn create(py: Python<'_>, name: &str, lifetime: Span) -> PyResult<Self> {
+        call(py, |_| pki::Authority::create(name, lifetime.0, Timestamp::now())).map(Self)
+    }
+
+    fn certificate(&self) -> Vec<u8> {
+        self.0.certificate().to_pem().into()
+    }
+
+    fn key(&self) -> Vec<u8> {
+        self.0.key().to_pem().expose().into()
+    }
+
+    fn issue(&self, py: Python<'_>, order: Order) -> PyResult<Vec<u8>> {
+        let Order(user, groups, key, lifetime) = order;
+        call(py, |_| {
+            let (subject, key) = (Subject::new(user, groups), key.parse(PrivateKey::parse)?);
+            Ok(self.0.issue(&subject, &key, lifetime.0, Timestamp::now())?.to_pem().into())
+        })
+    }
+}
+
+/// The attributes of a `CfsslSigner` or a `KubernetesSigner`.
+#[derive(FromPyObject)]
+pub enum Remote {
+    Cfssl {
+        url: String,
+        auth_key_file: PathBuf,
+        label: Option<String>,
+        profile: Option<String>,
+        server_ca: Option<PathBuf>,
+        client_cert: Option<PathBuf>,
+        client_key: Option<PathBuf>,
+    },
+    Kubernetes {
+        kubeconfig: PathBuf,
+        context: Option<String>,
+        signer_name: Option<String>,
+        approve: bool,
+    },
+}
+
+#[pyfunction]
+pub fn sign(
+    py: Python<'_>,
+    remote: Remote,
+    ca: Option<PathBuf>,
+    timeout: Option<Span>,
+    order: Order,
+) -> PyResult<Vec<u8>> {
+    let service = match remote {
+        Remote::Cfssl {
+            url,
+            auth_key_file,
+            label,
+            profile,
+            server_ca,
+            client_cert,
+            client_key,
+        } => Service::Cfssl(Cfssl {
+            url,
+            label,
+            profile,
+            auth_key_file,
+            server_ca,
+            client_cert,
+            client_key,
+        }),
+        Remote::Kubernetes { kubeconfig, context, signer_name, approve } => {
+            Service::Kubernetes(CsrApi { kubeconfig, context, signer_name, approve })
+        }
+    };
+    let signer = Signer { service, ca, timeout: timeout.map(|span| span.0) };
+    call(py, |_| Ok(signers::sign(&signer, &[order.request()?], || ()).remove(0)?.to_pem().into()))
+}
+
+#[pyfunction]
+pub fn request(py: Python<'_>, user: String, groups: Vec<String>, key: Input) -> PyResult<Vec<u8>> {
+    // The PEM of a request does not carry its lifetime.
+    let order = Order(user, groups, key, Span(Duration::from_hours(1)));
+    call(py, |_| Ok(order.request()?.pem().into()))
+}
+
+/// `key` as PKCS#8, or else a new key.
+#[pyfunction]
+pub fn private_key(py: Python<'_>, key: Option<Input>) -> PyResult<Vec<u8>> {
+    let key = call(py, |_| key.map_or_else(PrivateKey::generate, |it| it.parse(PrivateKey::parse)));
+    Ok(key?.to_pem().expose().into())
+}
+
+#[pyfunction]
+pub fn certificates(py: Python<'_>, source: Input) -> Plain<'_> {
+    let describe = |certificate: &Certificate| {
+        json!({
+            "user": certificate.subject().user,
+            "groups": certificate.subject().groups,
+            "issuer": certificate.issuer().user,
+            "not_before": certificate.not_before(),
+            "not_after": certificate.not_after(),
+            "is_ca": certificate.is_ca(),
+            "allows_client_auth": certificate.allows_client_auth(),
+            "fingerprint": certificate.fingerprint(),
+            "pem": certificate.to_pem(),
+        })
+    };
+    call_plain(py, |_| {
+        Ok(source.parse(Certificate::parse_all)?.iter().map(describe).collect::<Vec<_>>())
+    })
+}
+
+#[pyfunction]
+pub fn is_issued_by(py: Python<'_>, certificate: &[u8], ca: &[u8]) -> PyResult<bool> {
+    call(py, |_| Ok(Certificate::parse(certificate)?.is_issued_by(&Certificate::parse(ca)?)))
+}
+
+#[pyfunction]
+pub fn key_matches(py: Python<'_>, certificate: &[u8], key: Input) -> PyResult<Option<bool>> {
+    call(py, |_| Ok(key.parse(PrivateKey::parse)?.matches(&Certificate::parse(certificate)?)))
+}
+
+#[pyfunction]
+pub fn bundle(py: Python<'_>, sources: Vec<Input>) -> PyResult<Vec<u8>> {
+    call(py, |_| pki::bundle(named(&sources)?, Timestamp::now()).map(Into::into))
+}

@@ -1,0 +1,94 @@
+import json
+import os
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from peers.programs import KUBECONF, PYTHON_SOURCE, Program
+
+
+@pytest.fixture(autouse=True)
+def scratch_environment(tmp_path, monkeypatch):
+    """The library runs in this process, which must see none of the developer's settings."""
+    for name in list(os.environ):
+        if name.startswith("KUBE") and "_TEST_" not in name or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Program(KUBECONF, tmp_path)
+
+
+class Interpreter(Program):
+    def environment(self, extra=None):
+        return super().environment({"PYTHONPATH": PYTHON_SOURCE} | (extra or {}))
+
+    @staticmethod
+    def arguments(code):
+        return "-c", "import kubeconf\n" + textwrap.dedent(code)
+
+    def run(self, source, **options):
+        return self(*self.arguments(source), **options)
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Another interpreter, for what would harm or be hidden by this one."""
+    return Interpreter(Path(sys.executable), tmp_path)
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    """Gives a user whose plugin runs the shell commands `first`, then prints the file `answer`."""
+
+    def user(first=""):
+        script = f"cd {tmp_path}; echo $$ >> runs; {first}\ncat answer"
+        version = "client.authentication.k8s.io/v1beta1"
+        return {"exec": {"apiVersion": version, "command": "/bin/sh", "args": ["-c", script]}}
+
+    return user
+
+
+@pytest.fixture
+def answer(tmp_path):
+    """Sets the status that the plugin prints."""
+
+    def write(**status):
+        version = "client.authentication.k8s.io/v1beta1"
+        reply = {"apiVersion": version, "kind": "ExecCredential", "status": status}
+        (tmp_path / "answer").write_text(json.dumps(reply))
+
+    return write
+
+
+@pytest.fixture
+def config(tmp_path):
+    """Writes the file `config`, with one context."""
+
+    def write(server, user, **cluster):
+        document = {
+            "clusters": [{"name": "a", "cluster": {"server": server, **cluster}}],
+            "users": [{"name": "a", "user": user}],
+            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+            "current-context": "a",
+        }
+        (tmp_path / "config").write_text(json.dumps(document, default=str))
+        return tmp_path / "config"
+
+    return write
+
+
+@pytest.fixture
+def inventory(tmp_path):
+    return {
+        "version": 1,
+        "output_dir": tmp_path / "out",
+        "issuers": {"lab": {"local": {"create": True}}},
+        "clusters": {"east": {"group": "main", "server": "https://east.test", "issuer": "lab"}},
+        "services": {"main": {"shop": {"usernames": [{"name": "shop"}]}}},
+    }

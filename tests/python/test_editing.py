@@ -1,0 +1,170 @@
+import os
+import pwd
+from datetime import timedelta
+
+import kubeconf
+import pytest
+
+from peers.certificates import Authority
+
+TEXT = """\
+# mine
+clusters:
+- name: a
+  cluster: {server: 'https://a.test'}
+users:
+- name: a
+  user: {token: hunter2}
+contexts:
+- name: old  # production
+  context: {cluster: a, user: a}
+current-context: old
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "kube").mkdir()
+    (tmp_path / "kube/config").write_text(TEXT)
+    return tmp_path / "kube/config"
+
+
+def test_an_edit_holds_the_lock_and_changes_nothing_else(path):
+    with kubeconf.edit(path) as document:
+        document.rename_context("old", "new")
+        with pytest.raises(kubeconf.LockedError), kubeconf.edit(path, lock_timeout=0.01):
+            pass
+        assert path.read_text() == TEXT
+    assert path.read_text() == TEXT.replace("old", "new")
+    assert os.listdir(path.parent) == ["config"]
+    assert (document.outcome.changes[0].old_name, document.outcome.changes[0].path) == ("old", path)
+    with pytest.raises(ValueError, match="over"):
+        document.use_context("new")
+
+
+def test_an_exception_or_a_dry_run_writes_nothing(path):
+    with pytest.raises(kubeconf.NotFoundError), kubeconf.edit(path) as document:
+        document.rename_context("old", "new")
+        document.use_context("gone")
+    assert document.outcome.changes == ()
+    with kubeconf.edit(path, dry_run=True) as document:
+        document.delete_context("old", cascade=True)
+    assert "-- name: old" in document.outcome.diff and "current" in document.outcome.warnings[0]
+    assert path.read_text() == TEXT and os.listdir(path.parent) == ["config"]
+
+
+def test_commands_write_what_the_command_line_writes(cli, path, tmp_path):
+    ca = Authority(tmp_path)
+    theirs = path.with_name("theirs")
+    theirs.write_text(TEXT)
+    for command in (
+        "set-cluster b --server https://b.test --certificate-authority ca.crt --embed-certs",
+        "set-credentials b --client-certificate ca.crt --client-key ca.key",
+        "set-credentials c --exec-command login --exec-arg x --exec-env A=1 --exec-api-version v",
+        "set-context b --cluster b --user b",
+        "use-context b",
+        "set-context --current --namespace web",
+        "delete-context old --cascade",
+    ):
+        cli(*command.split(), "--kubeconfig", theirs)
+    ours = path.with_name("ours")
+    ours.write_text(TEXT)
+    with kubeconf.edit(path) as document:
+        for it in (document, kubeconf.Files([ours])):
+            it.set_cluster("b", server="https://b.test", certificate_authority=ca.cert.read_bytes())
+            it.set_credentials("b", client_certificate="ca.crt", client_key=ca.key)
+            it.set_credentials(
+                "c",
+                exec_command="login",
+                exec_args=["x"],
+                exec_env={"A": "1"},
+                exec_api_version="v",
+            )
+            it.set_context("b", cluster="b", user="b")
+            it.use_context("b")
+            it.set_context(namespace="web")
+            it.delete_context("old", cascade=True)
+    assert ours.read_text() == theirs.read_text()
+    assert kubeconf.load(path).to_dict(raw=True) == kubeconf.load(theirs).to_dict(raw=True)
+
+
+def test_clusters_and_users_are_renamed_and_deleted():
+    document = kubeconf.Document(TEXT.encode())
+    document.rename_cluster("a", "b")
+    document.rename_user("a", "c")
+    assert document.to_dict()["contexts"][0]["context"] == {"cluster": "b", "user": "c"}
+    document.delete_cluster("b")
+    document.delete_user("c")
+    assert b"a.test" not in document.to_bytes() and b"hunter2" not in document.to_bytes()
+
+
+def test_merge_gives_what_the_command_line_gives(cli, path, tmp_path):
+    other = tmp_path / "other"
+    other.write_text(TEXT.replace("a.test", "b.test").replace("hunter2", "other"))
+    assert kubeconf.merge([path, other]).to_bytes().decode() == cli("merge", path, other).stdout
+    expected = cli.json("merge", other, "--into", path, "--dry-run")
+    assert kubeconf.merge([other], into=path, dry_run=True).outcome.to_dict() == expected
+    renames = kubeconf.merge([other.read_bytes()], into=path).outcome.renames
+    assert kubeconf.load(path).resolve(context=renames[-1].name).token == "other"
+
+
+def test_a_generated_kubeconfig_is_accepted_and_kept_until_it_is_due(apiserver, path):
+    options = {"server": apiserver.url, "ca_cert": apiserver.ca.cert, "ca_key": apiserver.ca.key}
+    options |= {"groups": ["ops"], "lifetime": timedelta(hours=2), "renew_before": 600}
+    document = kubeconf.generate("lab.test", **options)
+    assert "ops" in kubeconf.load(document.to_bytes()).resolve().whoami().groups
+    assert len(kubeconf.generate("lab.test", into=path, **options).outcome.changes) == 3
+    assert kubeconf.generate("lab.test", into=path, **options).outcome.changes == ()
+
+
+def test_entries_are_made_present_and_absent(path):
+    entries = {"cluster": {"server": "https://b.test"}, "user": {"token": 1234}, "current": True}
+    with kubeconf.edit(path) as document:
+        document.ensure_present("b", **entries)
+        document.set_context("b", namespace="web")
+    with kubeconf.edit(path) as document:
+        document.ensure_present("b", **entries)
+    assert document.outcome.changes == () and kubeconf.load(path).resolve().token == "1234"
+    with kubeconf.edit(path) as document:
+        document.ensure_absent("b")
+        document.ensure_absent("a")
+        document.use_context("old")
+    assert path.read_text() == TEXT and len(document.outcome.warnings) == 2
+
+
+@pytest.mark.parametrize(
+    ("user", "message"),
+    [
+        ({"token": "**********"}, "user.token is a masked pillar value"),
+        ({"client-key-data": b"**********"}, "masked"),
+        ({"tokn": "x"}, 'user: the key "tokn" is unknown; did you mean "token"'),
+    ],
+)
+def test_bad_entries_are_refused(user, message):
+    with pytest.raises(kubeconf.Error, match=message):
+        kubeconf.Document().ensure_present("a", user=user)
+
+
+def test_the_mode_is_set_even_if_it_is_read_only(path):
+    for name, mode in [("old", "0400"), ("new", "0400"), ("new", "0640")]:
+        with kubeconf.edit(path, mode=mode) as document:
+            document.ensure_contents(TEXT.replace("old", name).encode())
+        assert (path.stat().st_mode & 0o777, path.read_text().count(name)) == (int(mode, 8), 2)
+    assert [(it.kind, it.fields) for it in document.outcome.changes] == [("file", ("mode",))]
+
+
+def test_ownership_is_not_given_through_a_symlink(path):
+    path.chmod(0o600)
+    (link := path.with_name("link")).symlink_to(path)
+    with pytest.raises(kubeconf.FileError, match="symlink"), kubeconf.edit(link, mode="0644"):
+        pass
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give files away")
+def test_the_owner_is_set(path):
+    with kubeconf.edit(path, owner="nobody", group=12345):
+        pass
+    assert (path.stat().st_uid, path.stat().st_gid) == (pwd.getpwnam("nobody").pw_uid, 12345)
+    with pytest.raises(kubeconf.InvalidError), kubeconf.edit(path, owner="no-such-user"):
+        pass

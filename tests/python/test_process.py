@@ -1,0 +1,131 @@
+"""Imports, threads, signals, forks and kills."""
+
+import os
+import signal
+import subprocess
+import threading
+
+import kubeconf
+import pytest
+
+from peers.certificates import Authority
+from peers.programs import ROOT, eventually
+from peers.scripted import scripted
+
+
+def test_reading_a_kubeconfig_imports_almost_nothing(python, config):
+    config("https://a.test", {"token": "t"})
+    code = """
+import os, sys
+before = set(sys.modules)
+import kubeconf
+assert kubeconf.load("config").resolve().token == "t"
+print(*sorted(set(sys.modules) - before))
+"""
+    imported = python("-S", "-c", code).stdout.split()
+    assert imported == ["__future__", "kubeconf", "kubeconf._loading", "kubeconf._native"]
+
+
+def test_everything_public_is_there_and_documented():
+    for name in kubeconf.__all__:
+        public = getattr(kubeconf, name)
+        assert public.__name__ == name and public.__doc__
+        for key, member in vars(public).items():
+            assert key.startswith("_") or member is None or member.__doc__, (name, key)
+
+
+def interrupt(python, code, is_waiting):
+    """Sends Ctrl-C, from another of its threads, to `code` once it waits."""
+    watcher = """
+import os, signal, sys, threading
+ask = lambda: sys.stdin.readline() and os.kill(os.getpid(), signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=ask, daemon=True).start()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with python.start(*python.arguments(watcher + code), **pipes) as process:
+        try:
+            eventually(lambda: process.poll() is not None or is_waiting(), "the call to wait")
+            errors = process.communicate("now\n", timeout=30)[1]
+        finally:
+            process.kill()
+    assert process.returncode == -signal.SIGINT and "kubeconf." not in errors.splitlines()[-1], (
+        errors
+    )
+
+
+@pytest.mark.parametrize("call", ["token", "whoami()", "wait()", "ssl_context()"])
+def test_ctrl_c_stops_a_plugin(python, config, plugin, call, tmp_path):
+    runs = tmp_path / "runs"
+    with scripted(lambda _: None, tls=Authority(tmp_path).server()) as server:
+        config(server.url, plugin("exec sleep 600"), **{"certificate-authority": "ca.crt"})
+        code = f"kubeconf.load('config').resolve().{call}"
+        interrupt(python, code, lambda: runs.exists() and runs.read_text())
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(runs.read_text()), 0)
+
+
+@pytest.mark.parametrize("call", ["whoami()", "wait()"])
+def test_ctrl_c_stops_a_request(python, config, call):
+    with scripted(lambda _: None) as server:
+        config(server.url, {})
+        code = f"kubeconf.load('config').resolve(request_timeout=600).{call}"
+        interrupt(python, code, lambda: server.requests)
+
+
+def test_ctrl_c_inside_an_edit_leaves_no_lock(python, tmp_path):
+    code = "with kubeconf.edit('kube/c') as it: it.set_context('a'); __import__('time').sleep(600)"
+    interrupt(python, code, (tmp_path / "kube/c.lock").is_symlink)
+    assert os.listdir(tmp_path / "kube") == []
+
+
+def test_threads_share_one_run_of_a_plugin(config, plugin, answer, tmp_path):
+    answer(token="t")
+    user = plugin("until [ -e go ]; do sleep 0.01; done")
+    target, tokens = kubeconf.load(config("https://a.test", user)).resolve(), []
+    threads = [threading.Thread(target=lambda: tokens.append(target.token)) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    eventually((tmp_path / "runs").exists, "the plugin")
+    (tmp_path / "go").touch()
+    for thread in threads:
+        thread.join()
+    assert tokens == ["t"] * 4 and len((tmp_path / "runs").read_text().split()) == 1
+
+
+def test_everything_works_on_both_sides_of_a_fork(python, apiserver):
+    python.run(f"""
+        import kubernetes, os, sys
+        target = kubeconf.load("{apiserver.admin_config}").resolve()
+        api = kubernetes.client.CoreV1Api(target.api_client())
+        def work(out):
+            report = kubeconf.plan("{ROOT}/kubeconf-cli/examples/inventory.yaml", out=out).apply()
+            assert report.changes and target.whoami().username == "admin"
+            assert all(api.list_namespace().items for _ in range(10))
+        work("before")
+        with kubeconf.edit("config") as document:
+            child = os.fork()
+            work(f"after-{{child}}")
+            if not child:
+                sys.exit()
+            assert os.wait()[1] == 0 and os.path.islink("config.lock")
+    """)
+
+
+def test_no_key_reaches_the_disk(python, apiserver, tmp_path):
+    flat = kubeconf.load(apiserver.admin_config).to_yaml(flatten=True)
+    code = """
+        import kubernetes, os, sys
+        def no_writing(event, arguments):
+            if event == "open" and isinstance(arguments[0], (str, bytes)):
+                assert not arguments[2] & (os.O_WRONLY | os.O_RDWR), arguments
+        sys.dont_write_bytecode = True
+        sys.addaudithook(no_writing)
+        target = kubeconf.load(sys.stdin.buffer.read()).resolve()
+        client, context = target.api_client(), target.ssl_context()
+        assert kubernetes.client.CoreV1Api(client).list_namespace().items
+        assert os.fspath(client.configuration.key_file)
+        os.kill(os.getpid(), 9)
+    """
+    python.run(code, input=flat, env={"TMPDIR": tmp_path}, code=-signal.SIGKILL)
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []

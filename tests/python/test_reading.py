@@ -1,0 +1,168 @@
+"""Loading, resolving and lint give what the command line gives."""
+
+import json
+import pickle
+from datetime import timedelta
+from pathlib import Path
+
+import kubeconf
+import pytest
+
+from peers.programs import ROOT
+
+CASES = sorted((ROOT / "tests/read/cases").iterdir())
+SECRET = "hunter2hunter2"
+
+
+def compare(cli, folder, monkeypatch):
+    case = json.loads((folder / "case.json").read_text())
+    listed = ":".join(case["kubeconfig"])
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("KUBECONFIG", listed)
+    monkeypatch.setenv("PATH", cli.environment()["PATH"])
+    flags = (flag.removeprefix("--").partition("=") for flag in case["args"])
+    view = {name: value or True for name, _, value in flags}
+    load = kubeconf.load
+    calls = {
+        ("view", "--raw", *case["args"]): lambda: load().to_dict(raw=True, **view),
+        ("view",): lambda: load(case["kubeconfig"]).to_dict(),
+        ("get-contexts",): lambda: [row.to_dict() for row in load().contexts()],
+        ("resolve", "--raw"): lambda: load().resolve().to_dict(raw=True),
+        ("resolve", "--explain"): lambda: load().resolve().explain().to_dict(),
+        ("lint",): lambda: kubeconf.lint().to_dict(),
+    }
+    for arguments, call in calls.items():
+        done = cli(*arguments, "-o", "json", cwd=folder, env={"KUBECONFIG": listed}, code=None)
+        if done.returncode == 1:
+            with pytest.raises(kubeconf.Error) as raised:
+                call()
+            assert done.stderr == f"error: {raised.value}\n"
+        else:
+            assert call() == json.loads(done.stdout), (folder, arguments)
+
+
+@pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
+def test_case_gives_what_the_command_line_gives(cli, folder, monkeypatch):
+    compare(cli, folder, monkeypatch)
+
+
+def test_outside_cases_give_what_the_command_line_gives(cli, outside_data, monkeypatch):
+    cases = sorted(outside_data.glob("cases/*/case.json"))
+    assert cases
+    for case in cases:
+        compare(cli, case.parent, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "flags"),
+    [
+        ({"context": "a", "cluster": "a", "user": "a", "namespace": "web"}, None),
+        ({"server": "https://b.test", "tls_server_name": "c", "token": "t"}, None),
+        ({"username": "me", "password": "p", "as_user": None}, "--username me --password p"),
+        ({"insecure_skip_tls_verify": True, "disable_compression": True}, None),
+        ({key: Path("config") for key in ("certificate_authority", "client_certificate")}, None),
+        ({"client_certificate": "config", "client_key": Path("config")}, None),
+        ({"request_timeout": timedelta(seconds=90)}, "--request-timeout 90s"),
+        ({"request_timeout": 1.5}, "--request-timeout 1.5s"),
+        ({"request_timeout": 0}, ""),
+        ({"request_timeout": "1m"}, None),
+        (
+            {"as_user": "u", "as_uid": "1", "as_groups": ("g", "h"), "as_user_extra": {"k": ["v"]}},
+            "--as u --as-uid 1 --as-group g --as-group h --as-user-extra k=v",
+        ),
+    ],
+)
+def test_keywords_mean_what_flags_mean(cli, config, keywords, flags):
+    path = config("https://a.test", {})
+    if flags is None:
+        flags = " ".join(f"--{key.replace('_', '-')}={value}" for key, value in keywords.items())
+    flags = flags.replace("=True", "").split()
+    done = cli("resolve", "--raw", "--kubeconfig", path, "-o", "json", *flags, code=None)
+    try:
+        assert kubeconf.load(path).resolve(**keywords).to_dict(raw=True) == json.loads(done.stdout)
+    except kubeconf.InvalidError as error:
+        assert done.stderr == f"error: {error}\n"
+
+
+def test_every_declared_override_exists_and_no_other(config):
+    loaded = kubeconf.load(config("https://a.test", {}))
+    for name in kubeconf.Overrides.__annotations__:
+        with pytest.raises(TypeError, match=f"argument '{name}'") as raised:
+            loaded.resolve(**{name: object()})
+        assert "no such" not in str(raised.value)
+    with pytest.raises(TypeError, match="'contxt': there is no such"):
+        loaded.resolve(contxt="a")
+    with pytest.raises(TypeError, match="as_groups"):
+        loaded.resolve(as_user="u", as_groups="admins")
+
+
+def test_every_kind_of_source_loads(config):
+    path = config("https://a.test", {"token": SECRET})
+    sources = [path, str(path), ["gone", path], path.read_bytes(), json.loads(path.read_text())]
+    for source in sources:
+        target = kubeconf.load(source).resolve()
+        assert (target.server, target.namespace) == ("https://a.test", "default")
+        assert target.token == SECRET
+    assert kubeconf.load(["gone", path]).files == [Path("gone"), path]
+    with pytest.raises(kubeconf.NotFoundError):
+        kubeconf.load("gone")
+
+
+def test_only_reading_the_token_runs_the_plugin(config, plugin, answer, tmp_path):
+    answer(token=SECRET)
+    loaded = kubeconf.load(config("https://a.test", plugin()))
+    target = loaded.resolve()
+    assert repr(target) and target.to_dict() and target.explain() and target.api_client()
+    with pytest.raises(kubeconf.CredentialError, match="may not run"):
+        _ = loaded.resolve(allow_plugins=False).token
+    assert not (tmp_path / "runs").exists()
+    assert target.token == target.token == SECRET
+    assert target.to_dict(run_plugin=True)["token"] == "REDACTED"
+    assert len((tmp_path / "runs").read_text().split()) == 1
+
+
+def test_nothing_shows_a_secret(config):
+    proxy = {"proxy-url": f"http://me:{SECRET}@proxy.test"}
+    path = config("https://a.test", {"token": SECRET}, **proxy)
+    loaded = kubeconf.load(path)
+    target, document = loaded.resolve(), kubeconf.Document(path)
+    document.set_credentials("a", token=SECRET + "2")
+    shown = [loaded, loaded.to_dict(), loaded.to_yaml(), target, target.to_dict(), target.explain()]
+    shown += [kubeconf.lint(path), document, document.to_dict(), document.diff(), document.outcome]
+    assert SECRET not in "".join(f"{it!r} {it}" for it in shown)
+
+
+def test_errors_have_their_file_and_line_and_can_be_pickled(tmp_path):
+    path = tmp_path / "bad"
+    path.write_text(f"users:\n- name: a\n  user: [{SECRET}]\n")
+    with pytest.raises(kubeconf.ParseError) as raised:
+        kubeconf.load(path)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (type(error), error.file, error.line) == (kubeconf.ParseError, path, 3)
+    assert error.faults == raised.value.faults and SECRET not in repr([error, error.faults])
+
+
+def test_provider_block_and_deployer_variables(cli, tmp_path):
+    block = {"host": "a.test:6443", "insecure": True, "token": SECRET}
+    (tmp_path / "block").write_text(json.dumps(block))
+    expected = cli.json("resolve", "--raw", "--provider-block", "block", "-n", "web")
+    for source in (block, "block"):
+        target = kubeconf.resolve_provider(source, namespace="web")
+        assert target.to_dict(raw=True) == expected
+    assert target.deployer_env()[0] == {"name": "KUBERNETES_MASTER", "value": "https://a.test:6443"}
+    assert "export OPENSHIFT_INSECURE='true'" in target.deployer_script()
+    with pytest.raises(kubeconf.ParseError, match='did you mean "host"') as raised:
+        kubeconf.resolve_provider({"hots": "a.test"})
+    assert raised.value.line is None
+
+
+def test_lint_findings(cli, tmp_path):
+    (tmp_path / "c").write_text("current-context: gone\ncontexts: [{name: a}]")
+    (tmp_path / "c").chmod(0o600)
+    findings = kubeconf.lint("c", expires_within=timedelta(days=60)).findings
+    finding = findings[0]
+    assert (finding.file, finding.line, finding.severity) == (tmp_path / "c", 1, "error")
+    assert list(map(str, findings)) == cli("lint", "--kubeconfig", "c", code=3).stdout.splitlines()
+    assert kubeconf.lint("c", ignore=[finding.code]).findings == findings[1:]
+    with pytest.raises(AttributeError):
+        finding.line = 2

@@ -1,0 +1,101 @@
+import json
+import os
+import re
+
+import pytest
+
+from peers.programs import ROOT
+from peers.saltcall import Salt
+
+SECRET = "hunter2hunter2"
+
+
+@pytest.fixture
+def salt(tmp_path):
+    return Salt(tmp_path)
+
+
+def files_of_the_manual(folder, apiserver):
+    text = (ROOT / "docs/salt.md").read_text().replace("https://127.0.0.1:6443", apiserver.url)
+    files = re.findall(r"```yaml title=.*?\n(.*?)```", text, re.DOTALL)
+    # Salt may run as root, so no path may be left pointing at the real host.
+    assert set(re.findall(r"(?<![\w/:])/\w+", "".join(files))) == {"/srv"}
+    places = {"/srv/pki": str(apiserver.folder), "/srv": str(folder / "host")}
+    return [re.sub("|".join(places), lambda found: places[found[0]], file) for file in files]
+
+
+def test_a_dry_run_then_changes_then_none(salt, apiserver, kubectl, tmp_path):
+    pillar, states = files_of_the_manual(tmp_path, apiserver)
+    salt.pillar(pillar)
+    host = tmp_path / "host"
+    shared = host / "ops/.kube/config"
+    shared.parent.mkdir(parents=True)
+    shared.write_text(
+        f"users:\n- name: mine  # keep\n- name: retired\n  user: {{token: {SECRET}}}\n"
+    )
+    before = shared.read_text()
+
+    dry = salt.apply(states, "test=True")
+    assert [(it["result"], bool(it["changes"])) for it in dry.values()] == [(None, True)] * 5
+    assert [path for path in host.rglob("*") if path.is_file()] == [shared]
+    assert shared.read_text() == before and os.listdir(host) == ["ops"]
+
+    real = salt.apply(states)
+    assert all(it["result"] for it in real.values())
+    assert [it["changes"] for it in real.values()] == [it["changes"] for it in dry.values()]
+    assert real["east"]["changes"]["user east"] == "create: token"
+    assert not re.search(f"{SECRET}|{apiserver.TOKEN}|LS0t|BEGIN", json.dumps([dry, real]))
+
+    again = salt.apply(states)
+    assert [(it["result"], it["changes"]) for it in again.values()] == [(True, {})] * 5
+    assert "mine  # keep" in shared.read_text() and SECRET not in shared.read_text()
+    for path, user, mode in [
+        (host / "kubernetes/shop-east.config", "shop", 0o640),
+        (host / "ci/config", "token-user", 0o640),
+        (host / "backup/config", "backup", 0o600),
+        (shared, "token-user", shared.stat().st_mode & 0o777),
+    ]:
+        review = kubectl.json("--kubeconfig", path, "auth", "whoami")
+        assert (review["status"]["userInfo"]["username"], path.stat().st_mode & 0o777) == (
+            user,
+            mode,
+        )
+
+
+def test_bad_input_fails_its_state_and_writes_nothing(salt, tmp_path):
+    salt.pillar(f"login: {{user: {{token: {SECRET}}}}}\nfleet: {{version: 1, clustres: {{}}}}")
+    masked = "{{ salt['pillar.get']('login:user', unmask=False) | json }}"
+    out, text = tmp_path / "out", "users: [{name: a, user: {token: '**********'}}]"
+    states = f"""
+entry: {{kubeconf.present: [path: {out}, user: {masked} ]}}
+file: {{kubeconf.managed: [name: {out}, contents: {{users: [{{name: a, user: {masked} }}]}}]}}
+text: {{kubeconf.managed: [name: {out}, contents: "{text}"]}}
+generated: {{kubeconf.generated: [name: {out}, domain: a.test, token: '**********']}}
+typo: {{kubeconf.applied: [pillar: fleet, out: {out}]}}
+missing: {{kubeconf.applied: [pillar: flet]}}
+option: {{kubeconf.generated: [name: {out}, domain: a.test, tokn: {SECRET}]}}
+"""
+    results = salt.apply(states, code=2)
+    causes = dict.fromkeys(["entry", "file", "text", "generated"], "is a masked pillar value")
+    causes |= {"typo": '"clusters"?', "missing": "no key 'flet'", "option": '"token"?'}
+    for name, cause in causes.items():
+        assert results[name]["result"] is False and cause in results[name]["comment"], name
+    assert not out.exists() and not re.search(f"{SECRET}|Traceback", json.dumps(results))
+
+
+def test_the_execution_module(salt, kubeconf, tmp_path):
+    pool = {"enabled": True, "cluster_domain": "a.test", "apiserver": {"host": "10.0.0.1"}}
+    login = {"cluster": {"server": "https://a.test"}, "user": {"token": SECRET}, "current": True}
+    salt.pillar(json.dumps({"kubernetes": {"pool": pool}, "login": login}))
+    path, merged = tmp_path / "config", tmp_path / "merged"
+
+    assert salt.call("kubeconf.import_pillar") == kubeconf.json(
+        "import", "pillar", "pillar/data.sls"
+    )
+    assert len(salt.call("kubeconf.ensure_present", path, "a", "pillar=login")["changes"]) == 4
+    assert salt.call("kubeconf.merge", merged, f"[{path}]", "mode=0640")["changes"]
+    assert SECRET in merged.read_text() and merged.stat().st_mode & 0o777 == 0o640
+    expected = kubeconf.json("resolve", "--kubeconfig", path, "-n", "web")
+    assert salt.call("kubeconf.resolve", path, "namespace=web") == expected
+    failure = salt.run("kubeconf.view", tmp_path / "gone", code=1).stderr
+    assert "cannot read" in failure and "Traceback" not in failure
