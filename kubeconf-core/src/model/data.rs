@@ -1,13 +1,14 @@
 //! Embedded certificates.
 
+use std::sync::Arc;
 use std::{fmt, ops};
 
 use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// The bytes of an embedded file. A kubeconfig has them in base64.
+/// The bytes of an embedded file. A kubeconfig has them in base64. Clones share them.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Data(Vec<u8>);
+pub struct Data(Arc<Vec<u8>>);
 
 impl ops::Deref for Data {
     type Target = [u8];
@@ -19,19 +20,19 @@ impl ops::Deref for Data {
 
 impl From<Vec<u8>> for Data {
     fn from(bytes: Vec<u8>) -> Self {
-        Self(bytes)
+        Self(Arc::new(bytes))
     }
 }
 
 impl From<&[u8]> for Data {
     fn from(bytes: &[u8]) -> Self {
-        Self(bytes.into())
+        bytes.to_vec().into()
     }
 }
 
 impl From<Data> for Vec<u8> {
     fn from(data: Data) -> Self {
-        data.0
+        Arc::unwrap_or_clone(data.0)
     }
 }
 
@@ -44,7 +45,7 @@ impl fmt::Debug for Data {
 
 impl Serialize for Data {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(&crate::base64::encode(&self.0))
+        to.serialize_str(&crate::base64::encode(&**self))
     }
 }
 
@@ -64,6 +65,6 @@ impl Visitor<'_> for Base64 {
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Data, E> {
-        crate::base64::decode(text).map(Data).map_err(E::custom)
+        crate::base64::decode(text).map(Data::from).map_err(E::custom)
     }
 }

@@ -1,6 +1,7 @@
 //! Values that are wiped when dropped, and shown only on request.
 
 use std::fmt;
+use std::sync::Arc;
 
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -18,12 +19,12 @@ use super::redact::REDACTED;
 #[derive(Clone, Default)]
 pub struct Secret(SecretString);
 
-/// A private key. A kubeconfig has it in base64.
+/// A private key. A kubeconfig has it in base64. Clones share it.
 #[derive(Clone, Default)]
-pub struct SecretData(SecretSlice<u8>);
+pub struct SecretData(Arc<SecretSlice<u8>>);
 
 macro_rules! secret {
-    ($name:ident, $plain:ty, $owned:ty) => {
+    ($name:ident, $plain:ty, $owned:ty, $wiped:ty) => {
         impl $name {
             /// The value itself.
             pub fn expose(&self) -> &$plain {
@@ -58,14 +59,14 @@ macro_rules! secret {
 
         impl From<$owned> for $name {
             fn from(value: $owned) -> Self {
-                Self(value.into())
+                Self(<$wiped>::from(value).into())
             }
         }
     };
 }
 
-secret!(Secret, str, String);
-secret!(SecretData, [u8], Vec<u8>);
+secret!(Secret, str, String, SecretString);
+secret!(SecretData, [u8], Vec<u8>, SecretSlice<u8>);
 
 impl Serialize for Secret {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
