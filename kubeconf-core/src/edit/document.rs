@@ -4,14 +4,15 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::encoding::Encoding;
 use super::masked_diff;
 use super::section::Section;
-use crate::yaml::{self, Dialect, Tree};
-use crate::{Fault, Kubeconfig, Result, limits, text};
+use super::source::Source;
+use crate::yaml::{self, Dialect, Node, Tree};
+use crate::{Fault, Kubeconfig, Result, limits};
 
 /// A kubeconfig that can be changed and written back with every other byte as it was.
 ///
@@ -28,41 +29,43 @@ use crate::{Fault, Kubeconfig, Result, limits, text};
 /// ```
 #[derive(Clone)]
 pub struct Document {
-    text: String,
-    encoding: Encoding,
-    /// What the text says, unknown fields included.
-    pub(super) written: Value,
+    pub(super) source: Source,
     pub(super) original: Kubeconfig,
     pub(super) config: Kubeconfig,
     /// By kind and name in the text: the entry's name now, or `None` once it is removed.
     moved: BTreeMap<&'static str, BTreeMap<String, Option<String>>>,
     /// By kind and name: what a merged entry's own file says, and what the model made of that.
     pub(super) imported: BTreeMap<(&'static str, String), (Value, Value)>,
-    pub(super) later_document: Option<u32>,
 }
 
 impl Document {
     /// Reads a kubeconfig as kubectl does. Empty input gives an empty document.
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self> {
-        let text = text::decode(bytes.as_ref())?.into_owned();
-        let (config, written, later_document) = read(&text)?;
+        Self::new(Arc::new(bytes.as_ref().into()))
+    }
+
+    fn new(bytes: Arc<Vec<u8>>) -> Result<Self> {
+        let source = Source::parse(bytes)?;
+        let config = Kubeconfig::from_tree(source.tree())?.lenient()?;
         Ok(Self {
-            text,
-            encoding: Encoding::of(bytes.as_ref()),
-            written,
+            source,
             original: config.clone(),
             config,
             moved: BTreeMap::new(),
             imported: BTreeMap::new(),
-            later_document,
         })
     }
 
     /// Like [`parse`](Self::parse), for the contents of `file`, which should be absolute: errors
     /// name it, and relative paths start beside it.
     pub fn parse_file(file: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<Self> {
-        let mut document = Self::parse(bytes).map_err(|error| error.in_file(&file))?;
-        document.config = document.config.with_file(file.as_ref());
+        Self::of_file(file.as_ref(), Arc::new(bytes.as_ref().into()))
+    }
+
+    /// Like [`parse_file`](Self::parse_file), without a copy of the bytes.
+    pub(crate) fn of_file(file: &Path, bytes: Arc<Vec<u8>>) -> Result<Self> {
+        let mut document = Self::new(bytes).map_err(|error| error.in_file(file))?;
+        document.config = document.config.with_file(file);
         document.original.origin = document.config.origin.clone();
         Ok(document)
     }
@@ -101,7 +104,7 @@ impl Document {
 
     /// The new contents of the file. They have been read back, and mean what was intended.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let bytes = self.encoding.file(self.to_text()?);
+        let bytes = self.source.encoding().file(self.to_text()?);
         if bytes.len() > limits::INPUT_BYTES {
             return Err(limits::too_large().at(self.original.origin.location()).into());
         }
@@ -110,29 +113,39 @@ impl Document {
 
     /// A unified diff of the changes, with secrets, comments and unknown values masked.
     pub fn diff(&self) -> Result<String> {
-        Ok(masked_diff(&self.text, &self.to_text()?, self.file().unwrap_or(Path::new("-"))))
+        Ok(masked_diff(self.source.text(), &self.to_text()?, self.file().unwrap_or(Path::new("-"))))
     }
 
     /// Like [`to_bytes`](Self::to_bytes), as text without a byte order mark.
     pub fn to_text(&self) -> Result<String> {
         let intended = self.intended();
-        let Some(patch) = self.patch(&intended) else { return Ok(self.text.clone()) };
-        let text = yaml::edit(&self.text, &self.written, &patch)?;
-        match read(&text) {
-            Ok((config, written, later_document))
-                if config == *intended
-                    && later_document.is_some() == self.later_document.is_some()
-                    && is_same(&written, &patch.apply(self.written.clone())) =>
-            {
-                Ok(text)
-            }
-            _ => Err(Fault::invalid(
-                "the change cannot be written into this text without changing something else",
-            )
-            .at(self.original.origin.location())
-            .remedy("make it in an editor, or write the entry in plainer YAML first")
-            .into()),
+        let (text, tree) = (self.source.text(), self.source.tree());
+        let Some(patch) = self.patch(&intended) else { return Ok(text.into()) };
+        let text = yaml::edit(text, tree, &patch);
+        let is_faithful = Tree::parse(&text, Dialect::Kubectl).is_ok_and(|new| {
+            let config = Kubeconfig::from_tree(&new).and_then(|config| config.lenient());
+            config.is_ok_and(|config| config == *intended)
+                && new.later_document.is_some() == tree.later_document.is_some()
+                && patch.leads(Some(tree.root()), Some(new.root()))
+        });
+        if !is_faithful {
+            let cause =
+                "the change cannot be written into this text without changing something else";
+            return Err(Fault::invalid(cause)
+                .at(self.original.origin.location())
+                .remedy("make it in an editor, or write the entry in plainer YAML first")
+                .into());
         }
+        Ok(text)
+    }
+
+    /// The items of `T`'s list in the text, by name.
+    pub(super) fn written<T: Section>(&self) -> impl Iterator<Item = (&str, Node<'_>)> {
+        let items = self.source.tree().root().get(T::LIST).into_iter().flat_map(Node::items);
+        items.map(|item| {
+            let name = item.get("name").filter(|name| !name.is_null());
+            (name.and_then(Node::text).unwrap_or_default(), item)
+        })
     }
 
     /// The configuration as it will read back, with the defaults that reading fills in.
@@ -174,25 +187,5 @@ impl Document {
 impl fmt::Debug for Document {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Document").field(&self.config).finish()
-    }
-}
-
-fn read(text: &str) -> Result<(Kubeconfig, Value, Option<u32>)> {
-    let tree = Tree::parse(text, Dialect::Kubectl)?;
-    let config = Kubeconfig::from_tree(&tree)?.lenient()?;
-    Ok((config, tree.root().decode()?.lenient()?, tree.later_document))
-}
-
-/// Equal, but for keys that are null in one and absent from the other.
-fn is_same(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Object(left), Value::Object(right)) => {
-            left.iter().all(|(key, value)| is_same(value, &b[key]))
-                && right.iter().all(|(key, value)| value.is_null() || left.contains_key(key))
-        }
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
-        }
-        _ => a == b,
     }
 }

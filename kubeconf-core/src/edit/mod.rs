@@ -13,6 +13,7 @@ mod fields;
 mod merge;
 mod patch;
 mod section;
+mod source;
 
 pub use changes::{Action, Change};
 pub use command::Edit;

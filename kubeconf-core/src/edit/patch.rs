@@ -11,7 +11,7 @@ use super::Document;
 use super::section::Section;
 use crate::Kubeconfig;
 use crate::model::{Cluster, Context, User};
-use crate::yaml::Patch;
+use crate::yaml::{Node, Null, Patch};
 
 impl Document {
     pub(super) fn patch(&self, new: &Kubeconfig) -> Option<Patch> {
@@ -19,22 +19,27 @@ impl Document {
             return None;
         }
         let mut old_top = top_level(&self.original);
-        if self.written.as_object().is_none_or(|keys| keys.is_empty()) {
+        let root = self.source.tree().root();
+        if root.entries().len() == 0 {
             // A new file also says what it is.
             old_top = json!({"current-context": ""});
         }
         let lists = [self.list::<Cluster>(new), self.list::<User>(new), self.list::<Context>(new)];
         let mut keys: Vec<_> = lists.into_iter().flatten().collect();
-        keys.extend(changed_keys(&self.written, &old_top, &top_level(new)));
-        Patch::mapping(keys)
+        let nested = ["extensions", "preferences"];
+        let written = nested.into_iter().filter_map(|key| Some((key, root.get(key)?.to_value())));
+        keys.extend(changed_keys(&written.collect(), &old_top, &top_level(new)));
+        Patch::mapping(keys, Null::IsAbsent)
     }
 
     fn list<T: Section>(&self, new: &Kubeconfig) -> Option<(String, Option<Patch>)> {
         let (old, new) = (T::of(&self.original), T::of(new));
-        let change = |written: &Value, was: &str, now: &str| {
+        let change = |written: Node<'_>, was: &str, now: &str| {
             let (old, new) = (old.get(was)?, &new[now]);
             let is_changed = was != now || old != new;
-            is_changed.then(|| between("", written, &old.item(was), &new.item(now))).flatten()
+            is_changed
+                .then(|| between("", &written.to_value(), &old.item(was), &new.item(now)))
+                .flatten()
         };
         let create = |name: &str| {
             let item = new[name].item(name);
@@ -46,7 +51,7 @@ impl Document {
         };
         let names = new.keys().map(String::as_str).collect();
         let name_now = |name| self.name_now::<T>(name);
-        let patch = by_name(&self.written[T::LIST], names, name_now, change, create)?;
+        let patch = by_name(self.written::<T>(), names, name_now, change, create)?;
         Some((T::LIST.into(), Some(patch)))
     }
 }
@@ -61,12 +66,8 @@ pub(super) fn top_level(config: &Kubeconfig) -> Value {
     })
 }
 
-pub(super) fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub(super) fn name(item: &Value) -> &str {
-    item["name"].as_str().unwrap_or_default()
+fn named(item: &Value) -> (&str, &Value) {
+    (item["name"].as_str().unwrap_or_default(), item)
 }
 
 /// The patch for the value of `key`, if it needs one.
@@ -75,13 +76,19 @@ fn between(key: &str, written: &Value, old: &Value, new: &Value) -> Option<Patch
         _ if old == new => None,
         // In another tool's data, null is a value.
         _ if key == "extension" => Some(Patch::Replace(new.clone())),
-        (Value::Object(_), Value::Object(_)) => Patch::mapping(changed_keys(written, old, new)),
+        (Value::Object(_), Value::Object(_)) => {
+            // These two have keys of the user's choosing, which are there even if they are null.
+            let is_map = matches!(key, "config" | "as-user-extra");
+            let null = if is_map { Null::IsValue } else { Null::IsAbsent };
+            Patch::mapping(changed_keys(written, old, new), null)
+        }
         (Value::Array(old), Value::Array(new)) if key == "extensions" => {
-            let [old, new] = [old, new]
-                .map(|list| list.iter().map(|item| (name(item), item)).collect::<BTreeMap<_, _>>());
+            let [old, new] =
+                [old, new].map(|list| list.iter().map(named).collect::<BTreeMap<_, _>>());
             let change = |written: &Value, name: &str, _: &str| {
                 between("", written, old.get(name)?, new[name])
             };
+            let written = written.as_array().into_iter().flatten().map(named);
             by_name(written, new.keys().copied().collect(), Some, change, |name| new[name].clone())
         }
         (Value::Array(old), Value::Array(new)) => by_position(written, old, new),
@@ -110,17 +117,17 @@ pub(super) fn changed_keys(
 }
 
 /// Changes the items whose names are still `wanted`, removes the others, and appends the rest.
-fn by_name<'a>(
-    written: &'a Value,
+fn by_name<'a, Item>(
+    written: impl Iterator<Item = (&'a str, Item)>,
     mut wanted: BTreeSet<&str>,
     name_now: impl Fn(&'a str) -> Option<&'a str>,
-    change: impl Fn(&Value, &str, &str) -> Option<Patch>,
+    change: impl Fn(Item, &str, &str) -> Option<Patch>,
     create: impl Fn(&str) -> Value,
 ) -> Option<Patch> {
     let mut changed = BTreeMap::new();
-    for (index, item) in items(written).iter().enumerate() {
-        match name_now(name(item)).filter(|now| wanted.remove(*now)) {
-            Some(now) => changed.extend(change(item, name(item), now).map(|it| (index, Some(it)))),
+    for (index, (name, item)) in written.enumerate() {
+        match name_now(name).filter(|now| wanted.remove(*now)) {
+            Some(now) => changed.extend(change(item, name, now).map(|it| (index, Some(it)))),
             None => drop(changed.insert(index, None)),
         }
     }

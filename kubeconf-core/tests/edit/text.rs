@@ -72,6 +72,7 @@ fn an_entry_takes_only_its_own_lines_with_it() {
         ),
         ("users: # all\n- name: a\nx: 1\n", "users: [] # all\nx: 1\n"),
         ("users:\n- x: |\n    y\n- name: a\n    # a's\n", "users:\n- x: |\n    y\n"),
+        ("users:\n- x: |+\n    y\n\n- name: a\n\n\nz: 1\n", "users:\n- x: |+\n    y\n\nz: 1\n"),
         ("users: [{name: a}, {name: b}]", "users: [{name: b}]"),
         ("users: [{name: b}, {name: a}]", "users: [{name: b}]"),
         ("users:\n- name: a\n  x: &x 1\nw: *x\nz: *x\n", "users: []\nw: &x 1\nz: *x\n"),
@@ -88,6 +89,20 @@ fn aliases_keep_their_value() {
     check(|it| it.set_credentials("b", &token("new")), &[(before, &alias)]);
     let cleared = format!("{before}    token: null\n");
     check(|it| it.set_credentials("c", &token("")), &[(before, &cleared)]);
+}
+
+#[test]
+fn an_inherited_setting_of_a_provider_can_be_removed() {
+    let file = |config| {
+        format!(
+            "x: &x {{a: b, c: d}}\nusers:\n- name: a\n  user:\n    auth-provider:\n      config:\n{config}"
+        )
+    };
+    let before = file("        <<: *x\n        e: f # mine\n");
+    let after = file("        e: f # mine\n        c: d\n");
+    let fields =
+        UserFields { auth_provider_args: [("a".into(), None)].into(), ..UserFields::default() };
+    check(|it| it.set_credentials("a", &fields), &[(&before, &after)]);
 }
 
 #[test]
@@ -131,8 +146,8 @@ fn the_encoding_stays() {
 
 #[test]
 fn a_result_that_would_mean_something_else_is_refused() {
-    // Without the entry between them, the blank line would become a line of the scalar.
-    let text = "users:\n- name: a\n  x: |+\n    y\n- name: b\n\n";
+    // Without the entry between them, the comment would become a line of the scalar.
+    let text = "users:\n- name: a\n  x: |\n    y\n- name: b\n\n    # note\n";
     let error = edited(text, |it| it.remove_user("b")).to_bytes().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Invalid);
 }

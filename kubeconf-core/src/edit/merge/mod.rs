@@ -157,7 +157,7 @@ impl Merge<'_> {
         };
         add(&mut target.extensions, &new.extensions);
         add(&mut target.preferences.extensions, &new.preferences.extensions);
-        self.report.warnings.extend(source.later_document.map(|line| {
+        self.report.warnings.extend(source.source.tree().later_document.map(|line| {
             format!(
                 "{}:{line}: a second YAML document starts here, and is left out as kubectl ignores it",
                 label(source)

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Merge, Rename, label};
-use crate::edit::patch::{items, name};
 use crate::edit::section::Section;
 
 /// An entry of a source, with its paths as the target must have them.
@@ -97,13 +96,13 @@ impl<'a> Merge<'a> {
     fn carry_unknown_fields<T: Section>(&mut self, placed: Vec<(usize, &str, String)>) {
         let mut written = HashMap::new();
         for (at, source) in self.sources.iter().enumerate() {
-            written.extend(items(&source.written[T::LIST]).iter().map(|it| ((at, name(it)), it)));
+            written.extend(source.written::<T>().map(|(name, item)| ((at, name), item)));
         }
         for (source, was, now) in placed {
             if let Some(&written) = written.get(&(source, was))
                 && let Some(read) = T::of(&self.sources[source].original).get(was)
             {
-                self.target.imported.insert((T::KIND, now), (written.clone(), read.item(was)));
+                self.target.imported.insert((T::KIND, now), (written.to_value(), read.item(was)));
             }
         }
     }

@@ -135,7 +135,9 @@ pub fn merge_into(
 }
 
 fn read_sources(sources: &[PathBuf]) -> Result<Vec<Document>> {
-    all(sources.iter().map(|it| Document::parse_file(Host.absolute(it), host::read_argument(it)?)))
+    all(sources
+        .iter()
+        .map(|it| Document::of_file(&Host.absolute(it), host::read_argument(it)?.into())))
 }
 
 /// A token or password from a file, or from standard input for `-`, without its final line break.

@@ -1,8 +1,10 @@
 //! A file that is being edited: where it really is, its locks, and what it held.
 
 use std::fs::{self, DirBuilder, File};
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::in_place;
@@ -21,7 +23,7 @@ pub(super) struct Opened {
     /// With its links followed.
     pub(super) real: PathBuf,
     /// `None` for a missing file.
-    pub(super) contents: Option<Vec<u8>>,
+    pub(super) contents: Option<Arc<Vec<u8>>>,
     /// `None` until they are asked for. A failure matters only if there is something to write.
     pub(super) locks: Option<Result<Locks>>,
 }
@@ -34,8 +36,8 @@ pub(super) struct Locks {
 
 impl Opened {
     pub(super) fn locate(path: &Path) -> Self {
-        let real = follow_links(path);
-        Self { path: Host.absolute(path), real, contents: None, locks: None }
+        let path = Host.absolute(path);
+        Self { real: follow_links(path.clone()), path, contents: None, locks: None }
     }
 
     pub(super) fn is_same_file(&self, other: &Self) -> bool {
@@ -79,32 +81,49 @@ impl Opened {
         Ok(Locks { _names: names, _inode: inode })
     }
 
-    fn current(&self) -> Result<Option<Vec<u8>>> {
-        match host::read(&self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            contents => contents.map(Some),
-        }
+    pub(super) fn read(&mut self) -> Result<()> {
+        self.contents = match host::read(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            contents => Some(Arc::new(contents?)),
+        };
+        Ok(())
     }
 
-    pub(super) fn read(&mut self) -> Result<()> {
-        self.contents = self.current()?;
-        Ok(())
+    /// What was read; `None` for a missing file.
+    pub(super) fn old(&self) -> Option<&[u8]> {
+        self.contents.as_deref().map(Vec::as_slice)
     }
 
     /// Whether the file holds something other than was read. A pipe can be read only once.
     pub(super) fn is_stale(&self) -> bool {
-        let is_special = fs::metadata(&self.path).is_ok_and(|metadata| !metadata.is_file());
-        !is_special && self.current().ok().as_ref() != Some(&self.contents)
+        match (fs::metadata(&self.path), self.old()) {
+            (Ok(metadata), _) if !metadata.is_file() => false,
+            (Ok(_), Some(old)) => !holds(&self.path, old).unwrap_or(false),
+            (now, old) => now.is_ok() || old.is_some(),
+        }
     }
 
     pub(super) fn parse(&self) -> Result<Document> {
-        Document::parse_file(&self.path, self.contents.as_deref().unwrap_or_default())
+        Document::of_file(&self.path, self.contents.clone().unwrap_or_default())
+    }
+}
+
+/// Compares piece by piece, which spares a second copy of a large file.
+fn holds(path: &Path, mut expected: &[u8]) -> io::Result<bool> {
+    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    loop {
+        let piece = file.fill_buf()?;
+        let length = piece.len();
+        match expected.strip_prefix(piece) {
+            Some(rest) if length > 0 => expected = rest,
+            rest => return Ok(rest.is_some_and(<[u8]>::is_empty)),
+        }
+        file.consume(length);
     }
 }
 
 /// Like `canonicalize`, but the file, or what a link points to, need not exist.
-fn follow_links(path: &Path) -> PathBuf {
-    let mut path = Host.absolute(path);
+fn follow_links(mut path: PathBuf) -> PathBuf {
     for _ in 0..MOST_LINKS {
         let Ok(target) = fs::read_link(&path) else { break };
         path = folder(&path).join(target);

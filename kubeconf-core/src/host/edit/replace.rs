@@ -27,7 +27,7 @@ pub(super) fn replace_all(files: &[(&Opened, Vec<u8>)]) -> Result<()> {
         return Err(fault.remedy("make the edit again").into());
     }
     for (done, ((file, new), staged)) in files.iter().zip(staged).enumerate() {
-        if let Err(error) = put(&file.real, staged, file.contents.as_deref(), new) {
+        if let Err(error) = put(&file.real, staged, file.old(), new) {
             for (file, new) in &files[..done] {
                 let _ = undo(file, new);
             }
@@ -118,7 +118,7 @@ fn put(path: &Path, staged: Option<Staged>, old: Option<&[u8]>, new: &[u8]) -> i
 }
 
 fn undo(file: &Opened, new: &[u8]) -> io::Result<()> {
-    match &file.contents {
+    match file.old() {
         Some(old) => put(&file.real, stage(&file.real, old)?, Some(new), old),
         None => fs::remove_file(&file.real),
     }

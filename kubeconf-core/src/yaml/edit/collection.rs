@@ -4,27 +4,34 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::Patch;
 use super::layout::{BLANKS, Entry, Form, Written, indent, line_start, next_line};
 use super::render::block;
 use super::splice::Splicer;
+use super::{Null, Patch};
+use crate::yaml::Node;
 
 /// What becomes of a collection's entries, by their position in the text.
 #[derive(Default)]
 struct Plan<'a> {
-    changed: Vec<(usize, &'a Value, &'a Patch)>,
+    changed: Vec<(usize, Option<Node<'a>>, &'a Patch)>,
     removed: Vec<usize>,
     added: Vec<(Option<&'a str>, Value)>,
 }
 
 impl Splicer<'_> {
     /// Applies `patch` inside `node`, unless the node has to be written anew.
-    pub(super) fn patch_entries(&mut self, node: &Written<'_>, old: &Value, patch: &Patch) -> bool {
+    pub(super) fn patch_entries(
+        &mut self,
+        node: &Written<'_>,
+        old: Node<'_>,
+        patch: &Patch,
+    ) -> bool {
         let entries = node.entries();
         let Some(last) = entries.last() else { return false };
+        let is_list = last.key.is_none();
         let plan = match patch {
-            Patch::Mapping(keys) if old.is_object() => self.plan_mapping(entries, old, keys),
-            Patch::List { items, appended } if old.is_array() => plan_list(old, items, appended),
+            Patch::Mapping(keys, null) if !is_list => self.plan_mapping(entries, old, keys, *null),
+            Patch::List { items, appended } if is_list => plan_list(old, items, appended),
             _ => return false,
         };
         let mut kept = vec![true; entries.len()];
@@ -51,29 +58,43 @@ impl Splicer<'_> {
     fn plan_mapping<'p>(
         &self,
         entries: &[Entry<'_>],
-        old: &'p Value,
+        old: Node<'p>,
         keys: &'p [(String, Option<Patch>)],
+        null: Null,
     ) -> Plan<'p> {
         let mut positions = BTreeMap::<&str, Vec<usize>>::new();
         for (index, entry) in entries.iter().enumerate() {
             positions.entry(self.key(entry)).or_default().push(index);
         }
         let positions = |key: &str| positions.get(key).map_or(&[][..], Vec::as_slice);
+        let merged =
+            |key: &str| positions("<<").iter().rfind(|&&at| self.brings(&entries[at].value, key));
+        // The last to set a key wins, be it written or merged.
+        let winner = |key: &str| positions(key).last().filter(|&at| Some(at) > merged(key));
         let mut plan = Plan::default();
+        let mut values: BTreeMap<_, _> = old.fields().collect();
+        let mut must_unmerge = false;
         for (key, patch) in keys {
-            let merged = positions("<<").iter().rfind(|&&at| self.brings(&entries[at].value, key));
-            // The last to set a key wins, be it written or merged.
-            let winner = positions(key).last().filter(|&at| Some(at) > merged);
-            match (patch, winner) {
-                (Some(patch), Some(&at)) if entries[at].has_colon() => {
-                    plan.changed.push((at, &old[key], patch))
-                }
-                _ => {
-                    plan.removed.extend(positions(key));
-                    let new = patch.as_ref().map(|patch| patch.apply(old[key].clone()));
-                    plan.added
-                        .extend(new.or(merged.map(|_| Value::Null)).map(|it| (Some(&**key), it)));
-                }
+            let old = values.remove(&**key);
+            if let (Some(patch), Some(&at)) = (patch, winner(key))
+                && entries[at].has_colon()
+            {
+                plan.changed.push((at, old, patch));
+                continue;
+            }
+            plan.removed.extend(positions(key));
+            match (patch, merged(key), null) {
+                (Some(patch), ..) => plan.added.push((Some(key), patch.apply_to(old))),
+                (None, Some(_), Null::IsAbsent) => plan.added.push((Some(key), Value::Null)),
+                (None, Some(_), Null::IsValue) => must_unmerge = true,
+                (None, None, _) => {}
+            }
+        }
+        if must_unmerge {
+            plan.removed.extend(positions("<<"));
+            for (key, value) in values.into_iter().filter(|(key, _)| winner(key).is_none()) {
+                plan.removed.extend(positions(key));
+                plan.added.push((Some(key), value.to_value()));
             }
         }
         plan
@@ -176,15 +197,16 @@ fn after_entry(text: &str, end: usize, column: usize) -> usize {
 }
 
 fn plan_list<'a>(
-    old: &'a Value,
+    old: Node<'a>,
     items: &'a BTreeMap<usize, Option<Patch>>,
     appended: &[Value],
 ) -> Plan<'a> {
     let mut plan = Plan::default();
-    for (&index, patch) in items {
-        match patch {
-            Some(patch) => plan.changed.push((index, &old[index], patch)),
-            None => plan.removed.push(index),
+    for (index, old) in old.items().enumerate() {
+        match items.get(&index) {
+            Some(Some(patch)) => plan.changed.push((index, Some(old), patch)),
+            Some(None) => plan.removed.push(index),
+            None => {}
         }
     }
     plan.added.extend(appended.iter().map(|item| (None, item.clone())));

@@ -11,7 +11,8 @@ pub(super) const BLANKS: [char; 2] = [' ', '\t'];
 
 pub(super) struct Layout<'text> {
     pub(super) root: Written<'text>,
-    pub(super) has_aliases: bool,
+    /// The line after each `|+` or `>+` scalar, which would take in any blank line there.
+    pub(super) after_keeping: Vec<usize>,
     /// The `|` or `>` of a scalar that ends the text with no line break, and would gain one.
     pub(super) unterminated: Option<usize>,
 }
@@ -46,7 +47,7 @@ impl<'text> Layout<'text> {
     /// `text` is known to parse, within the limit on nesting.
     pub(super) fn read(text: &'text str) -> Self {
         let events = crate::yaml::events(text).peekable();
-        let mut reader = Reader { text, events, has_aliases: false, unterminated: None };
+        let mut reader = Reader { text, events, after_keeping: Vec::new(), unterminated: None };
         reader.next();
         let from = match reader.next() {
             Some((Event::DocumentStart { explicit: true, .. }, span)) => bytes(span).end,
@@ -54,7 +55,7 @@ impl<'text> Layout<'text> {
             _ => text.len(),
         };
         let root = reader.node(from);
-        Self { root, has_aliases: reader.has_aliases, unterminated: reader.unterminated }
+        Self { root, after_keeping: reader.after_keeping, unterminated: reader.unterminated }
     }
 }
 
@@ -85,7 +86,7 @@ impl Entry<'_> {
 struct Reader<'text> {
     text: &'text str,
     events: Peekable<Parser<'text, StrInput<'text>>>,
-    has_aliases: bool,
+    after_keeping: Vec<usize>,
     unterminated: Option<usize>,
 }
 
@@ -140,10 +141,7 @@ impl<'text> Reader<'text> {
                 let is_flow = style == StructureStyle::Flow;
                 self.collection(is_list, is_flow, if is_flow { bytes(span).end } else { content })
             }
-            Event::Alias { anchor_id, .. } => {
-                self.has_aliases = true;
-                (Form::Alias(anchor_id), bytes(span).end)
-            }
+            Event::Alias { anchor_id, .. } => (Form::Alias(anchor_id), bytes(span).end),
             _ => (Form::Scalar("".into()), content),
         };
         Written { from, range: self.skip(from).min(end)..end, anchor, form }
@@ -162,6 +160,7 @@ impl<'text> Reader<'text> {
                 // Its span takes in the blank lines after it, which are its own only with `+`.
                 let own = if header.contains('+') {
                     let lines = scalar.trim_end_matches(BLANKS);
+                    self.after_keeping.push(start + lines.len());
                     let lines = lines.strip_suffix('\n').unwrap_or(lines);
                     lines.strip_suffix('\r').unwrap_or(lines)
                 } else {
@@ -198,6 +197,8 @@ impl<'text> Reader<'text> {
             at = after_comma.unwrap_or(value.range.end);
             entries.push(Entry { start, key, value, comma: after_comma.map(|after| after - 1) });
         };
+        // Most collections have fewer entries than a vector first makes room for.
+        entries.shrink_to_fit();
         // Only a bracket has a width: the end of a block is noticed at whatever follows it.
         let has_bracket = is_flow && !closing.is_empty();
         let end = if has_bracket { closing.end } else { entries.last().map_or(at, Entry::end) };

@@ -1,19 +1,18 @@
 //! Changes to YAML text, placed by the parser's spans so that every other byte stays.
 
+mod check;
 mod collection;
 mod layout;
 mod patch;
 mod render;
 mod splice;
 
-pub(crate) use patch::Patch;
+pub(crate) use patch::{Null, Patch};
 
-use serde_json::Value;
+use super::Tree;
 
-use crate::Result;
-
-/// `text`, whose first document reads as `value`, after `patch`. The caller checks the result.
-pub(crate) fn edit(text: &str, value: &Value, patch: &Patch) -> Result<String> {
+/// `text`, which reads as `tree`, after `patch`. The caller checks the result: see [`Patch::leads`].
+pub(crate) fn edit(text: &str, tree: &Tree<'_>, patch: &Patch) -> String {
     let layout = layout::Layout::read(text);
-    splice::Splicer::new(text, &layout)?.run(value, patch)
+    splice::Splicer::new(text, tree, &layout).run(patch)
 }

@@ -8,15 +8,13 @@ use serde_json::Value;
 use super::Patch;
 use super::layout::{BLANKS, BREAKS, Entry, Form, Layout, Written, indent, line_start, next_line};
 use super::render::{Style, block, is_block};
-use crate::Result;
-use crate::yaml::{Dialect, Node, Tree};
+use crate::yaml::{Node, Tree};
 
 pub(super) struct Splicer<'a> {
     pub(super) text: &'a str,
     pub(super) style: Style<'a>,
     layout: &'a Layout<'a>,
-    /// What the anchors stand for, if any alias needs to know.
-    tree: Option<Tree<'a>>,
+    tree: &'a Tree<'a>,
     splices: Vec<Splice>,
     /// The anchors whose value changes or goes.
     moving: HashMap<usize, Anchor>,
@@ -49,22 +47,22 @@ pub(super) enum Place<'a> {
 }
 
 impl<'a> Splicer<'a> {
-    pub(super) fn new(text: &'a str, layout: &'a Layout<'a>) -> Result<Self> {
-        Ok(Self {
+    pub(super) fn new(text: &'a str, tree: &'a Tree<'a>, layout: &'a Layout<'a>) -> Self {
+        Self {
             text,
             style: Style::of(text, &layout.root),
             layout,
-            tree: layout.has_aliases.then(|| Tree::parse(text, Dialect::Kubectl)).transpose()?,
+            tree,
             splices: Vec::new(),
             moving: HashMap::new(),
             dropped_aliases: HashSet::new(),
-        })
+        }
     }
 
-    pub(super) fn run(mut self, value: &Value, patch: &Patch) -> Result<String> {
-        self.patch(&self.layout.root, Place::Root, value, patch);
+    pub(super) fn run(mut self, patch: &Patch) -> String {
+        self.patch(&self.layout.root, Place::Root, Some(self.tree.root()), patch);
         if !self.moving.is_empty() {
-            self.move_anchors(&self.layout.root, Place::Root)?;
+            self.move_anchors(&self.layout.root, Place::Root);
         }
         if let Some(header) = self.layout.unterminated
             && !self.splices.iter().any(|splice| splice.range.contains(&header))
@@ -72,7 +70,28 @@ impl<'a> Splicer<'a> {
         {
             self.splice(header + 1..header + 1, "-");
         }
-        Ok(self.join())
+        self.shield_keeping_scalars();
+        self.join()
+    }
+
+    /// Removes the blank lines that removed entries had kept apart from a `|+` scalar.
+    fn shield_keeping_scalars(&mut self) {
+        let removals = self.splices.iter().filter(|it| it.text.is_empty() && !it.range.is_empty());
+        let removed: HashMap<_, _> = removals.map(|it| (it.range.start, it.range.end)).collect();
+        for start in self.layout.after_keeping.iter().filter(|at| removed.contains_key(at)) {
+            let mut at = *start;
+            while at < self.text.len() {
+                let line = at..next_line(self.text, at);
+                at = match removed.get(&at) {
+                    Some(&end) => end,
+                    None if self.text[line.clone()].trim().is_empty() => {
+                        self.splice(line.clone(), "");
+                        line.end
+                    }
+                    None => break,
+                };
+            }
+        }
     }
 
     fn join(mut self) -> String {
@@ -110,12 +129,18 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    pub(super) fn patch(&mut self, node: &Written<'_>, at: Place<'_>, old: &Value, patch: &Patch) {
-        if self.patch_entries(node, old, patch) {
+    pub(super) fn patch(
+        &mut self,
+        node: &Written<'_>,
+        at: Place<'_>,
+        old: Option<Node<'_>>,
+        patch: &Patch,
+    ) {
+        if old.is_some_and(|old| self.patch_entries(node, old, patch)) {
             self.note_anchor(node, false);
         } else {
             self.discard(node);
-            self.replace(node, at, "", &patch.apply(old.clone()));
+            self.replace(node, at, "", &patch.apply_to(old));
         }
     }
 
@@ -165,29 +190,27 @@ impl<'a> Splicer<'a> {
         self.insert_lines(next_line(self.text, node.range.end), block(value, column));
     }
 
-    pub(super) fn anchored(&self, id: usize) -> Option<Node<'_>> {
-        self.tree.as_ref().and_then(|tree| Some(tree.node(*tree.anchors.get(&id)?)))
+    pub(super) fn anchored(&self, id: usize) -> Option<Node<'a>> {
+        Some(self.tree.node(*self.tree.anchors.get(&id)?))
     }
 
     /// Moves each anchor whose value changed, with its old value, to the first alias that is left.
-    fn move_anchors(&mut self, node: &'a Written<'a>, place: Place<'_>) -> Result<()> {
+    fn move_anchors(&mut self, node: &'a Written<'a>, place: Place<'_>) {
         if let Form::Alias(id) = node.form
             && !self.dropped_aliases.contains(&node.range.start)
             && let Some(Anchor { name, is_discarded }) = self.moving.remove(&id)
             && let Some(old) = self.anchored(id)
         {
-            let value: Value = old.decode()?.lenient()?;
-            self.replace(node, place, &self.text[name.clone()], &value);
+            self.replace(node, place, &self.text[name.clone()], &old.to_value());
             if !is_discarded {
                 self.splice(self.text[..name.start].trim_end_matches(BLANKS).len()..name.end, "");
             }
         }
         for entry in node.entries() {
             if let Some(key) = &entry.key {
-                self.move_anchors(key, Place::Flow(None))?;
+                self.move_anchors(key, Place::Flow(None));
             }
-            self.move_anchors(&entry.value, self.place(node, entry))?;
+            self.move_anchors(&entry.value, self.place(node, entry));
         }
-        Ok(())
     }
 }

@@ -1,0 +1,54 @@
+//! A file's bytes with the text and the tree that borrow from them, so that they are held once.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use self_cell::self_cell;
+
+use super::encoding::Encoding;
+use crate::yaml::{Dialect, Tree};
+use crate::{Result, text};
+
+type Text<'bytes> = Cow<'bytes, str>;
+
+self_cell!(
+    struct Decoded {
+        owner: Arc<Vec<u8>>,
+        #[covariant]
+        dependent: Text,
+    }
+);
+
+self_cell!(
+    struct Parsed {
+        owner: Decoded,
+        #[covariant]
+        dependent: Tree,
+    }
+);
+
+/// What a document was read from. Clones share it.
+#[derive(Clone)]
+pub(super) struct Source(Arc<Parsed>);
+
+impl Source {
+    pub(super) fn parse(bytes: Arc<Vec<u8>>) -> Result<Self> {
+        let decoded = Decoded::try_new(bytes, |bytes| text::decode(bytes))?;
+        let parsed =
+            Parsed::try_new(decoded, |it| Tree::parse(it.borrow_dependent(), Dialect::Kubectl))?;
+        Ok(Self(Arc::new(parsed)))
+    }
+
+    pub(super) fn encoding(&self) -> Encoding {
+        Encoding::of(self.0.borrow_owner().borrow_owner())
+    }
+
+    pub(super) fn text(&self) -> &str {
+        self.0.borrow_owner().borrow_dependent()
+    }
+
+    /// What the text says, unknown fields included.
+    pub(super) fn tree(&self) -> &Tree<'_> {
+        self.0.borrow_dependent()
+    }
+}

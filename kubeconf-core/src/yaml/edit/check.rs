@@ -1,0 +1,102 @@
+//! Whether edited text says what the patch meant, found without copying what did not change.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Patch;
+use crate::yaml::Node;
+use crate::yaml::tree::Shape;
+
+impl Patch {
+    /// Whether `new` is `old` after this change, and differs in nothing else.
+    pub(crate) fn leads(&self, old: Option<Node<'_>>, new: Option<Node<'_>>) -> bool {
+        let shapes = (old.map(Node::shape), new.map(Node::shape));
+        match (self, shapes) {
+            (Self::Mapping(keys, _), (Some(Shape::Mapping(_)), Some(Shape::Mapping(_)))) => {
+                let mut old: BTreeMap<_, _> = old.into_iter().flat_map(Node::fields).collect();
+                let mut new: BTreeMap<_, _> = new.into_iter().flat_map(Node::fields).collect();
+                keys.iter().all(|(key, patch)| {
+                    let (old, new) = (old.remove(&**key), new.remove(&**key));
+                    patch.as_ref().map_or(new.is_none_or(Node::is_null), |it| it.leads(old, new))
+                }) && old.keys().eq(new.keys())
+                    && old.into_values().zip(new.into_values()).all(is_unchanged)
+            }
+            (Self::List { items, appended }, (Some(Shape::List(_)), Some(Shape::List(_)))) => {
+                let mut old = old.into_iter().flat_map(Node::items).enumerate();
+                let mut new = new.into_iter().flat_map(Node::items);
+                old.all(|(at, old)| match items.get(&at) {
+                    Some(Some(patch)) => patch.leads(Some(old), new.next()),
+                    Some(None) => true,
+                    None => new.next().is_some_and(|new| is_unchanged((old, new))),
+                }) && is_same(&new.map(Node::to_value).collect(), &appended.clone().into())
+            }
+            _ => is_same(&self.apply_to(old), &new.map(Node::to_value).unwrap_or_default()),
+        }
+    }
+}
+
+/// An alias that takes over an anchor is the one case where a value stays and its spelling does not.
+fn is_unchanged((old, new): (Node<'_>, Node<'_>)) -> bool {
+    is_spelled_alike((old, new)) || old.to_value() == new.to_value()
+}
+
+fn is_spelled_alike((a, b): (Node<'_>, Node<'_>)) -> bool {
+    match (a.shape(), b.shape()) {
+        (Shape::Plain(a), Shape::Plain(b)) | (Shape::Text(a), Shape::Text(b)) => a == b,
+        (Shape::List(left), Shape::List(right)) | (Shape::Mapping(left), Shape::Mapping(right)) => {
+            let children = a.tree.children(left).iter().zip(b.tree.children(right));
+            left.len() == right.len()
+                && children.map(|(&x, &y)| (a.tree.node(x), b.tree.node(y))).all(is_spelled_alike)
+        }
+        _ => false,
+    }
+}
+
+/// Equal, but for keys that are null in one and absent from the other.
+fn is_same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Object(left), Value::Object(right)) => {
+            left.iter().all(|(key, value)| is_same(value, &b[key]))
+                && right.iter().all(|(key, value)| value.is_null() || left.contains_key(key))
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
+        }
+        _ => a == b,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Null;
+    use super::*;
+    use crate::yaml::{Dialect, Tree};
+
+    #[test]
+    fn any_other_difference_is_noticed() {
+        let items = [(0, None), (1, Some(Patch::Replace("b".into())))].into();
+        let list = Patch::list(items, vec!["d".into()]);
+        let patch = Patch::Mapping(vec![("x".into(), list), ("y".into(), None)], Null::IsAbsent);
+        let old = Tree::parse("{x: [gone, a, c], y: 1, z: {k: [1]}}", Dialect::Kubectl).unwrap();
+        let leads = |text: &str| {
+            patch.leads(Some(old.root()), Some(Tree::parse(text, Dialect::Kubectl).unwrap().root()))
+        };
+        let good = "{x: [b, 'c', d], y: null, z: {k: [1]}}";
+        assert!(leads(good));
+        let damage = [
+            ("b", "a"),
+            ("'c'", "e"),
+            (", d", ""),
+            (", d", ", d, d"),
+            ("null", "1"),
+            ("z", "w"),
+            ("k", "l"),
+            ("[1]", "['1']"),
+            ("[1]", "[1, 1]"),
+        ];
+        for (from, to) in damage {
+            assert!(!leads(&good.replace(from, to)), "{from} to {to}");
+        }
+    }
+}
