@@ -30,6 +30,8 @@ pub mod limits;
 #[cfg(feature = "pki")]
 pub mod lint;
 pub mod loading;
+#[cfg(feature = "pki")]
+mod login;
 pub mod model;
 pub mod naming;
 pub mod openshift;

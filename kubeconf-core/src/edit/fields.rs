@@ -9,7 +9,9 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::section::{keep_a_path, shorten};
-use crate::model::{AuthProvider, Cluster, Context, Data, ExecVariable, Origin, SecretData, User};
+use crate::model::{
+    AuthProvider, Cluster, Context, Data, Exec, ExecVariable, Origin, SecretData, User,
+};
 use crate::{Fault, Result, Secret};
 
 /// The flags of `set-context`. `None` leaves a field alone, and an empty value clears it.
@@ -154,10 +156,9 @@ impl UserFields {
     }
 
     fn set_plugin(&self, user: &mut User, origin: &Origin) -> Result<()> {
-        const MODES: [&str; 3] = ["Never", "IfAvailable", "Always"];
-        if self.exec_interactive_mode.as_deref().is_some_and(|mode| !MODES.contains(&mode)) {
+        if self.exec_interactive_mode.as_deref().is_some_and(|mode| !Exec::MODES.contains(&mode)) {
             let fault = Fault::invalid("that is not an interactive mode of plugins");
-            return Err(fault.remedy(format!("give one of {}", MODES.join(", "))).into());
+            return Err(fault.remedy(format!("give one of {}", Exec::MODES.join(", "))).into());
         }
         if let Some(command) = &self.exec_command {
             let exec = user.exec.get_or_insert_default();

@@ -11,9 +11,10 @@ use super::layout;
 use super::plan::{Work, Write};
 use super::render::Target;
 use super::renewal::{self, Renewal, Verdict};
-use super::sources::{Ca, Pair};
+use super::sources::Ca;
 use super::state::{AuthorityRecord, State};
 use super::survey::Survey;
+use crate::login::Pair;
 use crate::pki::{Authority, Chain, PrivateKey};
 use crate::{ErrorKind, Fault, Result};
 

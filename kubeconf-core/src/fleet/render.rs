@@ -5,9 +5,9 @@ use std::path::Path;
 use super::access::{Access, Readers};
 use super::inventory::{ConfigFile, Credential, Trust};
 use super::renewal::Verdict;
-use super::sources::Pair;
 use super::survey::Survey;
 use crate::Kubeconfig;
+use crate::login::{Pair, embedding, referring};
 use crate::model::User;
 use crate::model::redact::DATA_OMITTED;
 
@@ -129,12 +129,4 @@ impl Survey<'_> {
     fn reference(&self, file: &str) -> String {
         Path::to_str(&self.observed.folder.join(file)).unwrap_or(file).into()
     }
-}
-
-fn embedding(Pair { certificate, key }: Pair) -> User {
-    User { client_certificate_data: certificate, client_key_data: key, ..User::default() }
-}
-
-fn referring([certificate, key]: [String; 2]) -> User {
-    User { client_certificate: certificate, client_key: key, ..User::default() }
 }

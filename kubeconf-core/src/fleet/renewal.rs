@@ -5,8 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::inventory::{Identity, Issuer, Signer};
-use super::sources::{Ca, Pair};
+use super::sources::Ca;
 use super::state::{CertificateRecord, digest};
+use crate::login::Pair;
 use crate::pki::{BACKDATING, Chain, PrivateKey};
 
 pub(crate) enum Verdict {

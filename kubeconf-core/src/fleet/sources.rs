@@ -10,27 +10,12 @@ use super::layout::PairFiles;
 use super::observed::{Found, placed};
 use super::state::digest;
 use super::{Inventory, Observed, Options};
-use crate::model::{Data, SecretData};
+use crate::login::Pair;
+use crate::model::Data;
 use crate::pki::remote::Service;
 use crate::pki::{self, Authority, Certificate, Chain, PrivateKey};
 use crate::yaml::Located;
 use crate::{ErrorKind, Fault};
-
-/// A certificate and its key, as PEM.
-#[derive(Clone, Debug)]
-pub(crate) struct Pair {
-    pub certificate: Data,
-    pub key: SecretData,
-}
-
-impl Pair {
-    pub fn new(chain: &Chain, key: &PrivateKey) -> Self {
-        Self {
-            certificate: chain.to_pem().into_bytes().into(),
-            key: key.to_pem().expose().as_bytes().into(),
-        }
-    }
-}
 
 /// What is known of an issuer's CA.
 pub(crate) struct Ca {
@@ -153,13 +138,8 @@ fn read_pair(
 
 fn load_pair(paths: &[Located<PathBuf>; 2], observed: &Observed) -> Result<Pair, Vec<Fault>> {
     let (chain, key) = read_pair(paths, observed)?;
-    if key.matches(chain.leaf()) == Some(false) {
-        let cause = format!("the key {} does not match {}", paths[1].display(), paths[0].display());
-        return Err(vec![
-            Fault::invalid(cause).at(paths[1].line).remedy("name the two files of one pair"),
-        ]);
-    }
-    Ok(Pair::new(&chain, &key))
+    Pair::matching(&chain, &key, [&paths[0].value, &paths[1].value])
+        .map_err(|fault| vec![fault.at(paths[1].line)])
 }
 
 fn load_ca(issuer: &Issuer, observed: &Observed, now: Timestamp) -> Result<Ca, Vec<Fault>> {

@@ -11,14 +11,15 @@
 //! # Ok::<(), kubeconf_core::Error>(())
 //! ```
 
-mod login;
+mod credentials;
 mod options;
 
-pub use options::{Oidc, Options, Plugin};
+pub use options::{Oidc, Options};
 
-use self::login::Login;
+use self::credentials::Credentials;
 use crate::edit::{ClusterFields, ContextFields, Document};
 use crate::loading::{Environment, validate};
+pub use crate::login::Plugin;
 use crate::model::{Cluster, User};
 use crate::naming::Names;
 use crate::pki::{self, Certificate};
@@ -80,7 +81,7 @@ impl Options {
         environment: &dyn Environment,
         old: Option<&User>,
     ) -> Result<(Cluster, User)> {
-        let login = Login { options: self, environment };
+        let credentials = Credentials { options: self, environment };
         let names = self.names()?;
         let mut cluster = Cluster {
             server: self
@@ -109,13 +110,13 @@ impl Options {
                     pki::bundle([("certificate_authority_pem", pem.expose())], environment.now())?;
                 cluster.certificate_authority_data = pem.into_bytes().into();
             }
-            (None, Some(file)) if login.embeds() => {
-                cluster.certificate_authority_data = login.trusted(file)?.into_bytes().into()
+            (None, Some(file)) if credentials.embeds() => {
+                cluster.certificate_authority_data = credentials.trusted(file)?.into_bytes().into()
             }
-            (None, Some(file)) => cluster.certificate_authority = login.path(file),
+            (None, Some(file)) => cluster.certificate_authority = credentials.path(file),
             (None, None) => {}
         }
-        let user = login.user(old)?;
+        let user = credentials.user(old)?;
         let faults =
             [validate::cluster(&cluster), validate::user(&user), validate::user_over_tls(&user)];
         Error::check(faults.into_iter().flatten().map(|(_, fault)| fault).collect())?;

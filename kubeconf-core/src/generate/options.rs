@@ -1,10 +1,10 @@
 //! What to generate.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::Plugin;
 use crate::yaml::{Dialect, Tree};
 use crate::{Result, Secret, text};
 
@@ -60,26 +60,6 @@ pub struct Options {
     pub use_context: bool,
     /// Whether to replace entries of that file that seem to be another cluster's.
     pub overwrite: bool,
-}
-
-/// A credential plugin.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Plugin {
-    /// A path if it has a slash, else a name to look up in `PATH`.
-    pub command: String,
-    /// Its arguments.
-    pub args: Vec<String>,
-    /// Variables to add to its environment.
-    pub env: BTreeMap<String, Secret>,
-    /// Its protocol. The default is `client.authentication.k8s.io/v1`.
-    pub api_version: Option<String>,
-    /// `Never`, `Always`, or the default, `IfAvailable`.
-    pub interactive_mode: Option<String>,
-    /// What to tell a user who lacks the program.
-    pub install_hint: String,
-    /// Whether it is told about the cluster.
-    pub provide_cluster_info: bool,
 }
 
 /// An OpenID Connect provider.

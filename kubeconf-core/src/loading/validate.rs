@@ -133,7 +133,7 @@ fn exec(exec: &Exec) -> impl Iterator<Item = (&'static str, &'static str)> {
             "name it",
         ),
         (
-            !["Never", "IfAvailable", "Always"].contains(&exec.interactive_mode.as_str()),
+            !Exec::MODES.contains(&exec.interactive_mode.as_str()),
             "exec's interactiveMode is missing or unknown",
             "set it to Never, IfAvailable or Always",
         ),

@@ -45,6 +45,8 @@ impl Exec {
     /// The protocol before it, which many cloud tools still write.
     pub const V1BETA1: &str = "client.authentication.k8s.io/v1beta1";
     pub(crate) const V1ALPHA1: &str = "client.authentication.k8s.io/v1alpha1";
+    /// The values of `interactive_mode`, the usual one first.
+    pub(crate) const MODES: [&str; 3] = ["IfAvailable", "Never", "Always"];
 
     /// The file that `command` means in an entry from `origin`; `None` for a name to look up in `PATH`.
     pub fn command_path(&self, origin: &Origin) -> Option<PathBuf> {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::schema::{self, Text};
 use super::values::Checker;
 use crate::fleet::access::Readers;
-use crate::model::{Exec, ExecVariable, Redact, User};
+use crate::login::{self, Plugin};
+use crate::model::{Redact, User};
 use crate::yaml::Located;
 
 /// The settings of a kubeconfig that are the same on every cluster.
@@ -87,23 +88,15 @@ impl Checker<'_> {
     }
 
     fn credential(&mut self, user: &schema::User, line: u32) -> Credential {
-        let given = |user| Credential::Given(Box::new(user));
-        if user.token.as_ref().is_some_and(|token| {
-            token.is_empty() || token.expose().trim_end().contains(|c: char| c.is_control())
-        }) {
-            self.refuse(line, "the token is empty or has a line break", "write it on one line");
-        }
+        let given = |user: Option<User>| Credential::Given(Box::new(user.unwrap_or_default()));
         let choices = [
             self.path_pair(&user.client_certificate, &user.client_key).map(Credential::Files),
-            user.token.as_ref().map(|token| {
-                given(User { token: token.expose().trim().into(), ..User::default() })
-            }),
+            user.token.as_ref().map(|token| self.accept(line, login::token(token))).map(given),
             user.token_file
                 .as_ref()
-                .map(|file| given(User { token_file: self.path_as_text(file), ..User::default() })),
-            user.exec
-                .as_ref()
-                .map(|exec| given(User { exec: Some(self.exec(exec, line)), ..User::default() })),
+                .map(|it| Some(login::token_file(self.path_as_text(it))))
+                .map(given),
+            user.exec.as_ref().map(|plugin| self.plugin(plugin)).map(given),
         ];
         let mut choices = choices.into_iter().flatten();
         let credential = choices.next().unwrap_or(Credential::Issued);
@@ -117,32 +110,10 @@ impl Checker<'_> {
         credential
     }
 
-    fn exec(&mut self, exec: &schema::Exec, line: u32) -> Exec {
-        if exec.command.is_empty() {
-            self.refuse(line, "exec has no command", "add `command`");
-        }
-        let variable = |(name, value): (&String, &crate::Secret)| ExecVariable {
-            name: name.clone(),
-            value: value.clone(),
-        };
-        let modes = ["IfAvailable", "Never", "Always"];
-        Exec {
-            command: if exec.command.contains('/') {
-                self.path_as_text(&exec.command)
-            } else {
-                exec.command.value.clone()
-            },
-            args: exec.args.clone(),
-            env: exec.env.as_ref().map(|env| env.iter().map(variable).collect()),
-            api_version: self
-                .one_of("api_version", &exec.api_version, &[Exec::V1, Exec::V1BETA1])
-                .into(),
-            install_hint: exec.install_hint.clone(),
-            provide_cluster_info: exec.provide_cluster_info,
-            interactive_mode: self
-                .one_of("interactive_mode", &exec.interactive_mode, &modes)
-                .into(),
-        }
+    fn plugin(&mut self, plugin: &Located<Plugin>) -> Option<User> {
+        let line = plugin.line;
+        let user = login::plugin(plugin, |it| self.path_as_text(&Text { value: it.into(), line }));
+        self.accept(line, user)
     }
 
     fn path_as_text(&mut self, path: &Text) -> String {

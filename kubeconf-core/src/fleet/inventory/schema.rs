@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::Secret;
+use crate::login::Plugin;
 use crate::yaml::Located;
 
 pub(super) type Text = Located<String>;
@@ -125,17 +126,5 @@ pub(super) struct User {
     pub client_key: Option<Text>,
     pub token: Option<Secret>,
     pub token_file: Option<Text>,
-    pub exec: Option<Exec>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Exec {
-    pub command: Text,
-    pub args: Option<Vec<String>>,
-    pub env: Option<BTreeMap<String, Secret>>,
-    pub api_version: Option<Text>,
-    pub interactive_mode: Option<Text>,
-    pub provide_cluster_info: bool,
-    pub install_hint: String,
+    pub exec: Option<Located<Plugin>>,
 }

@@ -7,8 +7,8 @@ use crate::fleet::batch::Order;
 use crate::fleet::inventory::Signer;
 use crate::fleet::observed::placed;
 use crate::fleet::parallel::in_parallel;
-use crate::fleet::sources::Pair;
 use crate::fleet::survey::Survey;
+use crate::login::Pair;
 use crate::pki::{Request, remote};
 use crate::{Fault, Result};
 

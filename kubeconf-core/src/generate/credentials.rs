@@ -1,10 +1,11 @@
-//! The user entry, for each kind of credential.
+//! From the options to one credential, with the files that it needs read.
 
-use std::path::{Path, PathBuf, is_separator};
+use std::path::{Path, PathBuf};
 
 use super::{Oidc, Options, Plugin};
-use crate::loading::{Environment, check_token};
-use crate::model::{Exec, ExecVariable, User};
+use crate::loading::Environment;
+use crate::login::{self, Pair};
+use crate::model::User;
 use crate::pki::{self, Authority, Certificate, Chain, PrivateKey, Subject};
 use crate::{Fault, Result, base64, duration};
 
@@ -12,18 +13,21 @@ use crate::{Fault, Result, base64, duration};
 const LIFETIME: &str = "18h";
 const KUBELOGIN_HINT: &str = "Install kubelogin: kubectl krew install oidc-login";
 
-pub(super) struct Login<'a> {
+pub(super) struct Credentials<'a> {
     pub(super) options: &'a Options,
     pub(super) environment: &'a dyn Environment,
 }
 
-impl Login<'_> {
+impl Credentials<'_> {
     /// The credentials; those of `existing` if they are still good.
     pub(super) fn user(&self, existing: Option<&User>) -> Result<User> {
         let options = self.options;
-        let issuer = pair(&options.ca_cert, &options.ca_key, "the CA's certificate and key")?;
-        let files =
-            pair(&options.client_certificate, &options.client_key, "a certificate and its key")?;
+        let issuer = together(&options.ca_cert, &options.ca_key, "the CA's certificate and key")?;
+        let files = together(
+            &options.client_certificate,
+            &options.client_key,
+            "a certificate and its key",
+        )?;
         let describes_certificate = !options.groups.is_empty()
             || options.lifetime.is_some()
             || options.renew_before.is_some();
@@ -33,25 +37,18 @@ impl Login<'_> {
                 .remedy("give the CA's certificate and key, or leave them out")
                 .into());
         }
-        let with_exec = |exec| User { exec: Some(exec), ..User::default() };
+        let plugin = |plugin: &Plugin| login::plugin(plugin, |path| self.path(path.as_ref()));
         let choices = [
             issuer.map(|issuer| self.issued(issuer, existing)),
             files.map(|files| self.files(files)),
-            options.token.as_ref().map(|token| {
-                let token = token.expose().trim().into();
-                check_token(&token)?;
-                Ok(User { token, ..User::default() })
-            }),
-            options
-                .token_file
-                .as_ref()
-                .map(|file| Ok(User { token_file: self.path(file), ..User::default() })),
-            options.exec.as_ref().map(|plugin| Ok(with_exec(self.exec(plugin)))),
-            options.oidc.as_ref().map(|oidc| Ok(with_exec(self.exec(&self.kubelogin(oidc)?)))),
+            options.token.as_ref().map(login::token),
+            options.token_file.as_ref().map(|file| Ok(login::token_file(self.path(file)))),
+            options.exec.as_ref().map(plugin),
+            options.oidc.as_ref().map(|oidc| plugin(&self.kubelogin(oidc)?)),
         ];
         let mut choices = choices.into_iter().flatten();
         match (choices.next().transpose()?, choices.next()) {
-            (Some(user), None) if user != User::default() => Ok(user),
+            (Some(user), None) => Ok(user),
             (_, second) => {
                 let count = if second.is_some() { "more than one kind of" } else { "no" };
                 Err(Fault::invalid(format!("the user has {count} credentials"))
@@ -97,54 +94,26 @@ impl Login<'_> {
                 && chain.leaf().is_issued_by(authority.certificate())
                 && key.matches(chain.leaf()) == Some(true)
                 && now.checked_add(renew_before).is_ok_and(|due| chain.not_after() > due);
-            is_good.then(|| embedding(&user.client_certificate_data, user.client_key_data.expose()))
+            is_good.then(|| Pair {
+                certificate: user.client_certificate_data.clone(),
+                key: user.client_key_data.clone(),
+            })
         });
-        kept.map(Ok).unwrap_or_else(|| {
-            let key = PrivateKey::generate()?;
-            let chain = authority.issue(&subject, &key, lifetime, now)?;
-            Ok(embedding(chain.to_pem().as_bytes(), key.to_pem().expose().as_bytes()))
-        })
+        if let Some(pair) = kept {
+            return Ok(login::embedding(pair));
+        }
+        let key = PrivateKey::generate()?;
+        let chain = authority.issue(&subject, &key, lifetime, now)?;
+        Ok(login::embedding(Pair::new(&chain, &key)))
     }
 
-    fn files(&self, [certificate, key]: [&Path; 2]) -> Result<User> {
+    fn files(&self, files: [&Path; 2]) -> Result<User> {
         if !self.embeds() {
-            let (client_certificate, client_key) = (self.path(certificate), self.path(key));
-            return Ok(User { client_certificate, client_key, ..User::default() });
+            return Ok(login::referring(files.map(|file| self.path(file))));
         }
-        let chain = self.parsed(certificate, Chain::parse)?;
-        let private = self.parsed(key, PrivateKey::parse)?;
-        if private.matches(chain.leaf()) == Some(false) {
-            let fault = Fault::invalid(format!("this is not the key of {}", certificate.display()));
-            return Err(fault.at(key).remedy("give the pair that was issued together").into());
-        }
-        Ok(embedding(chain.to_pem().as_bytes(), private.to_pem().expose().as_bytes()))
-    }
-
-    fn exec(&self, plugin: &Plugin) -> Exec {
-        let Plugin {
-            command,
-            args,
-            env,
-            api_version,
-            interactive_mode,
-            install_hint,
-            provide_cluster_info,
-        } = plugin.clone();
-        let env: Vec<_> =
-            env.into_iter().map(|(name, value)| ExecVariable { name, value }).collect();
-        Exec {
-            command: if command.contains(is_separator) {
-                self.path(command.as_ref())
-            } else {
-                command
-            },
-            args: Some(args).filter(|args| !args.is_empty()),
-            env: Some(env).filter(|env| !env.is_empty()),
-            api_version: api_version.unwrap_or(Exec::V1.into()),
-            install_hint,
-            provide_cluster_info,
-            interactive_mode: interactive_mode.unwrap_or("IfAvailable".into()),
-        }
+        let chain = self.parsed(files[0], Chain::parse)?;
+        let key = self.parsed(files[1], PrivateKey::parse)?;
+        Ok(login::embedding(Pair::matching(&chain, &key, files)?))
     }
 
     fn kubelogin(&self, oidc: &Oidc) -> Result<Plugin> {
@@ -180,15 +149,7 @@ impl Login<'_> {
     }
 }
 
-fn embedding(certificate: &[u8], key: &[u8]) -> User {
-    User {
-        client_certificate_data: certificate.into(),
-        client_key_data: key.into(),
-        ..User::default()
-    }
-}
-
-fn pair<'a>(
+fn together<'a>(
     a: &'a Option<PathBuf>,
     b: &'a Option<PathBuf>,
     what: &str,
