@@ -118,3 +118,18 @@ def test_every_case_is_editable(kubeconf, kubectl, outside_data, tmp_path):
         assert {item["cluster"]["server"] for item in after["clusters"] or []} <= {"https://new"}
         names = {f"{item['name']}-new" for item in before["contexts"] or []}
         assert {item["name"] for item in after["contexts"]} >= names | {"added"}
+
+
+def test_paths_that_kubectl_garbles(kubeconf, kubectl, config):
+    """kubectl makes the working directory of an empty path, and a bare name of a plugin's."""
+    start = "users: [{name: a, user: {client-key: key}}]"
+    edit = ["set-credentials", "a", "--client-key=", f"--exec-command={config.parent}/login"]
+
+    def result(tool, *command):
+        config.write_text(start)
+        tool(*command, *edit, "--kubeconfig", config, cwd=config.parent)
+        user = kubectl.json("config", "view", "--kubeconfig", config)["users"][0]["user"]
+        return user.get("client-key"), user["exec"]["command"]
+
+    assert result(kubectl, "config") == (".", "login")
+    assert result(kubeconf) == (None, "./login")

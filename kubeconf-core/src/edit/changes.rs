@@ -9,7 +9,7 @@ use super::Document;
 use super::patch::{changed_keys, top_level};
 use super::section::Section;
 use crate::Kubeconfig;
-use crate::model::{Cluster, Context, User};
+use crate::model::{Cluster, Context, User, redact};
 
 /// One entry that differs from the text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -63,8 +63,9 @@ impl Document {
         let mut changes = self.changes_of::<Cluster>(&new);
         changes.extend(self.changes_of::<User>(&new));
         changes.extend(self.changes_of::<Context>(&new));
-        let top =
+        let mut top =
             self.change(Action::Update, "config", "", top_level(&self.original), top_level(&new));
+        top.fields.extend(self.imported_keys.keys().map(|key| redact::text(key).into()));
         changes.extend(Some(top).filter(|top| !top.fields.is_empty()));
         changes
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::masked_diff;
 use super::section::Section;
 use super::source::Source;
-use crate::yaml::{self, Dialect, Node, Tree};
+use crate::yaml::{self, Comment, Dialect, Tree};
 use crate::{Fault, Kubeconfig, Result, limits};
 
 /// A kubeconfig that can be changed and written back with every other byte as it was.
@@ -34,8 +34,19 @@ pub struct Document {
     pub(super) config: Kubeconfig,
     /// By kind and name in the text: the entry's name now, or `None` once it is removed.
     moved: BTreeMap<&'static str, BTreeMap<String, Option<String>>>,
-    /// By kind and name: what a merged entry's own file says, and what the model made of that.
-    pub(super) imported: BTreeMap<(&'static str, String), (Value, Value)>,
+    /// The entries that a merge added, by kind and name.
+    pub(super) imported: BTreeMap<(&'static str, String), Imported>,
+    /// The unknown top-level keys that a merge added.
+    pub(super) imported_keys: BTreeMap<String, Value>,
+}
+
+/// An entry as its own file has it.
+#[derive(Clone)]
+pub(super) struct Imported {
+    pub(super) written: Value,
+    /// What the model made of that.
+    pub(super) read: Value,
+    pub(super) comments: Vec<Comment>,
 }
 
 impl Document {
@@ -53,6 +64,7 @@ impl Document {
             config,
             moved: BTreeMap::new(),
             imported: BTreeMap::new(),
+            imported_keys: BTreeMap::new(),
         })
     }
 
@@ -99,7 +111,8 @@ impl Document {
 
     /// Whether the document says anything other than its text did.
     pub fn is_changed(&self) -> bool {
-        self.config != self.original && *self.intended() != self.original
+        !self.imported_keys.is_empty()
+            || (self.config != self.original && *self.intended() != self.original)
     }
 
     /// The new contents of the file. They have been read back, and mean what was intended.
@@ -121,7 +134,7 @@ impl Document {
         let intended = self.intended();
         let (text, tree) = (self.source.text(), self.source.tree());
         let Some(patch) = self.patch(&intended) else { return Ok(text.into()) };
-        let text = yaml::edit(text, tree, &patch);
+        let text = yaml::add_comments(yaml::edit(text, tree, &patch), &self.imported_comments());
         let is_faithful = Tree::parse(&text, Dialect::Kubectl).is_ok_and(|new| {
             let config = Kubeconfig::from_tree(&new).and_then(|config| config.lenient());
             config.is_ok_and(|config| config == *intended)
@@ -139,13 +152,16 @@ impl Document {
         Ok(text)
     }
 
-    /// The items of `T`'s list in the text, by name.
-    pub(super) fn written<T: Section>(&self) -> impl Iterator<Item = (&str, Node<'_>)> {
-        let items = self.source.tree().root().get(T::LIST).into_iter().flat_map(Node::items);
-        items.map(|item| {
-            let name = item.get("name").filter(|name| !name.is_null());
-            (name.and_then(Node::text).unwrap_or_default(), item)
-        })
+    /// The comments of merged entries, under the names that those have now.
+    fn imported_comments(&self) -> Vec<Comment> {
+        let mut comments = Vec::new();
+        for ((_, name), imported) in &self.imported {
+            for mut comment in imported.comments.iter().cloned() {
+                comment.path[1].clone_from(name);
+                comments.push(comment);
+            }
+        }
+        comments
     }
 
     /// The configuration as it will read back, with the defaults that reading fills in.

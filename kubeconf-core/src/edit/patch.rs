@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::Document;
+use super::document::Imported;
 use super::section::Section;
 use crate::Kubeconfig;
 use crate::model::{Cluster, Context, User};
@@ -15,7 +16,7 @@ use crate::yaml::{Node, Null, Patch};
 
 impl Document {
     pub(super) fn patch(&self, new: &Kubeconfig) -> Option<Patch> {
-        if *new == self.original {
+        if *new == self.original && self.imported_keys.is_empty() {
             return None;
         }
         let mut old_top = top_level(&self.original);
@@ -29,6 +30,8 @@ impl Document {
         let nested = ["extensions", "preferences"];
         let written = nested.into_iter().filter_map(|key| Some((key, root.get(key)?.to_value())));
         keys.extend(changed_keys(&written.collect(), &old_top, &top_level(new)));
+        let imported = self.imported_keys.clone().into_iter();
+        keys.extend(imported.map(|(key, value)| (key, Some(Patch::Replace(value)))));
         Patch::mapping(keys, Null::IsAbsent)
     }
 
@@ -43,7 +46,8 @@ impl Document {
         };
         let create = |name: &str| {
             let item = new[name].item(name);
-            let Some((written, read)) = self.imported.get(&(T::KIND, name.into())) else {
+            let Some(Imported { written, read, .. }) = self.imported.get(&(T::KIND, name.into()))
+            else {
                 return item;
             };
             let patch = between("", written, read, &item);
@@ -51,7 +55,7 @@ impl Document {
         };
         let names = new.keys().map(String::as_str).collect();
         let name_now = |name| self.name_now::<T>(name);
-        let patch = by_name(self.written::<T>(), names, name_now, change, create)?;
+        let patch = by_name(self.source.items(T::LIST), names, name_now, change, create)?;
         Some((T::LIST.into(), Some(patch)))
     }
 }

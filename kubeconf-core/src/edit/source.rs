@@ -6,7 +6,7 @@ use std::sync::Arc;
 use self_cell::self_cell;
 
 use super::encoding::Encoding;
-use crate::yaml::{Dialect, Tree};
+use crate::yaml::{Dialect, Node, Tree};
 use crate::{Result, text};
 
 type Text<'bytes> = Cow<'bytes, str>;
@@ -50,5 +50,13 @@ impl Source {
     /// What the text says, unknown fields included.
     pub(super) fn tree(&self) -> &Tree<'_> {
         self.0.borrow_dependent()
+    }
+
+    /// The items of a top-level list, with their names.
+    pub(super) fn items(&self, list: &str) -> impl Iterator<Item = (&str, Node<'_>)> {
+        self.tree().root().get(list).into_iter().flat_map(Node::items).map(|item| {
+            let name = item.get("name").filter(|name| !name.is_null());
+            (name.and_then(Node::text).unwrap_or_default(), item)
+        })
     }
 }

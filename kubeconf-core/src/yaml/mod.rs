@@ -12,7 +12,7 @@ mod tree;
 mod whitespace;
 
 pub(crate) use build::events;
-pub(crate) use edit::{Null, Patch, edit};
+pub(crate) use edit::{Comment, Null, Patch, add_comments, edit, read_comments};
 pub(crate) use emit::{emit, emit_string};
 pub(crate) use located::Located;
 pub(crate) use report::{Decoded, UnknownKey};

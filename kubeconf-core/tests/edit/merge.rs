@@ -111,3 +111,59 @@ fn unknown_fields_come_along() {
     let expected = "users:\n- name: me\n- name: me-2\n  user:\n    as: a\n    z: 2\n  x: 1\n";
     assert_eq!(merged.to_text().unwrap(), expected);
 }
+
+#[test]
+fn unknown_top_level_keys_come_along_once() {
+    let (merged, warnings) = merge("x: 1\n", &["{x: 1, w: [2], kind: Config}"]);
+    assert_eq!((&*merged.to_text().unwrap(), warnings.len()), ("x: 1\nw:\n- 2\n", 0));
+    assert_eq!(merged.changes()[0].fields, ["w"]);
+    assert!(!merge(&merged.to_text().unwrap(), &["w: [2]"]).0.is_changed());
+}
+
+#[test]
+fn what_cannot_come_along_is_reported() {
+    let target = "{x: 1, users: [{name: me, user: {z: 1}}]}";
+    for (source, expected) in [
+        ("x: 2", 1),
+        ("users: [{name: me, user: {z: 2}}]", 1),
+        ("users: [{name: me, other: [a]}]", 1),
+        ("users: [{name: me, user: {z: 1, token: '', as-groups: []}}]", 0),
+    ] {
+        let (merged, warnings) = merge(target, &[source]);
+        assert_eq!((merged.is_changed(), warnings.len()), (false, expected), "{source}");
+    }
+}
+
+#[test]
+fn comments_come_along_with_their_entries() {
+    let source = "\
+users:
+# Ask Ada.
+- name: me # the robot
+  user: # since May
+    # Rotated weekly.
+    token: 'a # b'
+    as: x # for audits
+    # as: y
+# Not new.
+- name: same
+---
+# Another document.
+";
+    let target = "users:\n  - name: same\n  - name: me\n";
+    let added = "  # Ask Ada.
+  - name: me-2  # the robot
+    user:  # since May
+      # as: y
+      as: x  # for audits
+      # Rotated weekly.
+      token: \"a # b\"
+";
+    for line_end in ["\n", "\r\n"] {
+        let (merged, _) = merge(&target.replace('\n', line_end), &[source]);
+        assert_eq!(merged.to_text().unwrap(), [target, added].concat().replace('\n', line_end));
+    }
+    assert!(merge("", &[source]).0.to_text().unwrap().contains("# Not new.\n- name: same"));
+    let json = merge(r#"{"users": []}"#, &[source]).0.to_text().unwrap();
+    assert!(serde_json::from_str::<serde_json::Value>(&json).is_ok());
+}

@@ -1,5 +1,6 @@
 //! Merging that loses nothing: entries whose names clash are renamed, and their references follow.
 
+mod carrying;
 mod placing;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use super::Document;
 use super::section::Section;
 use crate::model::{Cluster, Context, Extensions, User};
 use crate::naming::Domain;
+use crate::yaml::{Comment, read_comments};
 use crate::{Kubeconfig, Result};
 
 /// How [`Document::merge`] treats a name that is taken.
@@ -68,6 +70,7 @@ impl Document {
         let mut merge = Merge {
             target: self,
             sources,
+            comments: sources.iter().map(|it| read_comments(it.source.text())).collect(),
             overwrite: options.overwrite,
             domain: domain.map(|domain| domain.to_string()),
             report: Merged::default(),
@@ -80,6 +83,8 @@ impl Document {
 struct Merge<'a> {
     target: &'a mut Document,
     sources: &'a [Document],
+    /// Those of each source.
+    comments: Vec<Vec<Comment>>,
     overwrite: bool,
     domain: Option<String>,
     report: Merged,
@@ -107,6 +112,7 @@ impl Merge<'_> {
         let contexts = self.place(contexts);
         for (at, source) in sources.iter().enumerate() {
             self.add_top_level(source, contexts.get(at, &source.config.current_context));
+            self.carry_top_level(source);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::carrying::Placed;
 use super::{Merge, Rename, label};
 use crate::edit::section::Section;
 
@@ -68,8 +69,8 @@ impl<'a> Merge<'a> {
                 if located.get(&name) != Some(&entry) {
                     located.insert(name.clone(), entry);
                     entries.insert(name.clone(), new.entry);
-                    placed.push((new.source, new.name, name.clone()));
                 }
+                placed.push(Placed { source: new.source, was: new.name, now: name.clone() });
                 names.0.entry(new.name).or_default().insert(new.source, name);
             };
         // Own names are given out first, so that no made-up name takes one.
@@ -89,22 +90,8 @@ impl<'a> Merge<'a> {
             self.report.renames.push(rename);
             put(&mut located, name, new, entry);
         }
-        self.carry_unknown_fields::<T>(placed);
+        self.carry::<T>(placed);
         names
-    }
-
-    fn carry_unknown_fields<T: Section>(&mut self, placed: Vec<(usize, &str, String)>) {
-        let mut written = HashMap::new();
-        for (at, source) in self.sources.iter().enumerate() {
-            written.extend(source.written::<T>().map(|(name, item)| ((at, name), item)));
-        }
-        for (source, was, now) in placed {
-            if let Some(&written) = written.get(&(source, was))
-                && let Some(read) = T::of(&self.sources[source].original).get(was)
-            {
-                self.target.imported.insert((T::KIND, now), (written.to_value(), read.item(was)));
-            }
-        }
     }
 }
 

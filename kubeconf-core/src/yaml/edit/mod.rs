@@ -2,11 +2,13 @@
 
 mod check;
 mod collection;
+mod comments;
 mod layout;
 mod patch;
 mod render;
 mod splice;
 
+pub(crate) use comments::{Comment, add_comments, read_comments};
 pub(crate) use patch::{Null, Patch};
 
 use super::Tree;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::layout::{Written, indent};
+use super::layout::{BREAKS, Written, indent, next_line};
 use crate::text::{is_unprintable, to_json};
 use crate::yaml::{emit, emit_string};
 
@@ -80,6 +80,12 @@ impl<'text> Style<'text> {
         }
         out
     }
+}
+
+/// The line break that `text` uses.
+pub(super) fn line_end(text: &str) -> &str {
+    let first_line = &text[..next_line(text, 0)];
+    first_line.find(BREAKS).map_or("\n", |end| &first_line[end..])
 }
 
 /// Whether `value` takes lines of its own in block style.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Patch;
 use super::layout::{BLANKS, BREAKS, Entry, Form, Layout, Written, indent, line_start, next_line};
-use super::render::{Style, block, is_block};
+use super::render::{Style, block, is_block, line_end};
 use crate::yaml::{Node, Tree};
 
 pub(super) struct Splicer<'a> {
@@ -95,8 +95,7 @@ impl<'a> Splicer<'a> {
     }
 
     fn join(mut self) -> String {
-        let first_line = &self.text[..next_line(self.text, 0)];
-        let line_end = first_line.find(BREAKS).map_or("\n", |end| &first_line[end..]);
+        let line_end = line_end(self.text);
         // The sort is stable, and what is added to an inner collection was noted first.
         self.splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
         let added: usize = self.splices.iter().map(|splice| splice.text.len()).sum();
