@@ -8,6 +8,7 @@ from cryptography import x509
 from peers.controllers import csr_signer
 from peers.driver import save
 from peers.programs import eventually, free_port
+from peers.scripted import scripted
 
 OURS = ["-l", "app.kubernetes.io/managed-by=kubeconf"]
 
@@ -88,3 +89,11 @@ def test_an_account_or_server_that_cannot_sign(sign, real, apiserver):
     ]:
         results = sign(*[["ci", []]] * 40, kubeconfig=config(), approve=True)
         assert all(cause in result["error"] for result in results), results[0]
+
+
+def test_a_request_that_someone_else_filed_under_our_name_is_not_approved(sign, config):
+    theirs = {"spec": {"request": "dGhlaXJz"}, "status": {}}
+    with scripted(lambda request: (409 if request.method == "POST" else 200, theirs)) as server:
+        [result] = sign(["ci", []], kubeconfig=config(server.url), approve=True)
+    assert "another request named kubeconf-ci-" in result["error"]
+    assert "PUT" not in [request.method for request in server.requests]

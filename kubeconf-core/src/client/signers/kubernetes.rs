@@ -70,7 +70,7 @@ impl Api<'_> {
     /// Creates and perhaps approves the request. Doing so twice does no harm.
     async fn file(&self, request: &Request) -> Result<(), Failure> {
         let path = format!("{REQUESTS}/{}", name(request));
-        let object = json!({
+        let ours = json!({
             "apiVersion": "certificates.k8s.io/v1",
             "kind": "CertificateSigningRequest",
             "metadata": {"name": name(request), "labels": {"app.kubernetes.io/managed-by": "kubeconf"}},
@@ -82,11 +82,17 @@ impl Api<'_> {
                 "usages": ["digital signature", "client auth"],
             },
         });
-        let mut reply = self.call(Method::POST, REQUESTS, Some(&object)).await?;
+        let mut reply = self.call(Method::POST, REQUESTS, Some(&ours)).await?;
         if reply.status == StatusCode::CONFLICT {
             reply = self.call(Method::GET, &path, None).await?;
         }
         let mut object = self::object(&reply)?;
+        // Only our own is approved, whoever else may have filed one under its name.
+        let is_ours = |field: &str| object["spec"][field] == ours["spec"][field];
+        if !["request", "signerName", "usages"].into_iter().all(is_ours) {
+            let cause = format!("the cluster has another request named {}", name(request));
+            return Err(Failure::new(Stage::Request, cause).remedy("try again"));
+        }
         if self.settings.approve && object["status"]["conditions"].is_null() {
             let approval =
                 json!({"type": "Approved", "status": "True", "reason": "KubeconfApprove"});
