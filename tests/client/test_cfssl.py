@@ -124,6 +124,12 @@ def test_a_dead_signer_is_given_up_on_once(answer, cause, sign, cfssl, ca):
     assert len(server.requests) <= 16 * 3
 
 
+def test_signing_can_be_cancelled(sign, cfssl, tmp_path):
+    asked = tmp_path / "asked"
+    with scripted(lambda _: asked.touch()) as server:
+        assert only_error(sign(cfssl, MANY, url=server.url, timeout=600, flag=asked)) == "cancelled"
+
+
 def signing_as(ca, user_for):
     """A signer that certifies `user_for(requested user)`, or answers 500 if that is None."""
 

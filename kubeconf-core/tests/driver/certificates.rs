@@ -81,6 +81,8 @@ pub struct Sign {
     kubeconfig: PathBuf,
     signer_name: Option<String>,
     approve: bool,
+    /// Signing is cancelled once this file exists.
+    flag: PathBuf,
 }
 
 impl Sign {
@@ -108,8 +110,8 @@ impl Sign {
             requests.push(Request::new(&Subject::new(user, groups), &key, lifetime)?);
             keys.push(key);
         }
-        let results = signers::sign(&signer, &requests, || ()).into_iter().zip(&keys);
-        Ok(Value::from_iter(results.map(|(result, key)| match result {
+        let results = signers::sign(&signer, &requests, || (), || self.flag.exists());
+        Ok(Value::from_iter(results.into_iter().zip(&keys).map(|(result, key)| match result {
             Ok(chain) => pair(&chain, key),
             Err(error) => json!({"error": error.to_string()}),
         })))

@@ -20,11 +20,15 @@ use crate::{ErrorKind, Fault, Result, host};
 /// tried three times. When the signer itself is down, or refuses the account, the rest of the
 /// batch fails at once with equal errors. `on_signed` is called for each certificate.
 ///
+/// `cancelled` is asked as in [`blocking`](super::blocking); once it says yes, every request fails.
+/// What is already filed with a cluster then stays there, until the cluster drops it within a day.
+///
 /// With no requests, nothing is read or sent.
 pub fn sign(
     signer: &Signer,
     requests: &[Request],
     on_signed: impl Fn() + Sync,
+    cancelled: impl FnMut() -> bool,
 ) -> Vec<Result<Chain>> {
     if requests.is_empty() {
         return Vec::new();
@@ -43,7 +47,7 @@ pub fn sign(
             }
         }
     };
-    runtime::run(work, || false).unwrap_or_else(|error| vec![Err(error); requests.len()])
+    runtime::run(work, cancelled).unwrap_or_else(|error| vec![Err(error); requests.len()])
 }
 
 /// The last step of every request.

@@ -81,8 +81,10 @@ fn sign_remotely(
         };
         let (requests, keys): (Vec<_>, Vec<_>) =
             orders.iter().map(request).collect::<Result<_>>()?;
-        let answers =
-            ask(signer, &requests, || counter.advance()).into_iter().zip(keys).zip(orders);
+        let answers = ask(signer, &requests, || counter.advance(), || false)
+            .into_iter()
+            .zip(keys)
+            .zip(orders);
         Ok(answers.map(|((chain, key), order)| order.accept(&chain?, &key)).collect())
     };
     sign_all().unwrap_or_else(|error| vec![Err(error); orders.len()])
@@ -92,7 +94,12 @@ fn sign_remotely(
 use crate::client::signers::sign as ask;
 
 #[cfg(not(feature = "client"))]
-fn ask(_: &remote::Signer, requests: &[Request], _: impl Fn()) -> Vec<Result<crate::pki::Chain>> {
+fn ask(
+    _: &remote::Signer,
+    requests: &[Request],
+    _: impl Fn(),
+    _: impl FnMut() -> bool,
+) -> Vec<Result<crate::pki::Chain>> {
     let fault = Fault::new(crate::ErrorKind::Signer, "this build has no remote signers");
     vec![Err(fault.remedy("enable kubeconf-core's `client` feature").into()); requests.len()]
 }
