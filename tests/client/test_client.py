@@ -148,6 +148,28 @@ def test_proxies_with_a_login(scheme, connect, who, library, real, apiserver):
     assert f"the proxy {middle.address}" in error and "hunter2" not in error
 
 
+@pytest.mark.parametrize(("has_the_name", "code"), [(True, 0), (False, 1)])
+def test_an_https_proxy_is_held_to_the_server_name_as_by_kubectl(
+    has_the_name, code, kubeconf, kubectl, real, apiserver
+):
+    name = apiserver.SERVER_NAME
+    tls = apiserver.ca.server("named-proxy", [name if has_the_name else "localhost"])
+    with proxy(apiserver.port, tls=tls) as middle:
+        cluster = {"proxy_url": f"https://{middle.address}", "tls_server_name": name}
+        env = {"KUBECONFIG": real(apiserver.admin.user, **cluster)}
+        kubectl("get", "--raw", "/readyz", env=env, code=code)
+        kubeconf("whoami", env=env, code=code)
+
+
+@pytest.mark.parametrize("options", [{}, {"timeout": 60}])
+def test_a_connection_can_be_upgraded(options, connect, library, apiserver):
+    """Exec and port-forward need a kubelet; a watch takes the same WebSocket handshake."""
+    connect(apiserver.admin_config, **options)
+    assert '{"type":"ADDED"' in library(
+        "upgrade", path="/api/v1/namespaces?watch=1&resourceVersion=0"
+    )
+
+
 def test_the_environments_proxy_is_not_used_for_loopback(real, apiserver, tmp_path):
     with proxy(apiserver.port) as middle, driver(tmp_path, {"https_proxy": middle.address}) as call:
         for server in (apiserver.url, f"https://{apiserver.SERVER_NAME}:1"):

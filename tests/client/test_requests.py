@@ -7,6 +7,7 @@ import time
 import pytest
 
 from peers.driver import driver
+from peers.programs import free_port
 from peers.scripted import scripted
 
 PODS = "/api/v1/pods"
@@ -93,6 +94,20 @@ def test_plain_http_gets_no_credentials(library, config):
         None,
         "someone",
     )
+
+
+def test_a_proxy_is_handed_plain_http_requests_as_kubectl_hands_them(library, kubectl, config):
+    with scripted(ok) as proxy:
+        login = proxy.url.replace("//", "//me:p%40ss@")
+        kubeconfig = config(f"http://127.0.0.1:{free_port()}", proxy_url=login)
+        kubectl("--kubeconfig", kubeconfig, "get", "--raw", PODS)
+        library("connect", kubeconfig=kubeconfig)
+        assert library("send", path=PODS)[0]["status"] == 200
+    theirs, ours = (
+        (each.method, each.path, each.headers["Host"], each.headers["Proxy-Authorization"])
+        for each in proxy.requests
+    )
+    assert ours == theirs
 
 
 def test_redirects_are_followed_within_the_server_only(served, library, ca):

@@ -4,7 +4,7 @@ use std::error::Error as StdError;
 use std::time::Duration;
 use std::{fmt, io};
 
-use rustls::pki_types::{InvalidDnsNameError, UnixTime};
+use rustls::pki_types::InvalidDnsNameError;
 use rustls::{AlertDescription, CertificateError};
 
 use crate::{Error, ErrorKind, Fault, Location};
@@ -43,6 +43,11 @@ impl Failure {
             .remedy("check the address, and any firewall or VPN on the way")
     }
 
+    pub fn unknown_ca() -> Self {
+        Self::new(Stage::Tls, "the server's certificate is not from a CA that you trust")
+            .remedy("set the server's CA, or fetch it again if the server was rebuilt")
+    }
+
     /// Explains an error of the transport by the first of its causes that tells something.
     pub fn diagnose(error: &(dyn StdError + 'static)) -> Self {
         // An io::Error's `source` skips the error that it wraps.
@@ -73,18 +78,11 @@ impl Failure {
     fn of_tls(error: &rustls::Error) -> Self {
         use {AlertDescription as Alert, CertificateError as Flaw, rustls::Error::*};
         let (cause, remedy) = match error {
-            InvalidCertificate(Flaw::UnknownIssuer | Flaw::BadSignature) => (
-                "the server's certificate is not from a CA that you trust".into(),
-                "set the server's CA, or fetch it again if the server was rebuilt",
-            ),
-            InvalidCertificate(Flaw::ExpiredContext { not_after, .. }) => (
-                format!("the server's certificate expired on {}", date(not_after)),
-                "renew it on the server",
-            ),
-            InvalidCertificate(Flaw::NotValidYetContext { not_before, .. }) => (
-                format!("the server's certificate is not valid until {}", date(not_before)),
-                "check this machine's clock",
-            ),
+            InvalidCertificate(Flaw::Other(other)) => {
+                let own = other.0.downcast_ref::<Self>().cloned();
+                return own.unwrap_or_else(|| Self::new(Stage::Tls, other.to_string()));
+            }
+            InvalidCertificate(Flaw::UnknownIssuer) => return Self::unknown_ca(),
             InvalidCertificate(flaw @ Flaw::NotValidForNameContext { .. }) => {
                 (format!("the server's {flaw}"), "use one of its names, or set tls-server-name")
             }
@@ -115,12 +113,6 @@ impl Failure {
         let fault = Fault::new(kind, format!("{}: {self}", server.trim_end_matches('/')));
         Fault { remedy: self.remedy, location: self.location, ..fault }
     }
-}
-
-fn date(time: &UnixTime) -> jiff::Timestamp {
-    jiff::Timestamp::UNIX_EPOCH
-        .checked_add(Duration::from_secs(time.as_secs()))
-        .unwrap_or(jiff::Timestamp::MAX)
 }
 
 /// An error in getting credentials.

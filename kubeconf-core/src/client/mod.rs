@@ -22,14 +22,18 @@ mod rate;
 mod rejection;
 mod renewal;
 mod reply;
+mod route;
 mod runtime;
 mod service;
 mod session;
 pub mod signers;
 mod tls;
+mod trust;
+mod vetting;
 mod wait;
 mod whoami;
 
+pub use config::ClientConfig;
 pub use foreign::{Connector, Pass, Throttle};
 pub use kube_client;
 pub use wait::{Ready, Wait};

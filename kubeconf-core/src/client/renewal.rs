@@ -5,7 +5,8 @@ use std::sync::Arc;
 use http::{HeaderValue, Uri};
 
 use super::dial::{Dialer, Pool};
-use super::tls::{Identity, Trust};
+use super::tls::Identity;
+use super::trust::Trust;
 use super::{headers, proxy};
 use crate::host::{Credential, Credentials};
 use crate::loading::{Authentication, Pem};

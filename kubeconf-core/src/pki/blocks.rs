@@ -2,7 +2,7 @@
 
 use pem::{EncodeConfig, LineEnding, Pem};
 
-use crate::{ErrorKind, Fault, Result, text};
+use crate::{ErrorKind, Fault, Result, base64, text};
 
 /// Every block of a file, whatever text is around them.
 pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Pem>> {
@@ -18,6 +18,20 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Pem>> {
         Ok(blocks) if blocks.len() == text.matches("-----BEGIN ").count() => Ok(blocks),
         _ => Err(damaged("a PEM block").into()),
     }
+}
+
+/// The DER of the blocks that Go reads as CAs: BEGIN and END have lines to themselves, and there
+/// are no headers. One that is commented out is not among them.
+pub(super) fn plain_certificates(bytes: &[u8]) -> Vec<Vec<u8>> {
+    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
+    const END: &str = "-----END CERTIFICATE-----";
+    let text = text::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
+    let lines: Vec<&str> = text.lines().map(str::trim_ascii_end).collect();
+    let block = |lines: &[&str]| {
+        let body = &lines[..lines.iter().position(|line| *line == END)?];
+        base64::decode(&body.concat().replace([' ', '\t'], "")).ok()
+    };
+    lines.split(|line| *line == BEGIN).skip(1).filter_map(block).collect()
 }
 
 pub(super) fn damaged(what: &str) -> Fault {

@@ -56,15 +56,19 @@ impl Certificate {
 
     /// The CAs that kubectl would trust: it passes over damaged ones, as long as one is left.
     pub(crate) fn parse_trusted(pem: &[u8]) -> Result<Vec<Self>> {
-        Self::parse_all(pem).or_else(|error| {
-            let text = String::from_utf8_lossy(pem);
-            let blocks = text.split("-----BEGIN ").map(|block| format!("-----BEGIN {block}"));
-            let sound: Vec<_> = blocks.filter_map(|block| Self::parse(block).ok()).collect();
-            if sound.is_empty() { Err(error) } else { Ok(sound) }
-        })
+        let trusted = blocks::plain_certificates(pem);
+        let trusted: Vec<_> = trusted.iter().filter_map(|der| Self::from_der(der)).collect();
+        if trusted.is_empty() {
+            Self::parse_all(pem)?;
+            let fault =
+                Fault::new(ErrorKind::Parse, "kubectl would read no certificate in the data");
+            let remedy = "give each BEGIN and END a line to itself, with no indent or headers";
+            return Err(fault.remedy(remedy).into());
+        }
+        Ok(trusted)
     }
 
-    pub(super) fn from_der(der: &[u8]) -> Option<Self> {
+    pub(crate) fn from_der(der: &[u8]) -> Option<Self> {
         let ([], parsed) = X509Certificate::from_der(der).ok()? else { return None };
         // 9999-12-31, which stands for "never", is just past the last Timestamp.
         let time =

@@ -16,6 +16,7 @@ enum Call {
     Sign(certificates::Sign),
     Connect(requests::Connect),
     Send(requests::Send),
+    Upgrade(requests::Upgrade),
     UseTypedApis { name: String },
     CancelWait(requests::CancelWait),
 }
@@ -32,6 +33,7 @@ async fn main() {
             Call::Sign(call) => call.run(),
             Call::Connect(call) => call.run(&mut client),
             Call::Send(call) => call.run(client.as_ref().unwrap()).await,
+            Call::Upgrade(call) => call.run(client.as_ref().unwrap()).await,
             Call::UseTypedApis { name } => {
                 requests::use_typed_apis(client.as_ref().unwrap(), name).await
             }

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use futures_util::{TryStreamExt, future};
+use hyper_util::rt::TokioIo;
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kubeconf_core::client::kube_client::api::{ObjectMeta, WatchEvent, WatchParams};
 use kubeconf_core::client::kube_client::{Api, Client, Discovery, ResourceExt};
@@ -10,6 +11,7 @@ use kubeconf_core::openshift::ConnectionOverrides;
 use kubeconf_core::{LoadingRules, Overrides, Result, Target};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
 
 use crate::Outcome;
 
@@ -63,6 +65,29 @@ impl Send {
             Ok(json!({"status": status, "body": serde_json::from_slice::<Value>(&body).ok()}))
         };
         Ok(future::try_join_all((0..self.count.unwrap_or(1)).map(send)).await?.into())
+    }
+}
+
+/// Upgrades as kube-client's `ws` feature does, and reads the first bytes.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Upgrade {
+    path: String,
+}
+
+impl Upgrade {
+    pub async fn run(self, client: &Client) -> Outcome {
+        let request = http::Request::get(self.path)
+            .header("Connection", "Upgrade")
+            .header("Upgrade", "websocket")
+            .header("Origin", "http://localhost")
+            .header("Sec-WebSocket-Version", "13")
+            .header("Sec-WebSocket-Key", "AAAAAAAAAAAAAAAAAAAAAA==");
+        let response = client.send(request.body(Vec::new().into())?).await?;
+        let mut stream = TokioIo::new(hyper::upgrade::on(response).await?);
+        let mut start = [0; 32];
+        stream.read_exact(&mut start).await?;
+        Ok(String::from_utf8_lossy(&start).into())
     }
 }
 

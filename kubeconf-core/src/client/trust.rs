@@ -1,0 +1,191 @@
+//! Which servers are believed: those that Go, and so kubectl, believes.
+//!
+//! webpki finds the path from a server's certificate to a CA, and checks its signatures and name
+//! constraints. But to webpki a trusted CA is only a name and a key, which never expires and may
+//! sign anything, so each path is also held to [`vetting`]'s rules.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
+use rustls::pki_types::{CertificateDer, ServerName, TrustAnchor, UnixTime};
+use rustls::{CertificateError, DigitallySignedStruct, OtherError, SignatureScheme};
+use webpki::{EndEntityCert, KeyUsage, VerifiedPath};
+
+use super::failure::{Failure, Stage};
+use super::vetting;
+use crate::pki::Certificate;
+use crate::{Fault, Result};
+
+#[derive(Clone, Debug)]
+pub(super) struct Trust(pub Arc<dyn ServerCertVerifier>);
+
+impl Trust {
+    pub fn anyone() -> Self {
+        Self(Arc::new(Verifier::Anyone))
+    }
+
+    /// Like Go, this leaves the verdict to macOS, and reads the CA files of other systems.
+    pub fn system() -> Result<Self> {
+        let trust = if cfg!(target_os = "macos") {
+            let verifier = rustls_platform_verifier::Verifier::new(provider());
+            verifier.ok().map(|verifier| Self(Arc::new(verifier)))
+        } else {
+            let cas = rustls_native_certs::load_native_certs().certs;
+            Self::only(cas.iter().filter_map(|der| Certificate::from_der(der)).collect()).ok()
+        };
+        trust.ok_or_else(|| {
+            Fault::invalid("no CA is set, and the system has none")
+                .remedy("set the server's CA, or install the system's CA certificates")
+                .into()
+        })
+    }
+
+    pub fn only(cas: Vec<Certificate>) -> Result<Self> {
+        let with_anchor = |ca: Certificate| {
+            let anchor = webpki::anchor_from_trusted_cert(&ca.der().into()).ok()?.to_owned();
+            Some((ca, anchor))
+        };
+        let (cas, anchors): (Vec<_>, _) = cas.into_iter().filter_map(with_anchor).unzip();
+        if cas.is_empty() {
+            return Err(Fault::invalid("none of the CA's certificates can be used for TLS").into());
+        }
+        Ok(Self(Arc::new(Verifier::Only(Roots { cas, anchors }))))
+    }
+}
+
+/// Named here, so that it does not matter which provider the program installs, if any.
+#[allow(deprecated, reason = "the alternative, aws-lc-rs, is slow to start")]
+pub(super) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(crypto::ring::default_provider())
+}
+
+fn algorithms() -> WebPkiSupportedAlgorithms {
+    provider().signature_verification_algorithms
+}
+
+/// The trusted CAs, and in the same order what webpki takes from each.
+#[derive(Debug)]
+struct Roots {
+    cas: Vec<Certificate>,
+    anchors: Vec<TrustAnchor<'static>>,
+}
+
+impl Roots {
+    /// Everything about the server's chain but its name.
+    fn verify(
+        &self,
+        leaf: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        time: UnixTime,
+    ) -> Result<(), Failure> {
+        let now = i64::try_from(time.as_secs()).ok().and_then(|it| Timestamp::from_second(it).ok());
+        let now = now.unwrap_or(Timestamp::MAX);
+        let server = read(leaf)?;
+        vetting::server(&server, now)?;
+        if self.cas.contains(&server) {
+            return Ok(());
+        }
+
+        // A refusal makes webpki try the next path, such as that to a renewed CA.
+        let refusal = Cell::new(None);
+        let vet = |path: &VerifiedPath<'_>| {
+            self.vet(path, now).map_err(|failure| {
+                refusal.set(Some(failure));
+                webpki::Error::UnknownIssuer
+            })
+        };
+        let leaf = EndEntityCert::try_from(leaf).map_err(explain)?;
+        let (algorithms, usage) = (algorithms().all, KeyUsage::server_auth());
+        leaf.verify_for_usage(
+            algorithms,
+            &self.anchors,
+            intermediates,
+            time,
+            usage,
+            None,
+            Some(&vet),
+        )
+        .map(drop)
+        .map_err(|error| refusal.take().unwrap_or_else(|| explain(error)))
+    }
+
+    fn vet(&self, path: &VerifiedPath<'_>, now: Timestamp) -> Result<(), Failure> {
+        // By address, since a renewed CA's anchor is equal to its predecessor's.
+        let root = self.anchors.iter().position(|anchor| std::ptr::eq(anchor, path.anchor()));
+        let root = root.map(|index| self.cas[index].clone());
+        let root = root.ok_or_else(Failure::unknown_ca);
+        let cas = path.intermediate_certificates().map(|ca| read(&ca.der())).chain([root]);
+        cas.enumerate().try_for_each(|(cas_beneath, ca)| vetting::ca(&ca?, cas_beneath, now))
+    }
+}
+
+fn read(der: &[u8]) -> Result<Certificate, Failure> {
+    Certificate::from_der(der).ok_or_else(|| explain(webpki::Error::BadDer))
+}
+
+fn explain(error: webpki::Error) -> Failure {
+    use webpki::Error::*;
+    match error {
+        UnknownIssuer | InvalidSignatureForPublicKey => Failure::unknown_ca(),
+        CertExpired { .. } | CertNotValidYet { .. } => {
+            Failure::new(Stage::Tls, "a CA that the server sent has expired or is not valid yet")
+                .remedy("renew it on the server, or check this machine's clock")
+        }
+        other => Failure::new(Stage::Tls, format!("the server's certificate is refused: {other}")),
+    }
+}
+
+#[derive(Debug)]
+enum Verifier {
+    Anyone,
+    Only(Roots),
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if let Self::Only(roots) = self {
+            let refuse = |failure| CertificateError::Other(OtherError(Arc::new(failure)));
+            roots.verify(leaf, intermediates, now).map_err(refuse)?;
+            rustls::client::verify_server_name(&leaf.try_into()?, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        match self {
+            Self::Anyone => Ok(HandshakeSignatureValid::assertion()),
+            Self::Only(_) => crypto::verify_tls12_signature(message, leaf, signed, &algorithms()),
+        }
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        leaf: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        match self {
+            Self::Anyone => Ok(HandshakeSignatureValid::assertion()),
+            Self::Only(_) => crypto::verify_tls13_signature(message, leaf, signed, &algorithms()),
+        }
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        algorithms().supported_schemes()
+    }
+}

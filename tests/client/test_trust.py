@@ -1,0 +1,167 @@
+"""Which servers are believed: the same ones as kubectl believes."""
+
+import datetime
+import sys
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID as Usage
+
+from peers.certificates import LOOPBACK
+from peers.scripted import scripted
+
+PEM = serialization.Encoding.PEM
+NOW = datetime.datetime.now(datetime.timezone.utc)
+EXPIRED, FUTURE = {"days": (-9, -1)}, {"days": (1, 9)}
+
+CA = x509.BasicConstraints(ca=True, path_length=None)
+LAST_CA = x509.BasicConstraints(ca=True, path_length=0)
+NO_CA = x509.BasicConstraints(ca=False, path_length=None)
+HOSTS = x509.SubjectAlternativeName(LOOPBACK)
+OTHER_HOST = x509.SubjectAlternativeName([x509.DNSName("other.test")])
+FOR_CLIENTS = x509.ExtendedKeyUsage([Usage.CLIENT_AUTH])
+FOR_SERVERS = x509.ExtendedKeyUsage([Usage.SERVER_AUTH])
+SIGNS_DATA_ONLY = x509.KeyUsage(True, *[False] * 8)
+NOT_THIS_HOST = x509.NameConstraints([x509.DNSName("example.test")], None)
+UNKNOWN = x509.UnrecognizedExtension(x509.ObjectIdentifier("1.3.6.1.4.1.32473.1"), b"\x05\x00")
+
+
+class Link:
+    """A certificate whose extensions are all critical; self-signed unless it has a `parent`."""
+
+    def __init__(self, name, *extensions, parent=None, days=(-1, 9), key=None):
+        self.name = x509.Name.from_rfc4514_string(f"CN={name}")
+        self.key = key or ec.generate_private_key(ec.SECP256R1())
+        parent = parent or self
+        start, end = (NOW + datetime.timedelta(days=day) for day in days)
+        builder = x509.CertificateBuilder(
+            parent.name, self.name, self.key.public_key(), x509.random_serial_number(), start, end
+        )
+        for extension in extensions:
+            builder = builder.add_extension(extension, critical=True)
+        self.pem = builder.sign(parent.key, hashes.SHA256()).public_bytes(PEM).decode()
+
+
+def signed(*extensions, middle=None, leaf=(HOSTS,), **dates):
+    """A CA with `extensions`, and a server's chain beneath it."""
+    root = Link("root", *extensions, **dates)
+    above = [Link("middle", *middle, parent=root)] if middle else []
+    return root.pem, [Link("server", *leaf, parent=[*above, root][0]), *above]
+
+
+def listed(*extensions, **dates):
+    """A server whose own certificate is given as the CA."""
+    server = Link("server", *extensions, **dates)
+    return server.pem, [server]
+
+
+def renewed():
+    old = Link("root", CA, **EXPIRED)
+    return old.pem + Link("root", CA, key=old.key).pem, [Link("server", HOSTS, parent=old)]
+
+
+def listed_intermediate():
+    middle = Link("middle", LAST_CA, parent=Link("root", CA))
+    return middle.pem, [Link("server", HOSTS, parent=middle), middle]
+
+
+def switched_off(old, new):
+    """The server's CA is in the file, after another, but not as a block that kubectl reads."""
+    pem, chain = signed(CA)
+    return Link("other", CA).pem + pem.replace(old, new, 1), chain
+
+
+ACCEPTED = {
+    "plain": signed(CA),
+    "intermediate": signed(CA, FOR_SERVERS, middle=[LAST_CA]),
+    "last-ca": signed(LAST_CA),
+    "renewed-ca": renewed(),
+    "listed-intermediate": listed_intermediate(),
+    "listed": listed(HOSTS, NO_CA, FOR_SERVERS),
+    "listed-ca": listed(HOSTS, CA),
+}
+REFUSED = {
+    "expired-ca": (signed(CA, **EXPIRED), 'CA "root" expired on 20'),
+    "future-ca": (signed(CA, **FUTURE), 'CA "root" is not valid until 20'),
+    "no-ca": (signed(NO_CA), '"root" may not sign certificates'),
+    "no-constraints": (signed(HOSTS), '"root" may not sign certificates'),
+    "ca-key-usage": (signed(CA, SIGNS_DATA_ONLY), '"root" may not sign certificates'),
+    "middle-key-usage": (signed(CA, middle=[CA, SIGNS_DATA_ONLY]), '"middle" may not sign'),
+    "middle-no-ca": (signed(CA, middle=[NO_CA]), "TLS failed"),
+    "path-length": (signed(LAST_CA, middle=[CA]), "allows fewer CAs beneath it"),
+    "client-ca": (signed(CA, FOR_CLIENTS), '"root" is not for servers'),
+    "client-leaf": (signed(CA, leaf=[HOSTS, FOR_CLIENTS]), "certificate is not for servers"),
+    "unknown-extension": (signed(CA, UNKNOWN), "critical extension"),
+    "name-constraint": (
+        signed(CA, NOT_THIS_HOST, leaf=[x509.SubjectAlternativeName([*HOSTS, *OTHER_HOST])]),
+        "TLS failed",
+    ),
+    "other-host": (signed(CA, leaf=[OTHER_HOST]), "not valid for name"),
+    "same-name": ((Link("root", CA).pem, signed(CA)[1]), "not from a CA that you trust"),
+    "listed-client": (listed(HOSTS, FOR_CLIENTS), "certificate is not for servers"),
+    "listed-expired": (listed(HOSTS, **EXPIRED), "expired on 20"),
+    "listed-other-host": (listed(OTHER_HOST), "not valid for name"),
+    "commented-out": (switched_off("-----BEGIN", "# -----BEGIN"), "not from a CA that you trust"),
+    "with-headers": (switched_off("-----\n", "-----\nA: b\n\n"), "not from a CA that you trust"),
+}
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Writes ca.pem, and starts a server that presents `chain`."""
+
+    def serve(cas, chain):
+        plain = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        (tmp_path / "ca.pem").write_text(cas)
+        (tmp_path / "chain.pem").write_text("".join(link.pem for link in chain))
+        (tmp_path / "key.pem").write_bytes(chain[0].key.private_bytes(PEM, *plain))
+        return scripted(lambda _: (200, "ok"), (tmp_path / "chain.pem", tmp_path / "key.pem"))
+
+    return serve
+
+
+@pytest.fixture(params=["set", "system"])
+def ask(request, kubeconf, kubectl, config, tmp_path):
+    """Asks with both programs, which must exit with `code`, and gives kubeconf's stderr."""
+    if request.param == "system" and sys.platform != "linux":
+        pytest.skip("SSL_CERT_FILE sets the system's CAs on Linux alone")
+    cluster = {"certificate_authority": "ca.pem"} if request.param == "set" else {}
+
+    def ask(server, code):
+        env = {"KUBECONFIG": config(server.url, {"token": "hunter2"}, **cluster)}
+        env |= {} if cluster else {"SSL_CERT_FILE": tmp_path / "ca.pem"}
+        kubectl("get", "--raw", "/readyz", env=env, code=code)
+        return kubeconf("wait", "--timeout=0", env=env, code=code).stderr
+
+    return ask
+
+
+@pytest.mark.parametrize("name", ACCEPTED)
+def test_accepted(name, serve, ask):
+    with serve(*ACCEPTED[name]) as server:
+        ask(server, code=0)
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refused(name, serve, ask):
+    certificates, cause = REFUSED[name]
+    with serve(*certificates) as server:
+        assert cause in ask(server, code=1)
+    assert server.requests == []
+
+
+@pytest.mark.parametrize("name", ["expired-ca", "no-ca", "client-ca", "unknown-extension"])
+def test_kube_clients_config_gets_no_ca_that_kubectl_would_refuse(name, serve, library, config):
+    (cas, chain), cause = REFUSED[name]
+    for others in ("", Link("other", CA).pem):
+        with serve(cas + others, chain) as server:
+            kubeconfig = config(server.url, certificate_authority="ca.pem")
+            made = library("connect", kubeconfig=kubeconfig, through_config=True)
+            if others:
+                assert (made, list(library("send", path="/readyz"))) == ({}, ["error"])
+            else:
+                assert cause in made["error"]
+        assert server.requests == []
