@@ -49,7 +49,8 @@ impl Job {
         progress: Option<Py<PyAny>>,
     ) -> Plain<'py> {
         call_plain(py, |stop| {
-            let report = self.job.apply(&options.0, &|step| stop.notify(progress.as_ref(), &step));
+            let notify = |step| stop.notify(progress.as_ref(), &step);
+            let report = self.job.apply_unless(&options.0, &notify, || stop.check());
             let report = self.located(report)?;
             let failures: Vec<_> = report.failures.iter().map(ToString::to_string).collect();
             Ok((report.done.unchanged, report, failures))

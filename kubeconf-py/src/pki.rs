@@ -114,7 +114,10 @@ pub fn sign(
         }
     };
     let signer = Signer { service, ca, timeout: timeout.map(|span| span.0) };
-    call(py, |_| Ok(signers::sign(&signer, &[order.request()?], || ()).remove(0)?.to_pem().into()))
+    call(py, |stop| {
+        let mut answers = signers::sign(&signer, &[order.request()?], || (), || stop.check());
+        Ok(answers.remove(0)?.to_pem().into())
+    })
 }
 
 #[pyfunction]

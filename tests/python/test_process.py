@@ -73,6 +73,25 @@ def test_ctrl_c_stops_a_request(python, config, call):
         interrupt(python, code, lambda: server.requests)
 
 
+@pytest.mark.parametrize("call", ["issue", "apply"])
+def test_ctrl_c_stops_a_remote_signer(python, call, tmp_path):
+    (tmp_path / "key").write_text("00")
+    with scripted(lambda _: None) as server:
+        signer = {"url": server.url, "auth_key_file": "key"}
+        inventory = {
+            "version": 1,
+            "output_dir": "out",
+            "include_admin": True,
+            "issuers": {"corp": {"cfssl": signer | {"timeout": "10m"}}},
+            "clusters": {"east": {"server": "https://a.test", "issuer": "corp"}},
+        }
+        code = {
+            "issue": f"kubeconf.CfsslSigner(**{signer}, timeout=99).issue('ci', [], lifetime='1h')",
+            "apply": f"kubeconf.plan({inventory}).apply()",
+        }
+        interrupt(python, code[call], lambda: server.requests)
+
+
 def test_ctrl_c_inside_an_edit_leaves_no_lock(python, tmp_path):
     code = "with kubeconf.edit('kube/c') as it: it.set_context('a'); __import__('time').sleep(600)"
     interrupt(python, code, (tmp_path / "kube/c.lock").is_symlink)

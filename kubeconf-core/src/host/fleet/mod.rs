@@ -23,6 +23,7 @@ mod progress;
 mod sign;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -31,6 +32,7 @@ use self::folder::Output;
 use self::observe::Purpose;
 use self::progress::Listener;
 pub use self::progress::{Progress, Stage};
+use super::supervision::supervise;
 use crate::fleet::inventory::check_in_order;
 use crate::fleet::survey::Survey;
 use crate::fleet::{Expiry, Inventory, Observed, Options, Plan, Report};
@@ -89,6 +91,28 @@ impl Job {
     ///
     /// A signer's failure is no error: the rest goes ahead, and [`Report::failures`] has it.
     pub fn apply(&self, options: &Options, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
+        self.apply_until(options, progress, &AtomicBool::new(false))
+    }
+
+    /// Like [`apply`](Self::apply), but once `cancelled` says yes, remote signers are given up on
+    /// as if they were down. It is asked twenty times a second, on the caller's thread.
+    pub fn apply_unless(
+        &self,
+        options: &Options,
+        progress: &(dyn Fn(Progress) + Sync),
+        cancelled: impl FnMut() -> bool,
+    ) -> Result<Report> {
+        let stopped = AtomicBool::new(false);
+        let stop = || stopped.store(true, Ordering::Relaxed);
+        supervise(|| self.apply_until(options, progress, &stopped), cancelled, stop)
+    }
+
+    fn apply_until(
+        &self,
+        options: &Options,
+        progress: &(dyn Fn(Progress) + Sync),
+        stopped: &AtomicBool,
+    ) -> Result<Report> {
         self.run(|| {
             let listener = Listener(progress);
             let mut output = Output::open(&self.folder()?)?;
@@ -102,7 +126,7 @@ impl Job {
                 }
                 let mut work = survey.work();
                 survey.create_authorities()?;
-                let (issued, failures) = sign::sign(&survey, listener);
+                let (issued, failures) = sign::sign(&survey, listener, stopped);
                 survey.fulfil(&mut work, issued);
                 commit::commit(&survey, &survey.steps(&work), &mut output, listener)?;
                 let failures = Error::check(failures).err().map(|error| self.name_in(error));

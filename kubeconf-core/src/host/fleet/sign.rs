@@ -1,6 +1,7 @@
 //! Issues the certificates that a plan asks for.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::progress::{Counter, Listener, Stage};
 use crate::fleet::batch::Order;
@@ -16,6 +17,7 @@ use crate::{Fault, Result};
 pub(super) fn sign(
     survey: &Survey<'_>,
     listener: Listener<'_>,
+    stopped: &AtomicBool,
 ) -> (Vec<(usize, Pair)>, Vec<Fault>) {
     let orders = survey.orders();
     let counter = listener.start(Stage::Signing, orders.len());
@@ -28,7 +30,7 @@ pub(super) fn sign(
     // Each signer has a thread, so that one that is down does not hold up the others.
     let outcomes: Vec<(&Order<'_>, Result<Pair>)> = std::thread::scope(|scope| {
         let remotes = by_remote.values().map(|(remote, orders)| {
-            (orders, scope.spawn(|| sign_remotely(remote, orders, &counter)))
+            (orders, scope.spawn(|| sign_remotely(remote, orders, &counter, stopped)))
         });
         let remotes: Vec<_> = remotes.collect();
         let local = in_parallel(&orders, |order| {
@@ -73,6 +75,7 @@ fn sign_remotely(
     signer: &remote::Signer,
     orders: &[&Order<'_>],
     counter: &Counter<'_>,
+    stopped: &AtomicBool,
 ) -> Vec<Result<Pair>> {
     let sign_all = || {
         let request = |order: &&Order<'_>| {
@@ -81,10 +84,9 @@ fn sign_remotely(
         };
         let (requests, keys): (Vec<_>, Vec<_>) =
             orders.iter().map(request).collect::<Result<_>>()?;
-        let answers = ask(signer, &requests, || counter.advance(), || false)
-            .into_iter()
-            .zip(keys)
-            .zip(orders);
+        let cancelled = || stopped.load(Ordering::Relaxed);
+        let answers = ask(signer, &requests, || counter.advance(), cancelled);
+        let answers = answers.into_iter().zip(keys).zip(orders);
         Ok(answers.map(|((chain, key), order)| order.accept(&chain?, &key)).collect())
     };
     sign_all().unwrap_or_else(|error| vec![Err(error); orders.len()])
