@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::masked_diff;
 use super::section::Section;
 use super::source::Source;
-use crate::yaml::{self, Comment, Dialect, Tree};
+use crate::yaml::{self, Comment};
 use crate::{Fault, Kubeconfig, Result, limits};
 
 /// A kubeconfig that can be changed and written back with every other byte as it was.
@@ -135,13 +135,7 @@ impl Document {
         let (text, tree) = (self.source.text(), self.source.tree());
         let Some(patch) = self.patch(&intended) else { return Ok(text.into()) };
         let text = yaml::add_comments(yaml::edit(text, tree, &patch), &self.imported_comments());
-        let is_faithful = Tree::parse(&text, Dialect::Kubectl).is_ok_and(|new| {
-            let config = Kubeconfig::from_tree(&new).and_then(|config| config.lenient());
-            config.is_ok_and(|config| config == *intended)
-                && new.later_document.is_some() == tree.later_document.is_some()
-                && patch.leads(Some(tree.root()), Some(new.root()))
-        });
-        if !is_faithful {
+        if !self.is_faithful(&text, &patch, &intended) {
             let cause =
                 "the change cannot be written into this text without changing something else";
             return Err(Fault::invalid(cause)

@@ -14,6 +14,7 @@ mod merge;
 mod patch;
 mod section;
 mod source;
+mod verify;
 
 pub use changes::{Action, Change};
 pub use command::Edit;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::Patch;
-use crate::yaml::Node;
-use crate::yaml::tree::Shape;
+use crate::yaml::tree::{NodeId, Shape, Stored};
+use crate::yaml::{Node, Tree};
 
 impl Patch {
     /// Whether `new` is `old` after this change, and differs in nothing else.
@@ -32,6 +32,18 @@ impl Patch {
                 }) && is_same(&new.map(Node::to_value).collect(), &appended.clone().into())
             }
             _ => is_same(&self.apply_to(old), &new.map(Node::to_value).unwrap_or_default()),
+        }
+    }
+}
+
+impl Tree<'_> {
+    /// Makes the value of a top-level `key` null.
+    pub(crate) fn forget(&mut self, key: &str) {
+        let position = self.root().fields().position(|(name, _)| name == key);
+        if let (Some(position), Shape::Mapping(children)) = (position, self.root().shape()) {
+            let value = children.start as usize + 2 * position + 1;
+            self.children[value] = self.nodes.len() as NodeId;
+            self.nodes.push(Stored { line: 0, shape: Shape::Plain("".into()) });
         }
     }
 }
@@ -71,7 +83,7 @@ fn is_same(a: &Value, b: &Value) -> bool {
 mod tests {
     use super::super::Null;
     use super::*;
-    use crate::yaml::{Dialect, Tree};
+    use crate::yaml::Dialect;
 
     #[test]
     fn any_other_difference_is_noticed() {

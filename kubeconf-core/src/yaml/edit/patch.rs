@@ -33,6 +33,14 @@ impl Patch {
         (!items.is_empty() || !appended.is_empty()).then_some(Self::List { items, appended })
     }
 
+    /// Whether this can change the value of `key`.
+    pub(crate) fn touches(&self, key: &str) -> bool {
+        match self {
+            Self::Mapping(keys, _) => keys.iter().any(|(changed, _)| changed == key),
+            _ => true,
+        }
+    }
+
     /// The value of `node`, if there is one, after this change.
     pub(super) fn apply_to(&self, node: Option<Node<'_>>) -> Value {
         self.apply(node.map(Node::to_value).unwrap_or_default())
