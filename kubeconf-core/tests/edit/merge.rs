@@ -167,3 +167,19 @@ users:
     let json = merge(r#"{"users": []}"#, &[source]).0.to_text().unwrap();
     assert!(serde_json::from_str::<serde_json::Value>(&json).is_ok());
 }
+
+#[test]
+fn overwriting_half_of_a_context_is_reported() {
+    let both = "{clusters: [{name: c, cluster: {server: 'https://west'}}], users: [{name: me}]}";
+    for (source, expected) in [
+        ("clusters: [{name: c, cluster: {server: 'https://west'}}]", 1),
+        ("clusters: [{name: c, cluster: {server: 'https://east', proxy-url: 'http://p'}}]", 0),
+        ("users: [{name: me}]", 1),
+        (both, 0),
+    ] {
+        let mut target = Document::parse(merge("", &[NO_USER, USER]).0.to_text().unwrap()).unwrap();
+        let options = MergeOptions { overwrite: true, domain: None };
+        let merged = target.merge(&[Document::parse(source).unwrap()], &options).unwrap();
+        assert_eq!(merged.warnings.len(), expected, "{source}");
+    }
+}

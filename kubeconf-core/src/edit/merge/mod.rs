@@ -110,6 +110,9 @@ impl Merge<'_> {
             }
         }
         let contexts = self.place(contexts);
+        if self.overwrite {
+            self.warn_of_new_pairs(&clusters, &users, &contexts);
+        }
         for (at, source) in sources.iter().enumerate() {
             self.add_top_level(source, contexts.get(at, &source.config.current_context));
             self.carry_top_level(source);
@@ -140,6 +143,23 @@ impl Merge<'_> {
             ));
         }
         *reference = new;
+    }
+
+    /// Overwriting half of what a context refers to sends one file's credentials to another's server.
+    fn warn_of_new_pairs(&mut self, clusters: &Names<'_>, users: &Names<'_>, contexts: &Names<'_>) {
+        let (old, new) = (&self.target.original, &self.target.config);
+        for (name, Context { cluster, user, .. }) in &old.contexts {
+            let [was, now] = [old, new].map(|it| it.clusters.get(cluster).map(|it| &it.server));
+            let replaced = match (clusters.is_defined(cluster), users.is_defined(user)) {
+                _ if contexts.is_defined(name) => continue,
+                (true, false) if was != now => "server, and keeps its credentials",
+                (false, true) if old.users.get(user) != new.users.get(user) => {
+                    "credentials, and keeps its server"
+                }
+                _ => continue,
+            };
+            self.report.warnings.push(format!("the context {name:?} gets a source's {replaced}"));
+        }
     }
 
     fn add_top_level(&mut self, source: &Document, current: Option<&str>) {
