@@ -152,6 +152,7 @@ impl Arguments {
 impl Flags {
     fn read(self) -> Result<Options> {
         let secret = |file: Option<PathBuf>| file.as_deref().map(host::read_secret).transpose();
+        let args = split_at_commas("--exec-arg", &self.exec_arg)?;
         let env = pairs("--exec-env", &self.exec_env, &self.exec_env_from)?;
         let client_secret = secret(self.oidc_client_secret_from)?;
         Ok(Options {
@@ -174,7 +175,7 @@ impl Flags {
             token_file: self.token_file,
             exec: self.exec_command.map(|command| Plugin {
                 command,
-                args: split_at_commas(&self.exec_arg),
+                args,
                 env: env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
                 api_version: self.exec_api_version,
                 ..Plugin::default()

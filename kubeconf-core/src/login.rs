@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::loading::check_token;
 use crate::model::{Data, Exec, ExecVariable, SecretData, User};
 use crate::pki::{Chain, PrivateKey};
+use crate::text::{is_unprintable, shown_path};
 use crate::{Error, Fault, Result, Secret};
 
 /// A certificate and its key, as PEM.
@@ -54,6 +55,11 @@ pub struct Plugin {
     pub install_hint: String,
     /// Whether it is told about the cluster.
     pub provide_cluster_info: bool,
+}
+
+/// False for nothing at all, and for a file's contents pasted where its path belongs.
+pub(crate) fn is_path(text: &str) -> bool {
+    !text.is_empty() && !text.contains(is_unprintable) && shown_path(text) == text
 }
 
 pub(crate) fn embedding(Pair { certificate, key }: Pair) -> User {

@@ -133,3 +133,14 @@ def test_paths_that_kubectl_garbles(kubeconf, kubectl, config):
 
     assert result(kubectl, "config") == (".", "login")
     assert result(kubeconf) == (None, "./login")
+
+
+@pytest.mark.parametrize("value", ['{"a":1,"b":2}', '"a', '"a"b', '"{""a"":1,2}",,""', "a,"])
+def test_quotes_in_arguments(kubeconf, kubectl, tmp_path, value):
+    edit = ["set-credentials", "a", "--exec-command=x", f"--exec-arg={value}", "--kubeconfig"]
+    files = [tmp_path / "theirs", tmp_path / "ours"]
+    for file in files:
+        file.touch()
+    kubeconf(*edit, files[1], code=kubectl("config", *edit, files[0], code=None).returncode)
+    theirs, ours = (kubectl.json("config", "view", "--kubeconfig", file) for file in files)
+    assert ours == theirs

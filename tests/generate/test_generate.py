@@ -125,3 +125,16 @@ def test_bad_options_write_nothing(kubeconf, tmp_path, options, cause):
     assert cause in done.stderr
     assert "hunter2" not in done.stderr
     assert not (tmp_path / "config").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--token-file=-----BEGIN hunter2"], "token_file is not a path"),
+        (["--exec-command=login", "--exec-api-version=v1"], "api_version is unknown"),
+    ],
+)
+def test_an_unusable_login_is_refused(kubeconf, flags, message):
+    error = kubeconf("generate", "east.example.org", *flags, code=1).stderr
+    assert message in error
+    assert "hunter2" not in error

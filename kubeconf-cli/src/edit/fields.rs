@@ -113,7 +113,7 @@ impl UserFlags {
         let embed = embeds(self.embed_certs, &files, "--client-certificate or --client-key")?;
         let (client_certificate, client_certificate_data) = file(self.client_certificate, embed)?;
         let (client_key, client_key_data) = file(self.client_key, embed)?;
-        let settings = split_at_commas(&self.auth_provider_arg);
+        let settings = split_at_commas("--auth-provider-arg", &self.auth_provider_arg)?;
         Ok(UserFields {
             client_certificate,
             client_certificate_data,
@@ -130,7 +130,8 @@ impl UserFlags {
             )?,
             exec_command: self.exec_command,
             exec_api_version: self.exec_api_version,
-            exec_args: Some(split_at_commas(&self.exec_arg)).filter(|args| !args.is_empty()),
+            exec_args: Some(split_at_commas("--exec-arg", &self.exec_arg)?)
+                .filter(|args| !args.is_empty()),
             exec_env: pairs("--exec-env", &self.exec_env, &self.exec_env_from)?,
             exec_interactive_mode: self.exec_interactive_mode,
             exec_provide_cluster_info: self.exec_provide_cluster_info,
@@ -163,13 +164,30 @@ fn secret(value: Option<String>, file: Option<PathBuf>) -> Result<Option<Secret>
 }
 
 /// kubectl reads each of these flags as a line of CSV, so `"a,b"` in double quotes is one value.
-pub fn split_at_commas(flags: &[String]) -> Vec<String> {
-    let fields = |flag: &String| {
-        let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(flag.as_bytes());
-        let line = reader.into_records().next().and_then(Result::ok).unwrap_or_default();
-        line.iter().map(String::from).collect::<Vec<_>>()
-    };
-    flags.iter().flat_map(fields).collect()
+pub fn split_at_commas(flag: &str, lines: &[String]) -> Result<Vec<String>> {
+    let mut values = Vec::new();
+    for line in lines {
+        let reader = csv::ReaderBuilder::new().has_headers(false).from_reader(line.as_bytes());
+        let record = reader.into_records().next().and_then(Result::ok).unwrap_or_default();
+        if !spells(line, &record) {
+            let message = format!("{flag} has a stray double quote or line break");
+            let remedy = "put the value in double quotes, and double those inside it";
+            return Err(Fault::new(ErrorKind::Invalid, message).remedy(remedy).into());
+        }
+        values.extend(record.iter().map(String::from));
+    }
+    Ok(values)
+}
+
+/// Whether `line` is strict CSV for `record`. The reader guesses where it is not, and garbles JSON.
+fn spells(line: &str, record: &csv::StringRecord) -> bool {
+    let rest = record.iter().try_fold(line, |rest, value| {
+        let quoted = format!("\"{}\"", value.replace('"', "\"\""));
+        let bare = || rest.strip_prefix(value).filter(|_| !value.contains('"'));
+        let rest = rest.strip_prefix(&quoted).or_else(bare)?;
+        Some(rest.strip_prefix(',').unwrap_or(rest))
+    });
+    rest.is_some_and(|rest| rest.trim().is_empty())
 }
 
 /// `KEY=VALUE` and `KEY-` from `given`, and `KEY=FILE` from `files`. Setting beats removing.

@@ -23,7 +23,7 @@ pub use crate::login::Plugin;
 use crate::model::{Cluster, User};
 use crate::naming::Names;
 use crate::pki::{self, Certificate};
-use crate::{Error, ErrorKind, Fault, Kubeconfig, Result};
+use crate::{Error, ErrorKind, Fault, Kubeconfig, Result, login};
 
 impl Options {
     /// The names of the three entries.
@@ -76,6 +76,23 @@ impl Options {
         self.user.as_deref().unwrap_or("admin")
     }
 
+    /// A path that is only referred to is never opened, so nothing else would notice a wrong one.
+    fn check_paths(&self) -> Result<(), Fault> {
+        let paths = [
+            ("certificate_authority", &self.certificate_authority),
+            ("client_certificate", &self.client_certificate),
+            ("client_key", &self.client_key),
+            ("token_file", &self.token_file),
+        ];
+        for (key, path) in paths {
+            if path.as_ref().is_some_and(|path| !path.to_str().is_some_and(login::is_path)) {
+                let fault = Fault::invalid(format!("{key} is not a path"));
+                return Err(fault.remedy("name a file in UTF-8, and do not give its contents"));
+            }
+        }
+        Ok(())
+    }
+
     fn entries(
         &self,
         environment: &dyn Environment,
@@ -83,6 +100,7 @@ impl Options {
     ) -> Result<(Cluster, User)> {
         let credentials = Credentials { options: self, environment };
         let names = self.names()?;
+        self.check_paths()?;
         let mut cluster = Cluster {
             server: self
                 .server

@@ -8,7 +8,8 @@ use std::time::Duration;
 use super::schema::Text;
 use crate::fleet::access::{Readers, parse_mode};
 use crate::fleet::layout;
-use crate::text::{is_unprintable, shown_path};
+use crate::login::is_path;
+use crate::text::is_unprintable;
 use crate::yaml::Located;
 use crate::{Fault, Result, duration};
 
@@ -79,8 +80,7 @@ impl Checker<'_> {
 
     pub fn path(&mut self, path: &Text) -> Located<PathBuf> {
         let mut written = path.as_str();
-        if written.is_empty() || written.contains(is_unprintable) || shown_path(written) != written
-        {
+        if !is_path(written) {
             self.refuse(path.line, "this is not a path", "name a file, not its contents");
             written = "";
         } else if written.starts_with("~/") {
