@@ -93,3 +93,50 @@ impl Tls {
         https.enable_http1().wrap_connector(connector)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rustls::version::{TLS12, TLS13};
+    use rustls::{ClientConnection, Connection, ServerConfig, ServerConnection};
+
+    use super::*;
+
+    /// A handshake in memory with a server that shows a trusted certificate and signs with its key.
+    fn handshake(
+        server: &Identity,
+        version: &'static rustls::SupportedProtocolVersion,
+    ) -> Result<(), rustls::Error> {
+        let trust = Trust::only(server.chain.certificates().into()).unwrap();
+        let client = Tls::new(&trust, None, None).unwrap().config;
+        let server = ServerConfig::builder_with_provider(trust::provider())
+            .with_protocol_versions(&[version])?
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(server.certified_key()?)));
+        let client = ClientConnection::new(client.into(), "api.test".try_into().unwrap())?;
+        let mut sender = Connection::from(client);
+        let mut receiver = Connection::from(ServerConnection::new(server.into())?);
+        while sender.is_handshaking() || receiver.is_handshaking() {
+            let mut flight = Vec::new();
+            sender.write_tls(&mut flight).unwrap();
+            receiver.read_tls(&mut &flight[..]).unwrap();
+            receiver.process_new_packets()?;
+            std::mem::swap(&mut sender, &mut receiver);
+        }
+        Ok(())
+    }
+
+    /// Servers refuse to start with another certificate's key, so no real one can show this.
+    #[test]
+    fn a_server_must_hold_the_key_of_its_certificate() {
+        let key = PrivateKey::generate().unwrap();
+        let names = rcgen::CertificateParams::new(["api.test".to_owned()]).unwrap();
+        let chain = Chain::parse(names.self_signed(key.pair().unwrap()).unwrap().pem()).unwrap();
+        let impostor = Identity { chain: chain.clone(), key: PrivateKey::generate().unwrap() };
+        let owner = Identity { chain, key };
+        for version in [&TLS12, &TLS13] {
+            assert_eq!(handshake(&owner, version), Ok(()));
+            let refusal = rustls::CertificateError::BadSignature.into();
+            assert_eq!(handshake(&impostor, version), Err(refusal));
+        }
+    }
+}
