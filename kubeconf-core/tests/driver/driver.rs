@@ -13,7 +13,7 @@ type Outcome = Result<serde_json::Value, Box<dyn std::error::Error>>;
 enum Call {
     Inspect(certificates::Inspect),
     Issue(certificates::Issue),
-    Sign(certificates::Sign),
+    Sign(Box<certificates::Sign>),
     Connect(requests::Connect),
     Send(requests::Send),
     Upgrade(requests::Upgrade),
