@@ -15,13 +15,10 @@ use crate::input::{Decoded, Input, Span};
 use crate::loading::Rules;
 
 /// Whether this is a dry run, and how long to wait for a lock.
-#[derive(FromPyObject)]
-pub struct Writing(bool, Option<Span>);
+type Writing = (bool, Option<Span>);
 
-impl From<Writing> for EditOptions {
-    fn from(Writing(dry_run, timeout): Writing) -> Self {
-        Self { dry_run, lock_timeout: timeout.map(|span| span.0) }
-    }
+fn options((dry_run, timeout): Writing) -> EditOptions {
+    EditOptions { dry_run, lock_timeout: timeout.map(|span| span.0) }
 }
 
 /// One of kubectl's commands: its name, the entry's name, and what else it takes.
@@ -66,7 +63,7 @@ impl Document {
     #[staticmethod]
     fn open(py: Python<'_>, path: PathBuf, writing: Writing) -> PyResult<Self> {
         call(py, |_| {
-            let editor = Editor::open(path, writing.into())?;
+            let editor = Editor::open(path, options(writing))?;
             Ok(Self { document: editor.document().clone(), editor: Some((editor, process::id())) })
         })
     }
@@ -188,5 +185,5 @@ fn parse(source: &Input) -> Result<edit::Document> {
 
 #[pyfunction]
 pub fn edit_files(py: Python<'_>, rules: Rules, command: Command, writing: Writing) -> Plain<'_> {
-    call_plain(py, |_| command.0.run(&rules.0, writing.into()))
+    call_plain(py, |_| command.0.run(&rules.0, options(writing)))
 }

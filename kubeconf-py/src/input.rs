@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use kubeconf_core::values::Values;
 use kubeconf_core::{Error, Result, duration, host};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMapping};
 use serde::de::DeserializeOwned;
@@ -26,9 +27,18 @@ impl FromPyObject<'_, '_> for Input {
         }
         match object.extract() {
             Err(_) if object.is_instance_of::<PyMapping>() => values(&object).map(Self::Mapping),
-            path => path.map(Self::File),
+            path => path.and_then(file_name).map(Self::File),
         }
     }
+}
+
+/// Contents that were passed as `str` would be quoted, secrets and all, as a missing file.
+pub fn file_name(path: PathBuf) -> PyResult<PathBuf> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    if (bytes.contains(&b'\n') || bytes.trim_ascii_start().starts_with(b"{")) && !path.exists() {
+        return Err(PyTypeError::new_err("a str names a file; pass contents as `text.encode()`"));
+    }
+    Ok(path)
 }
 
 impl Input {

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use crate::call::{Plain, call, call_plain, exception};
-use crate::input::{Input, Span};
+use crate::input::{Input, Span, file_name};
 use crate::target::Target;
 
 /// None, a list of paths, or one [`Input`].
@@ -23,7 +23,8 @@ impl FromPyObject<'_, '_> for Rules {
         Ok(Self(if object.is_none() {
             LoadingRules::Default
         } else if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
-            LoadingRules::Files(object.extract()?)
+            let files: Vec<PathBuf> = object.extract()?;
+            LoadingRules::Files(files.into_iter().map(file_name).collect::<PyResult<_>>()?)
         } else {
             match object.extract()? {
                 Input::File(file) => LoadingRules::File(file),

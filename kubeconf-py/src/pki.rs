@@ -15,14 +15,10 @@ use crate::call::{Plain, call, call_plain};
 use crate::input::{Input, Span, named};
 
 /// The user, the groups, the key and the lifetime of a certificate to be.
-#[derive(FromPyObject)]
-pub struct Order(String, Vec<String>, Input, Span);
+type Order = (String, Vec<String>, Input, Span);
 
-impl Order {
-    fn request(&self) -> Result<Request> {
-        let Self(user, groups, key, lifetime) = self;
-        Request::new(&Subject::new(user, groups), &key.parse(PrivateKey::parse)?, lifetime.0)
-    }
+fn request_for((user, groups, key, lifetime): Order) -> Result<Request> {
+    Request::new(&Subject::new(user, groups), &key.parse(PrivateKey::parse)?, lifetime.0)
 }
 
 #[pyclass(frozen, module = "kubeconf._native")]
@@ -55,7 +51,7 @@ impl Authority {
     }
 
     fn issue(&self, py: Python<'_>, order: Order) -> PyResult<Vec<u8>> {
-        let Order(user, groups, key, lifetime) = order;
+        let (user, groups, key, lifetime) = order;
         call(py, |_| {
             let (subject, key) = (Subject::new(user, groups), key.parse(PrivateKey::parse)?);
             Ok(self.0.issue(&subject, &key, lifetime.0, Timestamp::now())?.to_pem().into())
@@ -115,7 +111,7 @@ pub fn sign(
     };
     let signer = Signer { service, ca, timeout: timeout.map(|span| span.0) };
     call(py, |stop| {
-        let mut answers = signers::sign(&signer, &[order.request()?], || (), || stop.check());
+        let mut answers = signers::sign(&signer, &[request_for(order)?], || (), || stop.check());
         Ok(answers.remove(0)?.to_pem().into())
     })
 }
@@ -123,8 +119,8 @@ pub fn sign(
 #[pyfunction]
 pub fn request(py: Python<'_>, user: String, groups: Vec<String>, key: Input) -> PyResult<Vec<u8>> {
     // The PEM of a request does not carry its lifetime.
-    let order = Order(user, groups, key, Span(Duration::from_hours(1)));
-    call(py, |_| Ok(order.request()?.pem().into()))
+    let order = (user, groups, key, Span(Duration::from_hours(1)));
+    call(py, |_| Ok(request_for(order)?.pem().into()))
 }
 
 /// `key` as PKCS#8, or else a new key.

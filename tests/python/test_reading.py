@@ -108,6 +108,14 @@ def test_every_kind_of_source_loads(config):
         kubeconf.load("gone")
 
 
+def test_contents_passed_as_str_are_refused_and_not_quoted():
+    for text in (f"token: {SECRET}\n", json.dumps({"token": SECRET})):
+        for paths in (text, [text]):
+            with pytest.raises(TypeError, match="encode") as raised:
+                kubeconf.load(paths)
+            assert SECRET not in str(raised.value)
+
+
 def test_only_reading_the_token_runs_the_plugin(config, plugin, answer, tmp_path):
     answer(token=SECRET)
     loaded = kubeconf.load(config("https://a.test", plugin()))
