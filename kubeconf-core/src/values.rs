@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::model::redact;
 use crate::yaml::{Dialect, Tree};
-use crate::{Error, ErrorKind, Fault, Kubeconfig, Result};
+use crate::{Error, ErrorKind, Fault, Kubeconfig, Result, text};
 
 /// What Salt puts in place of a pillar value, plain and in base64.
 const MASKS: [&str; 2] = ["**********", "KioqKioqKioqKg=="];
@@ -35,8 +35,14 @@ pub struct Values {
 impl Values {
     /// Takes the data as JSON. A value that Salt has masked is an error.
     pub fn from_json(json: &str) -> Result<Self> {
-        let value: Value = Tree::parse(json, Dialect::Kubectl)?.root().decode()?.lenient()?;
-        check_unmasked(&value).map(|()| Self { text: format!("{value:#}"), value })
+        let value: Value = serde_json::from_str(json).map_err(|_| {
+            Fault::new(
+                ErrorKind::Parse,
+                "the data is nested too deeply, or has a number that is not finite",
+            )
+        })?;
+        check_unmasked(&value)?;
+        Ok(Self { text: text::to_json(&value)?, value })
     }
 
     /// The data as JSON, with its secrets.

@@ -132,6 +132,14 @@ def test_entries_are_made_present_and_absent(path):
     assert path.read_text() == TEXT and len(document.outcome.warnings) == 2
 
 
+def test_text_in_a_mapping_stays_as_it_is():
+    arguments = ["no", "0640", "a\x7f\x85\u2028\n\N{SHIP}", "", "~"]
+    document = kubeconf.generate("a.test", exec={"command": "login", "args": arguments})
+    assert (
+        kubeconf.load(document.to_bytes()).resolve().to_dict(raw=True)["exec"]["args"] == arguments
+    )
+
+
 @pytest.mark.parametrize(
     ("user", "message"),
     [
