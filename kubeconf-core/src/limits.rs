@@ -8,8 +8,12 @@ pub const INPUT_BYTES: usize = 128 << 20;
 /// How deep lists and mappings nest, counting through aliases.
 pub const NESTING: usize = 100;
 
-/// The keys, values, lists and mappings written in one input.
-pub const NODES: usize = 8_000_000;
+/// The keys, values, lists and mappings that any input may have.
+pub const NODES: usize = 2_000_000;
+
+/// An input may have one more node for every so many characters. Real files are less dense than
+/// this, so only their size limits them, while a flood of tiny values is refused early.
+pub const CHARACTERS_PER_FURTHER_NODE: usize = 8;
 
 /// The anchors defined in one input.
 pub const ANCHORS: usize = 100_000;

@@ -17,7 +17,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
         return Err(limits::too_large().into());
     }
     let (text, _, malformed) = UTF_8.decode(bytes);
-    if malformed || text.as_bytes().contains(&0) {
+    if malformed || memchr::memchr(0, text.as_bytes()).is_some() {
         let before = text.split(['\u{fffd}', '\0']).next().unwrap_or_default();
         return Err(Fault::new(
             ErrorKind::Parse,

@@ -24,6 +24,7 @@ BOMBS = {
     "merges": (doubling("{a: b}", "{<<: [@, @]}"), "aliases expand"),
     "wide merges": (f"a: &a {KEYS}\nb:\n" + "- <<: *a\n" * 5000, "aliases expand"),
     "long text": (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 15_000}]", "aliases expand"),
+    "tiny values": ("[" + "a," * 4_000_000, "limit of 2000000 values"),
     "anchors": ("- &a b\n" * 200_000, "limit of 100000 anchors"),
     "brackets": ("[" * 1_000_000, "nest deeper"),
     "braces": ("{a: " * 1_000_000, "nest deeper"),

@@ -6,17 +6,14 @@ use std::collections::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
 use super::Dialect;
-use super::report::describe_key;
-use super::scalar::Meaning;
+use super::scalar::{Meaning, meaning};
 use super::syntax::{fault, past_limit, syntax_fault, too_deep};
-use super::tree::{NodeId, Shape, Stored, Tree};
+use super::tree::{NodeId, Shape, Tree};
 use super::whitespace::Whitespace;
 use crate::{ErrorKind, Fault, Result, limits};
 
 /// What a node costs an alias, beside its text.
 const NODE_BYTES: usize = 64;
-/// Up to this many keys, comparing each pair is quicker than hashing.
-const FEW_KEYS: usize = 16;
 
 /// The parser, set up in one way for every reader of `text`.
 pub(crate) fn events(text: &str) -> Parser<'_, StrInput<'_>> {
@@ -43,9 +40,11 @@ impl<'text> Tree<'text> {
             if matches!(event, Event::DocumentEnd { .. }) {
                 break;
             }
-            builder.accept(event, span.start.line() as u32)?;
+            let line = span.start.line() as u32;
+            builder.accept(event, line)?;
+            builder.check_counts(span.start.index(), line)?;
         }
-        let mut tree = builder.finish()?;
+        let mut tree = builder.finish();
         tree.later_document = events.find_map(|event| match event {
             Ok((Event::Scalar { value, .. }, _)) if matches!(&*value, "" | "~") => None,
             Ok((event, span)) => event.is_node().then_some(span.start.line() as u32),
@@ -112,13 +111,13 @@ impl<'text> Builder<'text> {
         }
     }
 
-    fn finish(mut self) -> Result<Tree<'text>, Fault> {
+    fn finish(mut self) -> Tree<'text> {
         self.tree.root = match self.pending.first() {
             Some(&root) => root,
-            None => self.store(1, Shape::Plain("".into()))?,
+            None => self.tree.push(1, Shape::Plain("".into())),
         };
         self.tree.anchors = self.anchors.iter().map(|(&id, target)| (id, target.node)).collect();
-        Ok(self.tree)
+        self.tree
     }
 
     fn accept(&mut self, event: Event<'text>, line: u32) -> Result<(), Fault> {
@@ -126,7 +125,7 @@ impl<'text> Builder<'text> {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let bytes = NODE_BYTES + value.len();
                 self.bytes += bytes;
-                let node = self.store(line, scalar(value, style, tag.as_deref(), line)?)?;
+                let node = self.tree.push(line, scalar(value, style, tag.as_deref(), line)?);
                 if self.tree.dialect == Dialect::Kubectl
                     && matches!(self.tree.node(node).meaning(), Some(Meaning::Float(value)) if !value.is_finite())
                 {
@@ -162,20 +161,17 @@ impl<'text> Builder<'text> {
         Ok(())
     }
 
-    fn store(&mut self, line: u32, shape: Shape<'text>) -> Result<NodeId, Fault> {
-        if self.tree.nodes.len() + self.aliases >= limits::NODES {
-            return Err(past_limit(
-                line,
-                format!("the input has more than the limit of {} values", limits::NODES),
-            ));
-        }
-        if self.anchors.len() > limits::ANCHORS {
-            let message =
-                format!("the input has more than the limit of {} anchors", limits::ANCHORS);
-            return Err(past_limit(line, message));
-        }
-        self.tree.nodes.push(Stored { line, shape });
-        Ok(self.tree.nodes.len() as NodeId - 1)
+    /// `position` is how many characters have been read.
+    fn check_counts(&self, position: usize, line: u32) -> Result<(), Fault> {
+        let (free, characters) = (limits::NODES, limits::CHARACTERS_PER_FURTHER_NODE);
+        let limit = if self.tree.nodes.len() + self.aliases > free + position / characters {
+            format!("{free} values, and one more for every {characters} characters")
+        } else if self.anchors.len() > limits::ANCHORS {
+            format!("{} anchors", limits::ANCHORS)
+        } else {
+            return Ok(());
+        };
+        Err(past_limit(line, format!("the input has more than the limit of {limit}")))
     }
 
     fn attach(&mut self, anchor: usize, child: Anchored) {
@@ -219,112 +215,22 @@ impl<'text> Builder<'text> {
 
     fn close(&mut self, is_mapping: bool) -> Result<(), Fault> {
         let Some(open) = self.open.pop() else { return Ok(()) };
-        if is_mapping && !self.has_simple_keys(&self.pending[open.first_child..]) {
+        if is_mapping && !self.tree.has_simple_keys(&self.pending[open.first_child..]) {
             let written = self.pending.split_off(open.first_child);
-            let entries = self.resolve_keys(&written)?;
+            let entries = self.tree.resolve_keys(&written)?;
             self.pending.extend(entries.into_iter().flatten());
         }
         let start = self.tree.children.len() as u32;
         self.tree.children.extend(self.pending.drain(open.first_child..));
         let range = start..self.tree.children.len() as u32;
-        let node = self.store(
-            open.line,
-            if is_mapping { Shape::Mapping(range) } else { Shape::List(range) },
-        )?;
+        let node = self
+            .tree
+            .push(open.line, if is_mapping { Shape::Mapping(range) } else { Shape::List(range) });
         self.attach(
             open.anchor,
             Anchored { node, bytes: self.bytes - open.bytes_before, height: open.height },
         );
         Ok(())
-    }
-
-    /// Whether a mapping's keys are few, distinct and all text, so that nothing needs resolving.
-    fn has_simple_keys(&self, children: &[NodeId]) -> bool {
-        let keys = || children.iter().step_by(2).map(|&id| self.tree.node(id));
-        children.len() <= 2 * FEW_KEYS
-            && keys().enumerate().all(|(index, key)| {
-                key.meaning() == Some(Meaning::Text)
-                    && key.text() != Some("<<")
-                    && keys().take(index).all(|earlier| earlier.text() != key.text())
-            })
-    }
-
-    /// Applies merges and repeated keys.
-    fn resolve_keys(&mut self, written: &[NodeId]) -> Result<Vec<[NodeId; 2]>, Fault> {
-        let mut assignments = Vec::with_capacity(written.len() / 2);
-        for pair in written.chunks_exact(2) {
-            if matches!(self.tree.node(pair[0]).shape(), Shape::Plain(key) if key == "<<") {
-                assignments
-                    .extend(self.merged_entries(pair[1])?.into_iter().map(|entry| (entry, true)));
-            } else {
-                assignments.push(([self.text_key(pair[0])?, pair[1]], false));
-            }
-        }
-        let strict = self.tree.dialect == Dialect::Settings;
-        let mut entries = Vec::<[NodeId; 2]>::with_capacity(assignments.len());
-        let mut seen = HashMap::with_capacity(assignments.len());
-        for (entry, merged) in assignments {
-            let key = self.tree.node(entry[0]);
-            let name = key.text().unwrap_or_default();
-            let (index, was_written) = seen.entry(name).or_insert_with(|| {
-                entries.push(entry);
-                (entries.len() - 1, false)
-            });
-            match (strict && *was_written, merged) {
-                (false, _) => entries[*index] = entry,
-                (true, true) => {}
-                (true, false) => {
-                    let first = self.tree.node(entries[*index][0]).line();
-                    let message = format!("{} is already set at line {first}", describe_key(name));
-                    return Err(fault(key.line(), message, "keep one of the two"));
-                }
-            }
-            *was_written |= !merged;
-        }
-        Ok(entries)
-    }
-
-    /// The entries that `<<: value` brings, the strongest last.
-    fn merged_entries(&self, value: NodeId) -> Result<Vec<[NodeId; 2]>, Fault> {
-        let value = self.tree.node(value);
-        let sources = match value.shape() {
-            Shape::List(_) => value.items().collect(),
-            _ => vec![value],
-        };
-        if !sources.iter().all(|source| matches!(source.shape(), Shape::Mapping(_))) {
-            return Err(fault(
-                value.line(),
-                "<< merges something that is not a mapping",
-                "give it a mapping, or a list of them",
-            ));
-        }
-        Ok(sources
-            .iter()
-            .rev()
-            .flat_map(|source| source.entries())
-            .map(|(key, value)| [key.id, value.id])
-            .collect())
-    }
-
-    /// kubectl turns number and boolean keys into the text that JSON has for them.
-    fn text_key(&mut self, id: NodeId) -> Result<NodeId, Fault> {
-        let key = self.tree.node(id);
-        let text = match key.meaning() {
-            None | Some(Meaning::Null) => {
-                return Err(fault(
-                    key.line(),
-                    "a key is empty, null, a list or a mapping",
-                    "use text as the key, and expand any {{ template }} first",
-                ));
-            }
-            Some(Meaning::Text) => return Ok(id),
-            Some(_) if self.tree.dialect != Dialect::Kubectl => return Ok(id),
-            Some(Meaning::Bool(value)) => value.to_string(),
-            Some(Meaning::Signed(value)) => value.to_string(),
-            Some(Meaning::Unsigned(value)) => value.to_string(),
-            Some(Meaning::Float(value)) => (value as f32).to_string(),
-        };
-        self.store(key.line(), Shape::Text(text.into()))
     }
 }
 
@@ -337,11 +243,9 @@ fn scalar<'text>(
     let value =
         if matches!(style, ScalarStyle::Plain { implicit: true, .. }) { "".into() } else { value };
     let Some(tag) = tag else {
-        return Ok(if matches!(style, ScalarStyle::Plain { .. }) {
-            Shape::Plain(value)
-        } else {
-            Shape::Text(value)
-        });
+        let is_plain = matches!(style, ScalarStyle::Plain { .. });
+        let means_more = is_plain && (value == "<<" || meaning(&value) != Meaning::Text);
+        return Ok(if means_more { Shape::Plain(value) } else { Shape::Text(value) });
     };
     match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() {
         Some("null" | "bool" | "int" | "float" | "merge") => Ok(Shape::Plain(value)),

@@ -28,9 +28,9 @@ pub(super) struct Stored<'text> {
 }
 
 pub(super) enum Shape<'text> {
-    /// A scalar whose type depends on its spelling.
+    /// A scalar whose spelling means more than text: null, a boolean, a number or `<<`.
     Plain(Cow<'text, str>),
-    /// A scalar that quotes or a tag make text.
+    /// Any other scalar.
     Text(Cow<'text, str>),
     List(Range<u32>),
     Mapping(Range<u32>),
@@ -43,7 +43,12 @@ pub(crate) struct Node<'a> {
     pub(super) id: NodeId,
 }
 
-impl Tree<'_> {
+impl<'text> Tree<'text> {
+    pub(super) fn push(&mut self, line: u32, shape: Shape<'text>) -> NodeId {
+        self.nodes.push(Stored { line, shape });
+        self.nodes.len() as NodeId - 1
+    }
+
     pub(crate) fn root(&self) -> Node<'_> {
         self.node(self.root)
     }

@@ -21,7 +21,8 @@ pub(super) struct Whitespace<'text> {
 impl<'text> Whitespace<'text> {
     /// `None` if the text has no such white space, as nearly every text has none.
     pub(super) fn of(text: &'text str) -> Option<Self> {
-        (text.contains('\t') || (!text.is_ascii() && text.contains(OLD_BREAKS))).then_some(Self {
+        let has_tab = memchr::memchr(b'\t', text.as_bytes()).is_some();
+        (has_tab || (!text.is_ascii() && text.contains(OLD_BREAKS))).then_some(Self {
             text,
             done: 0,
             columns: Vec::new(),

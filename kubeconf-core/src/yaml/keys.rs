@@ -1,0 +1,103 @@
+//! What a mapping's keys come to: merges, repeats, and keys that are not text.
+
+use std::collections::HashMap;
+
+use super::Dialect;
+use super::report::describe_key;
+use super::scalar::Meaning;
+use super::syntax::fault;
+use super::tree::{NodeId, Shape, Tree};
+use crate::Fault;
+
+/// Up to this many keys, comparing each pair is quicker than hashing.
+const FEW_KEYS: usize = 16;
+
+impl Tree<'_> {
+    /// Whether a mapping's keys are few, distinct and all text, so that nothing needs resolving.
+    pub(super) fn has_simple_keys(&self, children: &[NodeId]) -> bool {
+        let keys = || children.iter().step_by(2).map(|&id| self.node(id));
+        children.len() <= 2 * FEW_KEYS
+            && keys().enumerate().all(|(index, key)| {
+                matches!(key.shape(), Shape::Text(_))
+                    && keys().take(index).all(|earlier| earlier.text() != key.text())
+            })
+    }
+
+    /// Applies merges and repeated keys.
+    pub(super) fn resolve_keys(&mut self, written: &[NodeId]) -> Result<Vec<[NodeId; 2]>, Fault> {
+        let mut assignments = Vec::with_capacity(written.len() / 2);
+        for pair in written.chunks_exact(2) {
+            if matches!(self.node(pair[0]).shape(), Shape::Plain(key) if key == "<<") {
+                assignments
+                    .extend(self.merged_entries(pair[1])?.into_iter().map(|entry| (entry, true)));
+            } else {
+                assignments.push(([self.text_key(pair[0])?, pair[1]], false));
+            }
+        }
+        let strict = self.dialect == Dialect::Settings;
+        let mut entries = Vec::<[NodeId; 2]>::with_capacity(assignments.len());
+        let mut seen = HashMap::with_capacity(assignments.len());
+        for (entry, merged) in assignments {
+            let key = self.node(entry[0]);
+            let name = key.text().unwrap_or_default();
+            let (index, was_written) = seen.entry(name).or_insert_with(|| {
+                entries.push(entry);
+                (entries.len() - 1, false)
+            });
+            match (strict && *was_written, merged) {
+                (false, _) => entries[*index] = entry,
+                (true, true) => {}
+                (true, false) => {
+                    let first = self.node(entries[*index][0]).line();
+                    let message = format!("{} is already set at line {first}", describe_key(name));
+                    return Err(fault(key.line(), message, "keep one of the two"));
+                }
+            }
+            *was_written |= !merged;
+        }
+        Ok(entries)
+    }
+
+    /// The entries that `<<: value` brings, the strongest last.
+    fn merged_entries(&self, value: NodeId) -> Result<Vec<[NodeId; 2]>, Fault> {
+        let value = self.node(value);
+        let sources = match value.shape() {
+            Shape::List(_) => value.items().collect(),
+            _ => vec![value],
+        };
+        if !sources.iter().all(|source| matches!(source.shape(), Shape::Mapping(_))) {
+            return Err(fault(
+                value.line(),
+                "<< merges something that is not a mapping",
+                "give it a mapping, or a list of them",
+            ));
+        }
+        Ok(sources
+            .iter()
+            .rev()
+            .flat_map(|source| source.entries())
+            .map(|(key, value)| [key.id, value.id])
+            .collect())
+    }
+
+    /// kubectl turns number and boolean keys into the text that JSON has for them.
+    fn text_key(&mut self, id: NodeId) -> Result<NodeId, Fault> {
+        let key = self.node(id);
+        let text = match key.meaning() {
+            None | Some(Meaning::Null) => {
+                return Err(fault(
+                    key.line(),
+                    "a key is empty, null, a list or a mapping",
+                    "use text as the key, and expand any {{ template }} first",
+                ));
+            }
+            Some(Meaning::Text) => return Ok(id),
+            Some(_) if self.dialect != Dialect::Kubectl => return Ok(id),
+            Some(Meaning::Bool(value)) => value.to_string(),
+            Some(Meaning::Signed(value)) => value.to_string(),
+            Some(Meaning::Unsigned(value)) => value.to_string(),
+            Some(Meaning::Float(value)) => (value as f32).to_string(),
+        };
+        Ok(self.push(key.line(), Shape::Text(text.into())))
+    }
+}
