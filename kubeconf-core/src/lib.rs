@@ -62,3 +62,7 @@ mod reading_pages {}
 #[cfg(all(doctest, feature = "host"))]
 #[doc = include_str!("../../docs/editing.md")]
 mod editing_page {}
+
+#[cfg(all(doctest, feature = "client"))]
+#[doc = include_str!("../../README.md")]
+mod readme {}

@@ -163,3 +163,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn serde_yaml_reads_and_writes_the_model() {
+    let text = "
+clusters: [{name: east, cluster: {server: 'https://east', certificate-authority-data: Y2E=}}]
+users: [{name: ci, user: {token: t, exec: {command: login, args: null}}}]
+contexts: null
+current-context: east
+";
+    let config: Kubeconfig = serde_yaml::from_str(text).unwrap();
+    assert_eq!(config, Kubeconfig::parse(text).unwrap());
+    assert_eq!(config, Kubeconfig::parse(serde_yaml::to_string(&config).unwrap()).unwrap());
+}
