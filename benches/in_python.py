@@ -1,0 +1,54 @@
+"""Prints the median seconds of one piece of work in Python: in_python.py WORK.
+
+Like src/main.rs, it works on the files in KUBECONFIG or in the working directory.
+"""
+
+import json
+import statistics
+import sys
+import timeit
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+SECONDS = 0.5
+
+
+def fresh() -> str:
+    return f"run-{uuid.uuid4().hex}"
+
+
+def work(name: str) -> Callable[[], object]:
+    if name == "kubernetes":
+        import kubernetes
+
+        return kubernetes.config.load_kube_config
+
+    import kubeconf
+
+    def edit() -> None:
+        with kubeconf.edit("edited.config") as document:
+            document.set_context("bench", namespace=fresh())
+
+    def generate() -> bytes:
+        options = json.loads(Path("generate.json").read_text())
+        return kubeconf.generate(options.pop("domain"), **options).to_bytes()
+
+    return {
+        "resolve": lambda: kubeconf.load().resolve(),
+        "view": lambda: kubeconf.load().to_yaml(),
+        "lint": kubeconf.lint,
+        "edit": edit,
+        "merge": lambda: kubeconf.merge(["0.config", "other/0.config"]).to_bytes(),
+        "generate": generate,
+        "apply": lambda: kubeconf.plan("inventory.yaml", out=fresh()).apply(),
+        "idle apply": lambda: kubeconf.plan("inventory.yaml", out="applied").apply(),
+        "status": lambda: kubeconf.status("inventory.yaml", out="applied"),
+    }[name]
+
+
+if __name__ == "__main__":
+    timer = timeit.Timer(work(sys.argv[1]))
+    first = timer.timeit(1)
+    runs = max(3, int(SECONDS / first))
+    print(first if first > 2 else statistics.median(timer.repeat(runs, 1)))
