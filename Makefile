@@ -1,7 +1,7 @@
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/venv/bin:$(PATH)
 
-.PHONY: test test-packaging extension lint tools
+.PHONY: test test-packaging extension lint bench tools
 
 ## Install the test tools, then run every check and test.
 test: lint extension
@@ -27,6 +27,15 @@ lint: tools
 	ruff format --check
 	mypy --config-file kubeconf-py/pyproject.toml
 	scripts/lint-scripts
+
+## Time every feature beside its peer. ONLY=REGEX picks rows, as in ONLY='edit, CLI'. Linux only.
+bench: tools
+	PYO3_BUILD_EXTENSION_MODULE=1 cargo build --release --workspace --locked
+	mkdir -p target/release/python
+	cp -r kubeconf-py/python/kubeconf target/release/python/
+	cp target/release/libkubeconf_native.so target/release/python/kubeconf/_native.abi3.so
+	python -m compileall -q target/release/python
+	python benches/run.py '$(ONLY)'
 
 tools:
 	scripts/install-tools

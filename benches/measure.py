@@ -29,6 +29,7 @@ class Bench:
 
     def run(self, command: Command) -> str:
         environment = {"HOME": str(self.folder), "PATH": "/usr/bin:/bin"} | self.variables
+        environment["PYTHONPATH"] = str(RELEASE / "python")
         done = subprocess.run(
             command, cwd=self.folder, env=environment, capture_output=True, text=True
         )
