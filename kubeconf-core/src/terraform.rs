@@ -34,7 +34,7 @@ type Fields = BTreeMap<&'static str, String>;
 /// Reads a query: a provider block's fields as strings, with `config_paths` and `exec` JSON-encoded.
 pub fn parse_query(query: impl AsRef<[u8]>) -> Result<ProviderBlock> {
     let parse = || {
-        let text = text::decode(query.as_ref())?;
+        let text = text::json_as_yaml(text::decode(query.as_ref())?.into());
         let fields: BTreeMap<String, String> =
             Tree::parse(&text, Dialect::Settings)?.root().decode()?.strict()?;
         let fields = fields.into_iter().map(|(name, text)| {

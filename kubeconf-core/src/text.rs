@@ -78,19 +78,23 @@ pub fn to_json(value: &impl Serialize) -> Result<String> {
         .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, formatter))
         .map_err(unwritable)?;
     bytes.push(b'\n');
-    let json = String::from_utf8(bytes).map_err(unwritable)?;
+    Ok(json_as_yaml(String::from_utf8(bytes).map_err(unwritable)?))
+}
+
+/// The same JSON, with escapes for the characters that JSON's strings may hold and YAML's may not.
+pub(crate) fn json_as_yaml(json: String) -> String {
     if json.is_ascii() && !json.contains('\x7f') {
-        return Ok(json);
+        return json;
     }
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
-        if c != '\n' && is_unprintable(c) {
+        if c > ' ' && is_unprintable(c) {
             let _ = write!(escaped, "\\u{:04x}", c as u32);
         } else {
             escaped.push(c);
         }
     }
-    Ok(escaped)
+    escaped
 }
 
 /// YAML in kubectl's layout, with sorted keys.

@@ -79,6 +79,7 @@ REPLIES = [
     reply(token="zqxj").replace("ExecCredential", "Status"),
     reply(token="zqxj").replace("status", "Status"),
     reply(token="zqxj/").replace("/", "\\/"),
+    reply(token="zqxj", note="TEXT").replace("TEXT", "\x7f\x85 \u2028 \uffff"),
     reply(V1BETA1, token="zqxj"),
     *(reply(token=token) for token in ("", None, 1, "zqxj\n", ["zqxj"])),
     *(

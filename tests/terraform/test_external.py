@@ -86,6 +86,12 @@ def test_a_plugin_is_passed_on_or_run(ask):
     assert "token" not in ask(query, "--run-plugin")
 
 
+def test_a_query_may_hold_what_json_leaves_unescaped(kubeconf):
+    query = '{"host": "https://a.test", "username": "me", "password": "a\x7f\uffff"}'
+    answer = kubeconf("resolve", "--external", "--raw", input=query).stdout
+    assert json.loads(answer)["password"] == "a\x7f\uffff"
+
+
 def test_empty_fields_fall_back_to_variables(ask):
     query = {"host": "", "insecure": "", "config_paths": "", "exec": None}
     answer = ask(query, "-n", "web", env={"KUBE_HOST": "a.test", "KUBE_INSECURE": "1"})

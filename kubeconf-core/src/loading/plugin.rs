@@ -217,7 +217,8 @@ fn decode_answer(output: &[u8]) -> Result<Answer> {
     let text = text::decode(output)?;
     // kubectl reads this as JSON if it starts like JSON, and JSON has no rule against tabs.
     let json = Some(text.trim()).filter(|text| text.starts_with('{'));
-    let tree = Tree::parse(json.unwrap_or(&text), Dialect::Kubectl)?;
+    let json = json.map(|json| text::json_as_yaml(json.into()));
+    let tree = Tree::parse(json.as_deref().unwrap_or(&text), Dialect::Kubectl)?;
     match tree.later_document.filter(|_| json.is_some()) {
         Some(line) => Err(Fault::invalid("more text follows the JSON").at(line).into()),
         None => tree.root().decode()?.lenient(),
