@@ -43,12 +43,16 @@ pub enum PluginPolicy {
     Allowlist(Vec<PathBuf>),
 }
 
-/// What a plugin answered.
+/// What a plugin answered: a token, a certificate, or both.
 #[derive(Clone, Debug)]
-pub(crate) struct Reply {
-    pub(crate) token: Option<Secret>,
-    pub(crate) certificate_and_key: Option<(SecretData, SecretData)>,
-    pub(crate) expiry: Option<Timestamp>,
+#[non_exhaustive]
+pub struct Reply {
+    /// A bearer token.
+    pub token: Option<Secret>,
+    /// A client certificate and its key, as PEM.
+    pub certificate_and_key: Option<(SecretData, SecretData)>,
+    /// When they stop being valid, if they ever do.
+    pub expiry: Option<Timestamp>,
 }
 
 impl Plugin {
@@ -122,7 +126,8 @@ impl Plugin {
         ))
     }
 
-    pub(crate) fn parse_reply(&self, output: &[u8]) -> Result<Reply, Fault> {
+    /// Reads the `ExecCredential` that this plugin printed, as kubectl does.
+    pub fn parse_reply(&self, output: &[u8]) -> Result<Reply, Fault> {
         let wrong = |cause: &str| {
             self.fault(cause)
                 .remedy("run it by hand: it must print one ExecCredential, and nothing else")
