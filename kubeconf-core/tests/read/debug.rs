@@ -77,3 +77,9 @@ fn of_provider_blocks_and_errors() {
     let malformed = Kubeconfig::parse(config("", "token: [zqxj], client-key-data: zqxj!"));
     assert_hidden(&[&block, &block.exec, &error, &malformed.unwrap_err()]);
 }
+
+#[test]
+fn of_the_model_cannot_steer_a_terminal() {
+    let config = Kubeconfig::parse(r#"current-context: "\x9b2J\u202e""#).unwrap();
+    assert!(format!("{config:?}").is_ascii());
+}

@@ -244,7 +244,7 @@ macro_rules! debug_redacted {
         impl fmt::Debug for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 let json = serde_json::to_string(&self.clone().redacted()).map_err(|_| fmt::Error)?;
-                write!(f, "{}({json})", stringify!($name))
+                write!(f, "{}({})", stringify!($name), $crate::text::printable(&json))
             }
         }
     )*};
