@@ -27,6 +27,7 @@ fn a_value_changes_where_it_is() {
         ("token: |\n      old\n\n    # note", "token: new\n\n    # note"),
         ("token: a\n    token: b", "token: a\n    token: new"),
         ("username: u\n    odd: 1\n    password: p", "odd: 1\n    token: new"),
+        ("{\"token\":#note\n    }", "{\"token\": new #note\n    }"),
         ("{as: b}", "{as: b, token: new}"),
         ("{username: u, as: b, password: p}", "{as: b, token: new}"),
         ("{as: b, token, }", "{as: b, token: new, }"),

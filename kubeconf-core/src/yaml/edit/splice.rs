@@ -107,6 +107,10 @@ impl<'a> Splicer<'a> {
             }
             out.push_str(&text.replace('\n', line_end));
             done = done.max(range.end);
+            // A comment may touch a bracket or a colon, but not what is written after that.
+            if self.text[done..].starts_with('#') && text.ends_with(|c: char| !c.is_whitespace()) {
+                out.push(' ');
+            }
         }
         out + &self.text[done..]
     }
