@@ -11,6 +11,8 @@
 
 // Everything outside `host` and `client` is a function of values; clippy.toml lists what that rules out.
 #![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
+// Helpers that only another feature calls are dead without it; the full build finds real dead code.
+#![cfg_attr(not(all(feature = "client", feature = "fleet")), allow(dead_code, unused_imports))]
 
 mod base64;
 #[cfg(feature = "client")]
