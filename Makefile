@@ -1,12 +1,16 @@
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/venv/bin:$(PATH)
 
-.PHONY: test test-packaging extension lint bench tools
+FUZZ := --manifest-path fuzz/Cargo.toml
+FUZZ_SECONDS ?= 600
+
+.PHONY: test test-packaging extension lint bench fuzz tools
 
 ## Install the test tools, then run every check and test.
 test: lint extension
 	cargo test --workspace --locked
 	cargo build --workspace --locked --bins --examples
+	cargo build $(FUZZ) --locked
 	cd kubeconf-py && python -m mypy.stubtest kubeconf --mypy-config-file pyproject.toml
 	pytest --ignore tests/packaging
 	$(MAKE) test-packaging
@@ -19,9 +23,18 @@ test-packaging: tools
 extension: tools
 	VIRTUAL_ENV=$(TOOLS)/venv maturin develop --quiet --locked --manifest-path kubeconf-py/Cargo.toml
 
+## Run each fuzz target, or those in FUZZ_TARGETS, for FUZZ_SECONDS.
+fuzz: $(TOOLS)/cargo/bin/cargo-fuzz
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+$(TOOLS)/cargo/bin/cargo-fuzz:
+	cargo install --debug --locked --root $(TOOLS)/cargo cargo-fuzz@0.13.2
+
 lint: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --locked --all-targets -- -D warnings
+	cargo fmt $(FUZZ) --check
+	cargo clippy $(FUZZ) --locked -- -D warnings
 	scripts/check-features
 	ruff check
 	ruff format --check

@@ -1,0 +1,1 @@
+{domain: example.org, certificate_authority: ca.crt, exec: {command: bin/login, env: {A: a}}}
