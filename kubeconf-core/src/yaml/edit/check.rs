@@ -89,12 +89,12 @@ mod tests {
     fn any_other_difference_is_noticed() {
         let items = [(0, None), (1, Some(Patch::Replace("b".into())))].into();
         let list = Patch::list(items, vec!["d".into()]);
-        let patch = Patch::Mapping(vec![("x".into(), list), ("y".into(), None)], Null::IsAbsent);
-        let old = Tree::parse("{x: [gone, a, c], y: 1, z: {k: [1]}}", Dialect::Kubectl).unwrap();
+        let patch = Patch::Mapping(vec![("x".into(), list), ("v".into(), None)], Null::IsAbsent);
+        let old = Tree::parse("{x: [gone, a, c], v: 1, z: {k: [1]}}", Dialect::Kubectl).unwrap();
         let leads = |text: &str| {
             patch.leads(Some(old.root()), Some(Tree::parse(text, Dialect::Kubectl).unwrap().root()))
         };
-        let good = "{x: [b, 'c', d], y: null, z: {k: [1]}}";
+        let good = "{x: [b, 'c', d], v: null, z: {k: [1]}}";
         assert!(leads(good));
         let damage = [
             ("b", "a"),
