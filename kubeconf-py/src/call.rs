@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use kubeconf_core::{Error, Result};
+use kubeconf_core::{Error, Result, host};
 use pyo3::prelude::*;
 use serde::Serialize;
 
@@ -48,6 +48,14 @@ pub fn call<T: Send>(
         // Ctrl-C reaches a plugin too, whose failure is then not the news.
         None => outcome.or_else(|error| py.check_signals().and(Err(exception(py, &error)))),
     }
+}
+
+/// Like [`call`], for work that may wait for a lock.
+pub fn call_waiting<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> PyResult<T> {
+    call(py, |stop| host::interruptible(|| stop.check(), |_| work()))
 }
 
 /// Like [`call`], for a result that crosses as plain values.

@@ -10,7 +10,7 @@ use kubeconf_core::{Kubeconfig, Result, generate as generating};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::call::{Plain, call, call_plain, plain};
+use crate::call::{Plain, call, call_plain, call_waiting, plain};
 use crate::input::{Decoded, Input, Span};
 use crate::loading::Rules;
 
@@ -62,7 +62,7 @@ impl Document {
 
     #[staticmethod]
     fn open(py: Python<'_>, path: PathBuf, writing: Writing) -> PyResult<Self> {
-        call(py, |_| {
+        call_waiting(py, || {
             let editor = Editor::open(path, options(writing))?;
             Ok(Self { document: editor.document().clone(), editor: Some((editor, process::id())) })
         })
@@ -185,5 +185,5 @@ fn parse(source: &Input) -> Result<edit::Document> {
 
 #[pyfunction]
 pub fn edit_files(py: Python<'_>, rules: Rules, command: Command, writing: Writing) -> Plain<'_> {
-    call_plain(py, |_| command.0.run(&rules.0, options(writing)))
+    plain(py, &call_waiting(py, || command.0.run(&rules.0, options(writing)))?)
 }

@@ -9,7 +9,7 @@ use kubeconf_core::host::{fleet, shell::KubeEnv};
 use kubeconf_core::naming::Names;
 use pyo3::prelude::*;
 
-use crate::call::{Plain, call, call_plain};
+use crate::call::{Plain, call, call_plain, call_waiting, plain};
 use crate::input::{Decoded, Input, named};
 
 #[pyclass(frozen, module = "kubeconf._native")]
@@ -36,10 +36,8 @@ impl Job {
 
     /// The plan, and how many files are unchanged.
     fn plan<'py>(&self, py: Python<'py>, options: Decoded<Options>) -> Plain<'py> {
-        call_plain(py, |_| {
-            let plan = self.located(self.job.plan(&options.0))?;
-            Ok((plan.unchanged, plan))
-        })
+        let plan = call_waiting(py, || self.located(self.job.plan(&options.0)))?;
+        plain(py, &(plan.unchanged, plan))
     }
 
     fn apply<'py>(
@@ -58,7 +56,7 @@ impl Job {
     }
 
     fn status<'py>(&self, py: Python<'py>) -> Plain<'py> {
-        call_plain(py, |_| self.located(self.job.status()))
+        plain(py, &call_waiting(py, || self.located(self.job.status()))?)
     }
 }
 

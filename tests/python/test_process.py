@@ -1,5 +1,7 @@
 """Imports, threads, signals, forks and kills."""
 
+import fcntl
+import json
 import os
 import signal
 import subprocess
@@ -96,6 +98,25 @@ def test_ctrl_c_inside_an_edit_leaves_no_lock(python, tmp_path):
     code = "with kubeconf.edit('kube/c') as it: it.set_context('a'); __import__('time').sleep(600)"
     interrupt(python, code, (tmp_path / "kube/c.lock").is_symlink)
     assert os.listdir(tmp_path / "kube") == []
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "kubeconf.plan('inventory')",
+        "kubeconf.edit('config', lock_timeout=600).__enter__()",
+        "kubeconf.Files('config', lock_timeout=600).set_context('a')",
+    ],
+)
+def test_ctrl_c_stops_a_wait_for_a_lock(python, inventory, call, tmp_path):
+    inventory["services"]["main"]["shop"]["usernames"] = [{"name": f"u{n}"} for n in range(300)]
+    (tmp_path / "inventory").write_text(json.dumps(inventory, default=str))
+    kubeconf.plan("inventory").apply()
+    with open("out/.kubeconf-lock") as lock, kubeconf.edit("config"):
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        code = f"threading.Timer(1, os.mkdir, ['waits']).start(); {call}"
+        interrupt(python, code, (tmp_path / "waits").exists)
+    assert not list(tmp_path.glob("*config*"))
 
 
 def test_threads_share_one_run_of_a_plugin(config, plugin, answer, tmp_path):

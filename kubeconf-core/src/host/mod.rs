@@ -7,6 +7,7 @@ mod environment;
 pub mod fleet;
 #[cfg(feature = "pki")]
 mod generate;
+mod interrupt;
 mod plugin;
 mod read;
 #[cfg(feature = "fleet")]
@@ -25,4 +26,5 @@ pub use edit::{
 pub use environment::{Host, load};
 #[cfg(feature = "pki")]
 pub use generate::{Generated, Saved, generate};
+pub use interrupt::interruptible;
 pub use read::{read, read_argument};

@@ -141,6 +141,7 @@ fn wait<T>(
             let message = format!("{} is held by {holder} (waited {patience:?})", path.display());
             return Err(Fault::new(ErrorKind::Locked, message).remedy(remedy).into());
         }
+        crate::host::interrupt::check()?;
         std::thread::sleep(pause);
         pause = LONGEST_PAUSE.min(pause * 2);
     }

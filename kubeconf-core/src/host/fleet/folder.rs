@@ -142,6 +142,7 @@ impl Output {
                     return Err(self.fault(fault.remedy("wait for it, or stop it")).into());
                 }
                 Err(TryLockError::WouldBlock) => {
+                    crate::host::interrupt::check()?;
                     listener.start(Stage::Waiting, 1);
                     std::thread::sleep(Duration::from_millis(20));
                 }

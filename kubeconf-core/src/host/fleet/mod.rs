@@ -23,7 +23,7 @@ mod progress;
 mod sign;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -32,7 +32,7 @@ use self::folder::Output;
 use self::observe::Purpose;
 use self::progress::Listener;
 pub use self::progress::{Progress, Stage};
-use super::supervision::supervise;
+use super::interrupt::{inherited, interruptible};
 use crate::fleet::inventory::check_in_order;
 use crate::fleet::survey::Survey;
 use crate::fleet::{Expiry, Inventory, Observed, Options, Plan, Report};
@@ -102,9 +102,7 @@ impl Job {
         progress: &(dyn Fn(Progress) + Sync),
         cancelled: impl FnMut() -> bool,
     ) -> Result<Report> {
-        let stopped = AtomicBool::new(false);
-        let stop = || stopped.store(true, Ordering::Relaxed);
-        supervise(|| self.apply_until(options, progress, &stopped), cancelled, stop)
+        interruptible(cancelled, |stopped| self.apply_until(options, progress, stopped))
     }
 
     fn apply_until(
@@ -173,7 +171,7 @@ impl Job {
             let threads = std::thread::available_parallelism()
                 .map_or(1, |count| count.get().min(MOST_THREADS));
             let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
-            builder.build_scoped(|thread| thread.run(), |pool| pool.install(&work)).ok()
+            builder.build_scoped(|thread| thread.run(), |pool| pool.install(inherited(&work))).ok()
         });
         pooled.flatten().unwrap_or_else(work).map_err(|error| self.name_in(error))
     }
