@@ -13,7 +13,6 @@ mod read;
 #[cfg(feature = "fleet")]
 pub mod shell;
 pub(crate) mod staged;
-#[cfg(any(feature = "client", feature = "fleet"))]
 pub(crate) mod supervision;
 
 pub use credentials::{Credential, Credentials};
