@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::text::{self, printable};
+use crate::shown::{self, printable};
 
 /// The result of everything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -146,7 +146,7 @@ impl Fault {
         };
         Self::new(
             kind,
-            format!("cannot {action} {}: {error}", text::shown_path(&path.to_string_lossy())),
+            format!("cannot {action} {}: {error}", shown::shown_path(&path.to_string_lossy())),
         )
     }
 
@@ -168,7 +168,7 @@ impl Fault {
         name: &str,
         candidates: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Self {
-        match text::nearest(name, candidates) {
+        match shown::nearest(name, candidates) {
             Some(nearest) => self.remedy(format!("did you mean {:?}?", nearest.as_ref())),
             None => self,
         }

@@ -18,6 +18,7 @@ mod base64;
 #[cfg(feature = "client")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod client;
+mod decoding;
 pub mod duration;
 pub mod edit;
 mod error;
@@ -28,6 +29,7 @@ pub mod generate;
 #[cfg(feature = "host")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod host;
+mod json;
 pub mod limits;
 #[cfg(feature = "pki")]
 pub mod lint;
@@ -40,6 +42,7 @@ pub mod openshift;
 #[cfg(feature = "pki")]
 pub mod pki;
 pub mod shell;
+mod shown;
 #[cfg(feature = "pki")]
 pub mod terraform;
 pub mod text;

@@ -7,7 +7,7 @@ use clap::Args;
 use kubeconf_core::edit::{MergeOptions, Rename};
 use kubeconf_core::{Result, host};
 
-use super::writing::{Writing, describe, warn};
+use super::writing::{Writing, describe};
 use crate::output;
 
 #[derive(Args)]
@@ -39,7 +39,7 @@ impl Arguments {
         }
         let (document, merged) = host::merge(&sources, &options)?;
         tell(&merged.renames);
-        warn(&merged.warnings);
+        output::warnings(&merged.warnings);
         writing.print_unsaved(&document)
     }
 }

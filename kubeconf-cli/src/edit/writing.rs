@@ -48,15 +48,9 @@ impl Writing {
         outcome: &EditOutcome,
         done: impl FnOnce() -> String,
     ) -> Result<ExitCode> {
-        warn(&outcome.warnings);
+        output::warnings(&outcome.warnings);
         self.output.print(whole, |_| outcome.diff.clone().unwrap_or_else(done))?;
         Ok(ExitCode::SUCCESS)
-    }
-}
-
-pub fn warn(warnings: &[String]) {
-    for warning in warnings {
-        output::message(format_args!("warning: {}", text::printable(warning)));
     }
 }
 

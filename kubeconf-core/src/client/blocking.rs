@@ -3,6 +3,16 @@
 //! Each call ends its runtime, threads, connections and any plugin before it returns, so the
 //! process may fork afterwards. `cancelled` is asked twenty times a second, on the caller's
 //! thread; once it says yes, the call fails.
+//!
+//! ```no_run
+//! use kubeconf_core::Overrides;
+//! use kubeconf_core::client::{Wait, blocking};
+//!
+//! let target = kubeconf_core::load()?.resolve(&Overrides::new())?;
+//! blocking::wait(&target, &Wait::default(), |fault| eprintln!("{fault}"), || false)?;
+//! println!("{}", blocking::whoami(&target, || false)?.username);
+//! # Ok::<(), kubeconf_core::Error>(())
+//! ```
 
 use super::{Ready, UserInfo, Wait, runtime};
 use crate::{Fault, Result, Target};

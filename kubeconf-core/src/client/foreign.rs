@@ -4,7 +4,6 @@ use super::rate::RateLimit;
 use super::tls::Identity;
 use super::{headers, proxy, renewal, runtime};
 use crate::host::{Credential, Credentials};
-use crate::loading::Pem;
 use crate::model::SecretData;
 use crate::openshift::ConnectionOverrides;
 use crate::pki::Certificate;
@@ -75,22 +74,16 @@ impl Connector {
     /// While a renewal leaves a file unusable, that part of the `last` pass stands.
     pub fn pass(&self, last: Option<&Pass>, cancelled: impl Fn() -> bool) -> Result<Pass> {
         let mut pass = last.cloned().unwrap_or_default();
-        let credential = self.credentials.get_unless(cancelled)?;
+        let mut credential = self.credentials.get_unless(cancelled)?;
         pass.authorization = credential.authorization();
         if let Some(authorization) = &pass.authorization {
             headers::value("the token", authorization.expose())?;
         }
-        let in_use = std::mem::replace(&mut pass.credential, credential).certificate_and_key;
-        if pass.credential.certificate_and_key != in_use {
+        let identity = renewal::new_identity(&self.target, &pass.credential, &mut credential);
+        pass.credential = credential;
+        if let Some(identity) = identity.inspect_err(|_| self.reject(&pass))? {
             let pem = |it: Identity| (it.chain.to_pem() + it.key.to_pem().expose()).into();
-            match Identity::of(&pass.credential, &self.target) {
-                Ok(identity) => pass.identity = identity.map(pem),
-                Err(_) if in_use.is_some() && !renewal::uses_plugin(&self.target) => {}
-                Err(error) => {
-                    self.reject(&pass);
-                    return Err(error);
-                }
-            }
+            pass.identity = identity.map(pem);
         }
         match self.renew_trust(&mut pass) {
             Err(error) if last.is_none() => Err(error),
@@ -105,14 +98,14 @@ impl Connector {
 
     fn renew_trust(&self, pass: &mut Pass) -> Result<()> {
         let Some(pem) = &self.target.certificate_authority else { return Ok(()) };
-        // A pipe has its contents once.
-        if pass.ca.is_none() || matches!(pem, Pem::File(file) if file.is_file()) {
-            let ca = pem.read()?;
-            if pass.ca.as_ref() != Some(&ca) {
-                let cas = pem.parse(ca.expose(), Certificate::parse_trusted)?;
-                pass.trust = Some(cas.iter().map(Certificate::to_pem).collect());
-                pass.ca = Some(ca);
-            }
+        let ca = match &pass.ca {
+            None => Some(pem.read()?),
+            in_use => renewal::new_ca(&self.target, in_use.as_ref()),
+        };
+        if let Some(ca) = ca {
+            let cas = pem.parse(ca.expose(), Certificate::parse_trusted)?;
+            pass.trust = Some(cas.iter().map(Certificate::to_pem).collect());
+            pass.ca = Some(ca);
         }
         Ok(())
     }

@@ -43,12 +43,10 @@ pub(super) fn explain(sent: &Credential, server: &Uri, now: Timestamp) -> (Strin
 
 fn flaw(chain: &Chain, now: Timestamp) -> Option<(String, &'static str)> {
     let leaf = chain.leaf();
-    Some(if leaf.not_after() < now {
-        (format!("your certificate expired on {}", leaf.not_after()), "renew it")
+    Some(if let Some((flaw, remedy)) = leaf.date_flaw(now) {
+        (format!("your certificate {flaw}"), remedy)
     } else if chain.not_after() < now {
         (format!("your certificate's CA expired on {}", chain.not_after()), "renew both")
-    } else if now < leaf.not_before() {
-        (format!("your certificate is not valid until {}", leaf.not_before()), "check the clocks")
     } else if !leaf.allows_client_auth() {
         ("your certificate's usages lack client authentication".into(), "use a client certificate")
     } else {

@@ -79,30 +79,17 @@ impl Renewal {
             .transpose()?;
         authorization.iter_mut().for_each(|value| value.set_sensitive(true));
 
-        let in_use = &self.current.credential.certificate_and_key;
-        if credential.certificate_and_key != *in_use {
-            match Identity::of(&credential, &self.target) {
-                Ok(identity) => {
-                    self.current.pool = self.dialer.pool(identity.as_ref())?;
-                    self.identity = identity;
-                }
-                // Between the renewals of two files, the old pair still works.
-                Err(_) if in_use.is_some() && !uses_plugin(&self.target) => {
-                    credential.certificate_and_key = in_use.clone();
-                }
-                Err(error) => return Err(error),
-            }
+        let in_use = &self.current.credential;
+        if let Some(identity) = new_identity(&self.target, in_use, &mut credential)? {
+            self.current.pool = self.dialer.pool(identity.as_ref())?;
+            self.identity = identity;
         }
         (self.current.credential, self.current.authorization) = (credential.into(), authorization);
         Ok(())
     }
 
     fn reload_ca(&mut self) -> Result<()> {
-        // A pipe has its contents only once.
-        if let Some(pem @ Pem::File(file)) = &self.target.certificate_authority
-            && file.is_file()
-            && let Ok(ca) = pem.read()
-            && Some(&ca) != self.ca.as_ref()
+        if let Some(ca) = new_ca(&self.target, self.ca.as_ref())
             && let Ok(dialer) = dialer(&self.target, Some(&ca))
         {
             self.current.pool = dialer.pool(self.identity.as_ref())?;
@@ -110,6 +97,31 @@ impl Renewal {
         }
         Ok(())
     }
+}
+
+/// The identity of `credential`, or its lack of one, unless that of `in_use` stands.
+pub(super) fn new_identity(
+    target: &Target,
+    in_use: &Credential,
+    credential: &mut Credential,
+) -> Result<Option<Option<Identity>>> {
+    let in_use = &in_use.certificate_and_key;
+    if credential.certificate_and_key == *in_use {
+        return Ok(None);
+    }
+    match Identity::of(credential, target) {
+        // Between the renewals of two files, the old pair still works.
+        Err(_) if in_use.is_some() && !uses_plugin(target) => {
+            credential.certificate_and_key = in_use.clone();
+            Ok(None)
+        }
+        identity => identity.map(Some),
+    }
+}
+
+/// What the target's CA file holds now, if it can be read and that is not `in_use`.
+pub(super) fn new_ca(target: &Target, in_use: Option<&SecretData>) -> Option<SecretData> {
+    target.certificate_authority.as_ref()?.read_again().filter(|ca| Some(ca) != in_use)
 }
 
 pub(super) fn uses_plugin(target: &Target) -> bool {

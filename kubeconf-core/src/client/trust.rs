@@ -144,6 +144,17 @@ enum Verifier {
     Only(Roots),
 }
 
+type Signed = Result<HandshakeSignatureValid, rustls::Error>;
+
+impl Verifier {
+    fn signature(&self, verify: impl FnOnce() -> Signed) -> Signed {
+        match self {
+            Self::Anyone => Ok(HandshakeSignatureValid::assertion()),
+            Self::Only(_) => verify(),
+        }
+    }
+}
+
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
@@ -166,11 +177,8 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         leaf: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        match self {
-            Self::Anyone => Ok(HandshakeSignatureValid::assertion()),
-            Self::Only(_) => crypto::verify_tls12_signature(message, leaf, signed, &algorithms()),
-        }
+    ) -> Signed {
+        self.signature(|| crypto::verify_tls12_signature(message, leaf, signed, &algorithms()))
     }
 
     fn verify_tls13_signature(
@@ -178,11 +186,8 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         leaf: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        match self {
-            Self::Anyone => Ok(HandshakeSignatureValid::assertion()),
-            Self::Only(_) => crypto::verify_tls13_signature(message, leaf, signed, &algorithms()),
-        }
+    ) -> Signed {
+        self.signature(|| crypto::verify_tls13_signature(message, leaf, signed, &algorithms()))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

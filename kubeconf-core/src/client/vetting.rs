@@ -21,11 +21,8 @@ pub(super) fn ca(ca: &Certificate, cas_beneath: usize, now: Timestamp) -> Result
 
 fn vet(it: &Certificate, name: &str, cas_beneath: usize, now: Timestamp) -> Result<(), Failure> {
     let failure = |flaw: &str| Failure::new(Stage::Tls, format!("{name} {flaw}"));
-    if now > it.not_after() {
-        return Err(failure(&format!("expired on {}", it.not_after())).remedy("renew it"));
-    } else if now < it.not_before() {
-        let failure = failure(&format!("is not valid until {}", it.not_before()));
-        return Err(failure.remedy("check this machine's clock"));
+    if let Some((flaw, remedy)) = it.date_flaw(now) {
+        return Err(failure(&flaw).remedy(remedy));
     }
     let (_, parsed) = X509Certificate::from_der(it.der()).map_err(|_| failure("is damaged"))?;
     if parsed.raw_serial().first().is_some_and(|byte| *byte >= 0x80) {

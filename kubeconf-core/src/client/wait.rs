@@ -21,6 +21,17 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 const PLUGIN_PAUSE: Duration = Duration::from_secs(5);
 
 /// What to wait for, and how long.
+///
+/// ```no_run
+/// use std::time::Duration;
+/// use kubeconf_core::client::{Wait, blocking};
+///
+/// let target = kubeconf_core::load()?.resolve(&Default::default())?;
+/// let wait = Wait { timeout: Duration::from_secs(600), nodes: 3, ..Wait::default() };
+/// let ready = blocking::wait(&target, &wait, |_| {}, || false)?;
+/// println!("three nodes are ready after {} s", ready.seconds);
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wait {
     /// When to give up; by default after five minutes. Zero checks once.

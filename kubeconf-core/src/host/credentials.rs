@@ -12,6 +12,15 @@ use crate::model::SecretData;
 use crate::{Result, Secret, base64};
 
 /// The source of a target's credentials. Clones share one cache, and one run of a plugin.
+///
+/// ```
+/// use kubeconf_core::{LoadingRules, Overrides};
+///
+/// let overrides = Overrides::new().server("https://api.test").token("hunter2");
+/// let credentials = LoadingRules::text("").load()?.resolve(&overrides)?.credentials();
+/// assert_eq!(credentials.get()?.authorization().unwrap().expose(), "Bearer hunter2");
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Credentials {
     target: Arc<Target>,
@@ -162,13 +171,18 @@ impl fmt::Debug for Credential {
     }
 }
 
+impl Pem {
+    /// What its file holds now, unless that is nothing or cannot be read.
+    pub(crate) fn read_again(&self) -> Option<SecretData> {
+        let is_file = matches!(self, Self::File(file) if can_be_read_again(file));
+        is_file.then(|| self.read().ok())?.filter(|renewed| !renewed.is_empty())
+    }
+}
+
 fn read_pem(pem: &Pem, last: Option<&SecretData>) -> Result<SecretData> {
-    match (pem, last) {
-        (Pem::File(file), Some(last)) => {
-            let renewed = can_be_read_again(file).then(|| pem.read().ok()).flatten();
-            Ok(renewed.filter(|renewed| !renewed.is_empty()).unwrap_or_else(|| last.clone()))
-        }
-        _ => pem.read(),
+    match last {
+        Some(last) => Ok(pem.read_again().unwrap_or_else(|| last.clone())),
+        None => pem.read(),
     }
 }
 

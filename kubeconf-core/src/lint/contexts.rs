@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use super::Code;
 use super::report::{About, Findings};
 use crate::loading::server::{Scheme, Server};
-use crate::loading::validate::{self, shown_name};
-use crate::model::{Context, Entry, User};
+use crate::loading::validate;
+use crate::model::{Context, Entry, User, redact};
 use crate::{Fault, Kubeconfig};
 
 /// How many names are compared for suggestions. Without a bound, that work is quadratic.
@@ -52,7 +52,7 @@ impl<'a> Contexts<'a> {
                 about.say(
                     Code::InvalidContext,
                     "namespace",
-                    format!("no namespace can be named {:?}", shown_name(&context.namespace)),
+                    format!("no namespace can be named {:?}", redact::text(&context.namespace)),
                     "use up to 63 lower-case letters, digits and inner hyphens",
                 );
             }
@@ -80,8 +80,8 @@ impl<'a> Contexts<'a> {
                 "cluster",
                 format!(
                     "the cluster {:?} is plain http, so the credentials of {:?} are not sent",
-                    shown_name(cluster),
-                    shown_name(user)
+                    redact::text(cluster),
+                    redact::text(user)
                 ),
                 "make its server an https:// URL, or take the user out of the context",
             ),

@@ -5,8 +5,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Code, Severity};
-use crate::loading::validate::{KeyedFaults, shown_name};
-use crate::model::Entry;
+use crate::loading::validate::KeyedFaults;
+use crate::model::{Entry, redact};
 use crate::text::printable;
 use crate::{Fault, Location};
 
@@ -81,7 +81,7 @@ pub(super) struct About<'a, T> {
 
 impl<T: Entry> About<'_, T> {
     pub fn add(&mut self, code: Code, key: &str, mut fault: Fault) {
-        fault.message = format!("{} {:?}: {}", T::KIND, shown_name(self.name), fault.message);
+        fault.message = format!("{} {:?}: {}", T::KIND, redact::text(self.name), fault.message);
         self.findings.add(code, fault.at(self.entry.origin().location_of(key)));
     }
 

@@ -8,8 +8,7 @@ use super::referenced::{Digest, Referenced, digest_of};
 use super::report::Findings;
 use crate::Kubeconfig;
 use crate::loading::PLUGIN_EXTENSION;
-use crate::loading::validate::shown_name;
-use crate::model::{Cluster, Context, Entry, Origin, User};
+use crate::model::{Cluster, Context, Entry, Origin, User, redact};
 
 const REMEDY: &str = "rename one of the two, or use the files apart";
 
@@ -54,7 +53,7 @@ impl<'a> Shadowing<'a> {
                 let message = format!(
                     "it gets the {} {:?} of {}, which differs from this file's at line {}",
                     T::KIND,
-                    shown_name(got_name),
+                    redact::text(got_name),
                     got.origin().location(),
                     meant.origin().line,
                 );

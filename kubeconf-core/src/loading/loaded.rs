@@ -32,11 +32,6 @@ impl Loaded {
         &self.config
     }
 
-    /// The merged configuration, to keep.
-    pub fn into_config(self) -> Kubeconfig {
-        self.config
-    }
-
     /// The files that were looked at, strongest first, the missing ones included.
     pub fn files(&self) -> &[PathBuf] {
         &self.files

@@ -33,6 +33,15 @@ pub struct Plugin {
 }
 
 /// Which plugins may run. A kubeconfig has no say in this.
+///
+/// ```no_run
+/// use kubeconf_core::{Overrides, loading::PluginPolicy};
+///
+/// let only_aws = Overrides::new().plugin_policy(PluginPolicy::Allowlist(vec!["aws".into()]));
+/// let credentials = kubeconf_core::load()?.resolve(&only_aws)?.credentials();
+/// credentials.get()?; // Fails, and runs nothing, if the user has another plugin.
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PluginPolicy {
     /// Any.
@@ -75,7 +84,7 @@ impl Plugin {
     }
 
     /// The program to run: an absolute path, or a name to look up in `PATH`.
-    pub fn program(&self) -> &Path {
+    pub(crate) fn program(&self) -> &Path {
         self.file.as_deref().unwrap_or(Path::new(&self.exec.command))
     }
 

@@ -30,7 +30,7 @@ impl LoadingRules {
     }
 
     /// The files to look at, strongest first, whether or not they exist.
-    pub fn files_in(&self, environment: &dyn Environment) -> Vec<PathBuf> {
+    pub(crate) fn files_in(&self, environment: &dyn Environment) -> Vec<PathBuf> {
         let mut files = match self {
             Self::Default => match environment.variable("KUBECONFIG") {
                 Some(list) => std::env::split_paths(&list).collect(),

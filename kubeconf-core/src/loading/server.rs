@@ -54,6 +54,25 @@ impl Server {
             login: login.map(|(name, password)| (decode(name), decode(password).into())),
         })
     }
+
+    /// The host in lower case, without a port or the brackets of an IPv6 address.
+    pub(crate) fn host(&self) -> String {
+        let host = self.address().map(|it| it.name).unwrap_or_default();
+        host.trim_matches(['[', ']']).to_ascii_lowercase()
+    }
+
+    /// The same text for every spelling of this server, with its login.
+    pub(crate) fn identity(&self) -> String {
+        let is_https = self.scheme == Scheme::Https;
+        let (port, path) = self.address().map(|it| (it.port, it.path)).unwrap_or_default();
+        let port = port.unwrap_or(if is_https { 443 } else { 80 });
+        let login = self.login.as_ref().map(|(name, password)| (name, password.expose()));
+        format!("{:?}", (is_https, login, self.host(), port, path.trim_end_matches('/')))
+    }
+
+    fn address(&self) -> Option<Address<'_>> {
+        Address::split(self.url.split_once("://")?.1)
+    }
 }
 
 pub(super) fn check_proxy(url: &str) -> Result<(), Fault> {
@@ -82,7 +101,10 @@ fn has_split_login(address: &str) -> bool {
 /// What follows a URL's scheme.
 struct Address<'a> {
     login: Option<&'a str>,
+    /// The name and any port, as written.
     host: &'a str,
+    name: &'a str,
+    port: Option<u16>,
     path: &'a str,
 }
 
@@ -100,6 +122,8 @@ impl<'a> Address<'a> {
         (!parsed.host().is_empty() && has_sound_port && has_sound_path).then_some(Self {
             login,
             host,
+            name: &host[..parsed.host().len()],
+            port: parsed.port_u16(),
             path,
         })
     }

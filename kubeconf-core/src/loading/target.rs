@@ -11,6 +11,16 @@ use crate::model::{AuthProvider, SecretData, User, redact};
 use crate::{Result, Secret};
 
 /// The settings that kubectl would make a request with. What would not be used is absent.
+///
+/// ```
+/// use kubeconf_core::{LoadingRules, Overrides, loading::Snapshot};
+///
+/// let loaded = LoadingRules::text("").load_in(Snapshot::default())?;
+/// let at = |server| loaded.resolve(&Overrides::new().server(server).token("hunter2"));
+/// assert_eq!(at("https://api.test")?.token().unwrap().expose(), "hunter2");
+/// assert!(at("http://api.test")?.token().is_none());
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Target {

@@ -12,14 +12,9 @@ pub(crate) type KeyedFaults = Vec<(&'static str, Fault)>;
 /// What `kubectl config view` put in place of embedded data before 1.26: `REDACTED` read as base64.
 const DATA_REDACTED: &[u8] = b"\x44\x40\xc0\x09\x31\x03";
 
-/// A wrongly indented line, which may hold a secret, is folded into the value above it.
-pub(crate) fn shown_name(name: &str) -> &str {
-    redact::text(name)
-}
-
 pub(crate) fn undefined<T: Body>(name: &str, entries: &BTreeMap<String, T>) -> Fault {
     let kind = T::KIND;
-    let shown = shown_name(name);
+    let shown = redact::text(name);
     let names = || entries.keys().filter(|other| redact::text(other) == *other);
     let remedy = match names().next() {
         Some(only) if entries.len() == 1 => format!("did you mean {only:?}?"),

@@ -41,6 +41,17 @@ pub struct ContextSummary {
 
 impl Loaded {
     /// The merged configuration, with paths as they were written.
+    ///
+    /// ```
+    /// use kubeconf_core::loading::{LoadingRules, Snapshot, View};
+    ///
+    /// let rules = LoadingRules::text("users: [{name: ci, user: {token: hunter2}}]");
+    /// let loaded = rules.load_in(Snapshot::default())?;
+    /// assert_eq!(loaded.view(&View::default())?.users["ci"].token.expose(), "REDACTED");
+    /// let raw = View { raw: true, ..View::default() };
+    /// assert_eq!(loaded.view(&raw)?.users["ci"].token.expose(), "hunter2");
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
     pub fn view(&self, view: &View) -> Result<Kubeconfig> {
         let mut config =
             if view.minify { self.minified(&view.context)? } else { self.config.clone() };

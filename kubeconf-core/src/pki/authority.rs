@@ -82,7 +82,7 @@ impl Authority {
     }
 
     /// What follows the leaf in each chain that it issues; nothing for a root.
-    pub fn intermediates(&self) -> &[Certificate] {
+    pub(crate) fn intermediates(&self) -> &[Certificate] {
         &self.intermediates
     }
 

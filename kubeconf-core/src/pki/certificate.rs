@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use data_encoding::HEXLOWER;
 use jiff::Timestamp;
 use ring::digest::{SHA256, digest};
 use x509_parser::error::X509Error::SignatureUnsupportedAlgorithm;
@@ -13,6 +14,18 @@ use super::{Subject, blocks};
 use crate::{ErrorKind, Fault, Result};
 
 /// An X.509 certificate, with a key of any type. It is cheap to clone.
+///
+/// ```
+/// # use kubeconf_core::pki::{Authority, Certificate};
+/// # let now = "2030-01-01T00:00:00Z".parse().unwrap();
+/// # let day = std::time::Duration::from_secs(86_400);
+/// # let pem = Authority::create("example-ca", day, now)?.certificate().to_pem();
+/// let ca = Certificate::parse(pem)?;
+/// assert_eq!(ca.subject().user, "example-ca");
+/// assert_eq!(ca.not_after().to_string(), "2030-01-02T00:00:00Z");
+/// assert!(ca.is_ca() && ca.is_issued_by(&ca));
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Certificate(Arc<Fields>);
 
@@ -133,16 +146,21 @@ impl Certificate {
     }
 
     /// Fails, with the date, if it has expired or is not valid yet. `role` names it: "the CA".
-    pub fn check_dates(&self, role: &str, now: Timestamp) -> Result<(), Fault> {
-        let (state, remedy) = if now > self.not_after() {
-            (format!("expired on {}", self.not_after()), "renew it")
-        } else if now < self.not_before() {
-            (format!("is not valid until {}", self.not_before()), "check this machine's clock")
-        } else {
-            return Ok(());
-        };
+    pub(crate) fn check_dates(&self, role: &str, now: Timestamp) -> Result<(), Fault> {
+        let Some((state, remedy)) = self.date_flaw(now) else { return Ok(()) };
         let message = format!("{role} {:?} {state}", self.subject().user);
         Err(Fault::new(ErrorKind::Credential, message).remedy(remedy))
+    }
+
+    /// Why it is not valid at `now`, to continue a sentence about it, and the remedy.
+    pub(crate) fn date_flaw(&self, now: Timestamp) -> Option<(String, &'static str)> {
+        if now > self.not_after() {
+            Some((format!("expired on {}", self.not_after()), "renew it"))
+        } else if now < self.not_before() {
+            Some((format!("is not valid until {}", self.not_before()), "check this machine's clock"))
+        } else {
+            None
+        }
     }
 
     /// Whether it may sign other certificates.
@@ -157,7 +175,7 @@ impl Certificate {
 
     /// The SHA-256 digest of the certificate, in lower-case hex.
     pub fn fingerprint(&self) -> String {
-        digest(&SHA256, self.der()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+        HEXLOWER.encode(digest(&SHA256, self.der()).as_ref())
     }
 
     /// Whether `ca` signed it. A new CA of the same name did not.

@@ -6,6 +6,18 @@ use super::Certificate;
 use crate::Result;
 
 /// What a client presents: its certificate, then any intermediate CAs.
+///
+/// ```
+/// # use kubeconf_core::pki::{Authority, Chain, PrivateKey, Subject};
+/// # let now = "2030-01-01T00:00:00Z".parse().unwrap();
+/// # let day = std::time::Duration::from_secs(86_400);
+/// let ca = Authority::create("example-ca", day, now)?;
+/// let issued = ca.issue(&Subject::new("ci", ["view"]), &PrivateKey::generate()?, day, now)?;
+/// let chain = Chain::parse(issued.to_pem())?;
+/// assert_eq!(chain.leaf().subject().user, "ci");
+/// assert_eq!(chain.certificates().len(), 1); // A root is left out.
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Chain(Vec<Certificate>);
 

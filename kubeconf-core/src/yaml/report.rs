@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use serde::de::{Expected, Unexpected};
 
 use super::tree::Node;
-use crate::{Error, ErrorKind, Fault, Result, text};
+use crate::{Error, ErrorKind, Fault, Result, shown};
 
 const HIDDEN_KEY: &str = "a key (not shown, as it may be a secret)";
 
@@ -54,7 +54,7 @@ impl UnknownKey {
 
     pub(crate) fn fault(&self) -> Fault {
         let known = || self.known.iter().filter(|key| **key != super::located::ORIGIN).copied();
-        let is_key = self.has_value || text::nearest(&self.key, known()).is_some();
+        let is_key = self.has_value || shown::nearest(&self.key, known()).is_some();
         let subject = if is_key { describe_key(&self.key) } else { HIDDEN_KEY.into() };
         Fault::new(ErrorKind::Parse, format!("{subject} is unknown"))
             .at(self.line)
@@ -116,7 +116,7 @@ impl Trail<'_> {
                     Some(name)
                         if name.len() <= 253
                             && !name.contains(|c: char| c == '=' || c.is_whitespace())
-                            && text::shown_path(name) == name =>
+                            && shown::shown_path(name) == name =>
                     {
                         write!(out, "[{name:?}]")
                     }

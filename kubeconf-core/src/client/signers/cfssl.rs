@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use data_encoding::HEXLOWER_PERMISSIVE;
 use http::header::CONTENT_TYPE;
 use http::{StatusCode, Uri};
 use ring::hmac;
@@ -121,13 +122,8 @@ fn certificate(reply: &Reply) -> Result<String, Failure> {
 }
 
 fn auth_key(bytes: &[u8]) -> Result<hmac::Key> {
-    let digits: Option<Vec<u32>> =
-        text::decode(bytes)?.trim().chars().map(|it| it.to_digit(16)).collect();
-    match digits.as_deref().map(<[u32]>::as_chunks) {
-        Some((pairs @ [_, ..], [])) => {
-            let key: Vec<u8> = pairs.iter().map(|[high, low]| (high * 16 + low) as u8).collect();
-            Ok(hmac::Key::new(hmac::HMAC_SHA256, &key))
-        }
+    match HEXLOWER_PERMISSIVE.decode(text::decode(bytes)?.trim().as_bytes()) {
+        Ok(key) if !key.is_empty() => Ok(hmac::Key::new(hmac::HMAC_SHA256, &key)),
         _ => Err(Fault::new(ErrorKind::Parse, "the auth key is not an even number of hex digits")
             .remedy("put the `key` of the server's `auth_keys` entry in the file, alone")
             .into()),

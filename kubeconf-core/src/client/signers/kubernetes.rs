@@ -5,6 +5,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use data_encoding::HEXLOWER;
 use http::{Method, StatusCode};
 use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
@@ -179,6 +180,5 @@ fn name(request: &Request) -> String {
         .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' })
         .collect();
     let digest = digest(&SHA256, request.pem().as_bytes());
-    let digest: String = digest.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("kubeconf-{user}-{digest}")
+    format!("kubeconf-{user}-{}", HEXLOWER.encode(&digest.as_ref()[..6]))
 }

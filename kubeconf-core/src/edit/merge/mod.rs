@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use self::placing::{Incoming, Names, first_name};
 use super::Document;
 use super::section::Section;
+use crate::loading::server::Server;
 use crate::model::{Cluster, Context, Extensions, User};
 use crate::naming::Domain;
 use crate::yaml::{Comment, read_comments};
@@ -198,8 +199,7 @@ fn label(source: &Document) -> String {
 
 /// The cluster's domain, going by its server: `east.example.org` for `https://api.east.example.org:6443`.
 fn host(cluster: &Cluster) -> Option<String> {
-    let server = cluster.server.parse::<http::Uri>().ok()?;
-    let host = server.host()?.trim_matches(['[', ']']).to_ascii_lowercase();
+    let host = Server::parse(&cluster.server).ok()?.host();
     Some(host.strip_prefix("api.").unwrap_or(&host).into()).filter(|host: &String| !host.is_empty())
 }
 

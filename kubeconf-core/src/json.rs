@@ -1,0 +1,45 @@
+//! Writing JSON that is also YAML.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use crate::shown::is_unprintable;
+use crate::{Error, Fault, Result};
+
+/// Indented JSON with a final newline, which terminals show and kubectl reads whatever its strings hold.
+///
+/// ```
+/// assert_eq!(kubeconf_core::text::to_json(&["\u{7f}"])?, "[\n    \"\\u007f\"\n]\n");
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+pub fn to_json(value: &impl Serialize) -> Result<String> {
+    let mut bytes = Vec::new();
+    let formatter = serde_json::ser::PrettyFormatter::with_indent(b"    ");
+    value
+        .serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, formatter))
+        .map_err(unwritable)?;
+    bytes.push(b'\n');
+    Ok(json_as_yaml(String::from_utf8(bytes).map_err(unwritable)?))
+}
+
+/// The same JSON, with escapes for the characters that JSON's strings may hold and YAML's may not.
+pub(crate) fn json_as_yaml(json: String) -> String {
+    if json.is_ascii() && !json.contains('\x7f') {
+        return json;
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > ' ' && is_unprintable(c) {
+            let _ = write!(escaped, "\\u{:04x}", c as u32);
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+pub(crate) fn unwritable(cause: impl std::fmt::Display) -> Error {
+    Fault::invalid(format!("cannot write the result as text: {cause}")).into()
+}
+
