@@ -24,4 +24,3 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     }
     Ok(text)
 }
-

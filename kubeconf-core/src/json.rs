@@ -42,4 +42,3 @@ pub(crate) fn json_as_yaml(json: String) -> String {
 pub(crate) fn unwritable(cause: impl std::fmt::Display) -> Error {
     Fault::invalid(format!("cannot write the result as text: {cause}")).into()
 }
-

@@ -19,4 +19,3 @@ pub(crate) use crate::shown::{REDACTED, is_unprintable, nearest, shown_path};
 pub fn to_yaml(value: &impl Serialize) -> Result<String> {
     Ok(crate::yaml::emit(&serde_json::to_value(value).map_err(unwritable)?))
 }
-

@@ -6,10 +6,13 @@ import os
 import time
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from peers.certificates import Authority
+from peers.recorder import Recorder
 
 V1BETA1 = "client.authentication.k8s.io/v1beta1"
+EMBEDDED = ["client-certificate-data", "client-key-data"]
 HTTP = {"server": "http://127.0.0.1:1"}
 
 
@@ -60,6 +63,17 @@ def oidc(**tokens):
         ({"cluster": HTTP, "user": {}}, ""),
         ({"cluster": HTTP | {"tls-server-name": "a"}, "user": {}}, "unused-setting"),
         ({"cluster": {"server": "https://me:pw@127.0.0.1:1"}, "user": {}}, ""),
+        ({"cluster": {"server": "https://me:pw@127.0.0.1:1"}}, "unused-setting"),
+        ({"user": {"tokenFile": "/dev/null"}}, "missing-file"),
+        (
+            {"user": {"client-certificate": "/dev/null", "client-key": "/dev/null"}},
+            "invalid-pem invalid-pem",
+        ),
+        ({"mode": 0o644, "user": {"token": "REDACTED"}}, "invalid-user"),
+        (
+            {"mode": 0o644, "user": dict.fromkeys(EMBEDDED, "DATA+OMITTED")},
+            "invalid-user invalid-user",
+        ),
         ({"user": {"token": "t", "username": "me"}}, "invalid-user"),
         ({"user": {"token": "t\n"}}, "invalid-user"),
         ({"user": {"token": "REDACTED"}}, "invalid-user"),
@@ -197,3 +211,117 @@ def test_no_secret_is_shown(kubeconf, write, ca, tmp_path, output):
     assert all(str(file) in done.stdout for file in files)
     assert secret not in done.stdout + done.stderr
     assert key.splitlines()[1] not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_secret"),
+    [
+        ("HTTPS_PROXY=http://a:hunter2@p.test", True),
+        ("https_proxy=a:hunter2@p.test", True),
+        ("PRIVATE_KEY=hunter2", True),
+        ("DB_PASS=hunter2", True),
+        ("--url https://a:hunter2@p.test", True),
+        ("--token -hunter2", True),
+        ("HTTPS_PROXY=http://p.test", False),
+        ("PRIVATE_KEY=/etc/me.pem", False),
+        ("BYPASS=cache", False),
+        ("--cache-token=1", False),
+        ("--use-token yes", False),
+        ("--token -v", False),
+        ("--repo ssh://git@p.test", False),
+    ],
+)
+def test_secrets_of_a_plugin(write, codes, setting, is_secret):
+    name, _, value = setting.partition("=")
+    given = (
+        {"args": setting.split()} if name[0] == "-" else {"env": [{"name": name, "value": value}]}
+    )
+    assert codes(write(user=plugin(**given), mode=0o644)) == ["exposed-secret"] * is_secret
+
+
+def test_a_key_among_certificates_is_a_secret(write, codes, ca, tmp_path):
+    me, both = ca.client("me"), tmp_path / "both.pem"
+    both.write_text(me.cert.read_text() + me.key.read_text())
+    me.key.chmod(0o600)
+    for change in (
+        {"cluster": {"certificate-authority": both}},
+        {"user": {"client-certificate": both, "client-key": me.key}},
+        {"user": {"client-certificate": both, "client-key": both}},
+    ):
+        both.chmod(0o644)
+        assert codes(write(**change)) == ["exposed-secret"]
+        both.chmod(0o640)
+        assert codes(write(**change)) == []
+
+
+LAYOUTS = {
+    "plain": lambda pem: pem,
+    "crlf": lambda pem: pem.replace("\n", "\r\n"),
+    "text-around": lambda pem: f"subject: me\n{pem}the end",
+    "indented": lambda pem: "  " + pem.replace("\n", "\n  "),
+    "one-line": lambda pem: pem.replace("\n", ""),
+    "commented": lambda pem: "#" + pem,
+    "bom": lambda pem: "\ufeff" + pem,
+    "bom-before-text": lambda pem: "\ufeffmine\n" + pem,
+    "headers": lambda pem: pem.replace("-----\n", "-----\nA: b\n\n", 1),
+}
+
+
+@pytest.fixture(scope="module")
+def recorder(tmp_path_factory):
+    with Recorder(tmp_path_factory.mktemp("recorder")).running() as running:
+        yield running
+
+
+@pytest.fixture
+def judge(write, codes, kubectl, recorder):
+    """lint's codes for a CA, certificate and key, and whether kubectl connects with them."""
+
+    def judge(*pems):
+        authority, *pair = (base64.b64encode(pem.encode()).decode() for pem in pems)
+        cluster = {"server": recorder.https[0], "certificate-authority-data": authority}
+        config = write(cluster=cluster, user=dict(zip(EMBEDDED, pair, strict=True)))
+        request, _ = recorder.probe(kubectl, "--kubeconfig", config)
+        return codes(config), request is not None
+
+    return judge
+
+
+def pems(authority, **options):
+    files = [authority.cert, *authority.client("me", **options)]
+    return [file.read_text() for file in files]
+
+
+@pytest.mark.parametrize("part", range(3), ids=["ca", "certificate", "key"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_pem_is_invalid_when_kubectl_cannot_use_it(judge, recorder, layout, part):
+    texts = pems(recorder.authority)
+    texts[part] = LAYOUTS[layout](texts[part])
+    assert judge(*texts) in [([], True), (["invalid-pem"], False)]
+
+
+def test_a_damaged_ca_beside_a_sound_one_is_a_warning(judge, recorder):
+    authority, *pair = pems(recorder.authority)
+    assert judge(authority + authority[:200], *pair) == (["skipped-ca"], True)
+
+
+def test_a_curve_that_kubectl_lacks(judge, recorder):
+    key = ec.generate_private_key(ec.SECP256K1())
+    assert judge(*pems(recorder.authority, key=key)) == (["invalid-pem"], False)
+
+
+@pytest.mark.parametrize(
+    ("user", "key"),
+    [
+        (plugin("no-such-plugin"), "command"),
+        (plugin(apiVersion="v2", interactiveMode="Never"), "apiVersion"),
+        (plugin(interactiveMode="Often"), "interactiveMode"),
+        (plugin(env=[{"value": "a"}]), "env"),
+        (plugin(apiVersion="client.authentication.k8s.io/v1"), "exec"),
+        ({"token": "t", "as": "me", "as-groups": ["a\nb"]}, "as-groups"),
+    ],
+)
+def test_a_finding_is_at_its_own_key(write, lint, user, key):
+    config = write(user=user)
+    [found] = lint(config)
+    assert f'"{key}":' in config.read_text().splitlines()[found["line"] - 1]

@@ -168,3 +168,124 @@ def test_what_apply_writes_for_a_group_is_clean(kubeconf, codes, tmp_path, embed
     files = list(tmp_path.glob("out/*.config"))
     assert len(files) == 6
     assert codes(*files) == []
+
+
+@pytest.mark.parametrize(
+    ("server", "expected"),
+    [
+        ("HTTPS://A.test:443/", ""),
+        ("https://a.test:6443", "shadowed-cluster"),
+        ("https://a.test/A", "shadowed-cluster"),
+        ("https://me:pw@a.test", "shadowed-cluster unused-setting"),
+    ],
+)
+def test_servers_are_compared_by_meaning(write, codes, server, expected):
+    first = write("first", cluster={"server": "https://a.test"})
+    found = codes(write("second", cluster={"server": server}), first)
+    assert set(found) == set(expected.split())
+
+
+def test_what_changes_no_request_shadows_nothing(write, codes, ca, tmp_path):
+    (tmp_path / "loose.crt").write_text(f"Ours\n{ca.cert.read_text()}\n", newline="\r\n")
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "true"}
+    first = write("first", {"certificate-authority": "ca.crt"}, {"exec": plugin})
+    plugin |= {"args": [], "env": [], "installHint": "Fetch it"}
+    second = write("second", {"certificate-authority": "loose.crt"}, {"exec": plugin})
+    assert codes(first, second) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ({"current-context": "gone"}, "dangling-context"),
+        ({"context": {"user": "gone"}}, "dangling-user"),
+        ({"user": {"tokenFile": "gone"}, "contexts": []}, "missing-file"),
+    ],
+)
+def test_a_hidden_fault_is_a_warning(write, lint, change, code):
+    sound, faulty = write("sound"), write("faulty", **change)
+    assert {it["code"]: it["severity"] for it in lint(sound, faulty)}[code] == "warning"
+    assert {it["code"]: it["severity"] for it in lint(faulty, sound)}[code] == "error"
+
+
+def test_a_file_that_is_listed_twice_is_checked_once(write, codes):
+    write("h", context={"user": "gone"})
+    assert codes("h", "./h", "gone", "./gone") == ["dangling-user", "skipped-config"]
+
+
+SOUND = """\
+kind: Config
+preferences: {}
+clusters:
+- name: a
+  cluster:
+    server: https://127.0.0.1:1
+contexts:
+- name: a
+  context:
+    cluster: a
+    user: a
+users:
+- name: a
+  user:
+    exec:
+      apiVersion: client.authentication.k8s.io/v1beta1
+      command: "true"
+"""
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text, mode=0o600):
+        (tmp_path / "config").write_text(text)
+        (tmp_path / "config").chmod(mode)
+        return "config"
+
+    return save
+
+
+def test_files_joined_with_cat(save, lint, kubeconf):
+    config = save(SOUND + SOUND.replace(": a\n", ": b\n"))
+    found = lint(config)
+    assert [(it["code"], it["line"]) for it in found] == [("repeated-key", n) for n in (3, 7, 12)]
+    lost = 'the key "users" is set again at line 29'
+    assert lost in found[2]["message"]
+    assert f"config:12: {lost}" in kubeconf("merge", config).stderr
+
+
+def test_overriding_a_merged_key_repeats_nothing(save, codes):
+    assert codes(save(SOUND.replace("    user: a", "    <<: {user: b}\n    user: a"))) == []
+
+
+@pytest.mark.parametrize(
+    ("after", "line", "remedy"),
+    [
+        ("    user: a\n", "  namespace: web", "indent it under `context:`"),
+        ('"true"\n', "  token: t", "indent it under `user:`"),
+        (":1\n", "  proxy-url: http://p", "indent it under `cluster:`"),
+        ('"true"\n', "    args: []", "indent it under `exec:`"),
+        ('"true"\n', "      as: me", "indent it less"),
+        ("    user: a\n", "    name: b", "indent it less"),
+        ("    user: a\n", "  nmae: b", 'did you mean "name"?'),
+    ],
+)
+def test_a_misindented_key(save, lint, after, line, remedy):
+    [found] = lint(save(SOUND.replace(after, f"{after}{line}\n")))
+    assert found["remedy"].startswith(remedy)
+
+
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [
+        ("    token: hunter2\n  - [", "exposed-secret parse-error"),
+        ("---\nusers: [{user: {token: hunter2}}]", "exposed-secret ignored-document"),
+        ("    token: hunter2\n    token: ''", "exposed-secret repeated-key"),
+        ("extensions: [{name: e, extension: {api-token: hunter2}}]", "exposed-secret"),
+        ("    # token: hunter2", "exposed-secret"),
+        ("    # token: ask for one\n    token: ''  # none", ""),
+        ("  - [", "parse-error"),
+    ],
+)
+def test_secrets_that_kubectl_does_not_read(save, codes, rest, expected):
+    assert codes(save(SOUND + rest, 0o644)) == expected.split()
+    assert codes(save(SOUND + rest, 0o666)) == [*expected.split(), "world-writable"]

@@ -100,6 +100,22 @@ def test_in_place_of_its_path(kubeconf, write_config, secret):
     assert_hidden(kubeconf, commands=["view --flatten"])
 
 
+@pytest.mark.parametrize(
+    "token",
+    [
+        f"sha256~mDZKLNHT-11PE36M17n64ad6-rPYS53Ga{MARK}Cw-7w",
+        f"0ck3d7.h1nqltqpsevj{MARK}",
+        f"/qcakvzZPD6aP8b5p1eFu43kR8cs{MARK}W/dtoLkZ+Zo=",
+        RANDOM,
+    ],
+)
+def test_a_token_as_its_file(kubeconf, write_config, token):
+    for user in ({"tokenFile": token}, {"tokenFile": token, "token": "t"}):
+        write_config(user=user)
+        assert_hidden(kubeconf)
+        assert MARK not in kubeconf("lint", code=None).stdout
+
+
 @pytest.mark.parametrize("login", [MARK, f"{MARK}:", f"{RANDOM}:x-oauth-basic"])
 def test_as_the_name_of_a_login(kubeconf, write_config, login):
     write_config(cluster={"server": f"https://{login}@host"})

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Code;
 use super::expiry::Horizon;
 use super::referenced::{Contents, Digest};
-use crate::pki::{Certificate, PrivateKey};
+use crate::pki::{Certificate, PrivateKey, portable};
 use crate::{Error, Fault};
 
 type Found = (Code, Fault);
@@ -16,21 +16,25 @@ type Examined = (Option<Certificate>, Vec<Found>);
 /// Remembers each verdict by the digest of what it is about.
 #[derive(Default)]
 pub(super) struct Certificates {
-    authorities: HashMap<Digest, Option<Found>>,
+    authorities: HashMap<Digest, Vec<Found>>,
     clients: HashMap<Digest, Examined>,
     keys: HashMap<Digest, Result<PrivateKey, Found>>,
 }
 
 impl Certificates {
-    pub fn authority(&mut self, pem: &Contents, horizon: Horizon) -> &Option<Found> {
-        self.authorities.entry(pem.digest).or_insert_with(|| {
-            Certificate::parse_all(pem.bytes.expose())
-                .map_or_else(|error| Some(invalid(error)), |all| authority_dates(&all, horizon))
-        })
+    pub fn authority(&mut self, pem: &Contents, horizon: Horizon) -> &[Found] {
+        let examine = || match portable::authorities(pem.bytes.expose()) {
+            Ok((trusted, skipped)) => {
+                let dates = authority_dates(&trusted, horizon);
+                dates.into_iter().chain((skipped > 0).then(|| skipped_cas(skipped))).collect()
+            }
+            Err(error) => vec![invalid(error)],
+        };
+        self.authorities.entry(pem.digest).or_insert_with(examine)
     }
 
     pub fn client(&mut self, pem: &Contents, horizon: Horizon) -> Examined {
-        let examine = || match Certificate::parse_all(pem.bytes.expose()) {
+        let examine = || match portable::chain(pem.bytes.expose()) {
             Ok(chain) => (Some(chain[0].clone()), client_faults(&chain, horizon)),
             Err(error) => (None, vec![invalid(error)]),
         };
@@ -38,7 +42,7 @@ impl Certificates {
     }
 
     pub fn key(&mut self, pem: &Contents, certificate: Option<&Certificate>) -> Option<Found> {
-        let parse = || PrivateKey::parse(pem.bytes.expose()).map_err(invalid);
+        let parse = || portable::key(pem.bytes.expose()).map_err(invalid);
         match (self.keys.entry(pem.digest).or_insert_with(parse), certificate) {
             (Err(found), _) => Some(found.clone()),
             (Ok(key), Some(certificate)) if key.matches(certificate) == Some(false) => {
@@ -61,6 +65,12 @@ fn authority_dates(all: &[Certificate], horizon: Horizon) -> Option<Found> {
         let (code, fault) = all.iter().find_map(stale)?;
         Some((code, fault.remedy("remove it, once the server uses one of the others")))
     })
+}
+
+fn skipped_cas(count: usize) -> Found {
+    let message = format!("kubectl passes over {count} of the CAs, as damaged or badly laid out");
+    let remedy = "remove each, or copy it again with its BEGIN and END on lines to themselves";
+    (Code::SkippedCa, Fault::invalid(message).remedy(remedy))
 }
 
 fn client_faults(chain: &[Certificate], horizon: Horizon) -> Vec<Found> {

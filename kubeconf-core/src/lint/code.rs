@@ -43,7 +43,7 @@ macro_rules! codes {
                 }
             }
 
-            /// The severity of every finding of this kind.
+            /// The severity of a finding of this kind, unless an earlier file hides its subject.
             pub fn severity(self) -> Severity {
                 match self {
                     $(Self::$variant => Severity::$severity,)*
@@ -106,6 +106,8 @@ codes! {
     TokenExpiring "token-expiring" Warning,
     /// One of several CAs has expired, or expires soon.
     StaleCa "stale-ca" Warning,
+    /// One of several CAs is damaged, and so not trusted.
+    SkippedCa "skipped-ca" Warning,
     /// An oidc id-token must be refreshed.
     StaleIdToken "stale-id-token" Warning,
     /// A context makes anonymous requests.
@@ -116,6 +118,8 @@ codes! {
     UnusedSetting "unused-setting" Warning,
     /// A key is not one that kubectl reads.
     UnknownKey "unknown-key" Warning,
+    /// A value is lost, as its key is set again.
+    RepeatedKey "repeated-key" Warning,
     /// A file has a second YAML document.
     IgnoredDocument "ignored-document" Warning,
     /// A file in `KUBECONFIG` does not exist.

@@ -41,10 +41,11 @@ impl<'a> Contexts<'a> {
             let mut fault = self.undefined(current, &config.contexts, &self.merged.contexts);
             fault.message.insert_str(0, "current-context: ");
             let location = config.origin.location_of("current-context");
-            findings.add(Code::DanglingContext, fault.at(location));
+            let is_hidden = config.origin.file != self.merged.origin.file;
+            findings.add_maybe_hidden(Code::DanglingContext, fault.at(location), is_hidden);
         }
         for (name, context) in &config.contexts {
-            let about = &mut findings.about(name, context);
+            let about = &mut findings.about(name, context).among(&self.merged.contexts);
             if name.is_empty() {
                 about.say(Code::InvalidContext, "name", "it has no name", "name it");
             }
@@ -73,6 +74,19 @@ impl<'a> Contexts<'a> {
         if entry.is_none() && !user.is_empty() {
             let fault = self.undefined(user, &own.users, &merged.users);
             return about.add(Code::DanglingUser, "user", fault);
+        }
+        if let Some(entry) = entry.filter(|_| self.with_login.contains(cluster.as_str())) {
+            let (_, never_used) = entry.in_use(false);
+            let (_, unused) = entry.in_use(true);
+            for (key, _) in
+                unused.iter().filter(|it| never_used.iter().all(|other| other.0 != it.0))
+            {
+                let message = format!(
+                    "the {key} of {:?} is ignored: the login in the server's URL is sent instead",
+                    redact::text(user)
+                );
+                about.say(Code::UnusedSetting, "user", message, "keep one of the two");
+            }
         }
         match (entry.is_some_and(User::has_credentials), self.plain.contains(cluster.as_str())) {
             (true, true) => about.say(

@@ -28,12 +28,12 @@ impl<'a> Entries<'a> {
         Self { referenced, horizon, certificates, programs, token_files }
     }
 
-    pub fn check(&mut self, config: &Kubeconfig, findings: &mut Findings) {
+    pub fn check(&mut self, config: &Kubeconfig, merged: &Kubeconfig, findings: &mut Findings) {
         for (name, cluster) in &config.clusters {
-            self.cluster(&mut findings.about(name, cluster));
+            self.cluster(&mut findings.about(name, cluster).among(&merged.clusters));
         }
         for (name, user) in &config.users {
-            self.user(&mut findings.about(name, user));
+            self.user(&mut findings.about(name, user).among(&merged.users));
         }
     }
 
@@ -45,6 +45,9 @@ impl<'a> Entries<'a> {
         }
         let (file, data) = (&cluster.certificate_authority, &cluster.certificate_authority_data);
         let authority = self.pem(about, "certificate-authority", file, data);
+        if let Some((key, _)) = authority.as_ref().filter(|(_, pem)| pem.has_key) {
+            permissions::check_secret_file(about, key, file, self.referenced);
+        }
         match Server::parse(&cluster.server).map(|server| server.scheme) {
             Ok(Scheme::Https) | Err(_) => {}
             Ok(_) if !cluster.has_tls_settings() => return,
@@ -73,7 +76,7 @@ impl<'a> Entries<'a> {
     fn user(&mut self, about: &mut About<'_, User>) {
         about.add_keyed(Code::InvalidUser, validate::user(about.entry));
         about.add_keyed(Code::InvalidUser, validate::user_over_tls(about.entry));
-        let (used, unused) = about.entry.in_use();
+        let (used, unused) = about.entry.in_use(false);
         for (key, rule) in unused {
             let remedy = "keep only the credentials that you mean to use";
             about.say(Code::UnusedSetting, key, format!("{key} is ignored: {rule}"), remedy);
@@ -95,12 +98,18 @@ impl<'a> Entries<'a> {
             let found;
             (leaf, found) = self.certificates.client(&pem, self.horizon);
             about.add_each(&key, &found);
+            if pem.has_key && *file != used.client_key {
+                permissions::check_secret_file(about, &key, file, self.referenced);
+            }
         }
         let (file, data) = (&used.client_key, used.client_key_data.expose());
         if let Some((key, pem)) = self.pem(about, "client-key", file, data) {
             about.add_each(&key, &self.certificates.key(&pem, leaf.as_ref()));
         }
-        permissions::check_secret_files(about, self.referenced);
+        let User { client_key, token_file, .. } = about.entry;
+        for (key, file) in [("client-key", client_key), ("tokenFile", token_file)] {
+            permissions::check_secret_file(about, key, file, self.referenced);
+        }
     }
 
     fn token(&mut self, about: &mut About<'_, User>) {
@@ -125,7 +134,7 @@ impl<'a> Entries<'a> {
     fn token_file(&mut self, path: PathBuf) -> Option<(Code, Fault)> {
         let environment = self.referenced.environment;
         let examine = |path: &PathBuf| {
-            if environment.file_mode(path).is_none() && environment.check_readable(path).is_ok() {
+            if self.referenced.is_pipe(path) {
                 return None;
             }
             match read_token(path, environment) {
@@ -153,7 +162,7 @@ impl<'a> Entries<'a> {
         let file = exec.command_path(&about.entry.origin).map(|path| environment.absolute(&path));
         let slot = self.programs.entry(file.clone().unwrap_or_else(|| exec.command.clone().into()));
         if !*slot.or_insert_with_key(|program| environment.has_program(program)) {
-            about.add(Code::MissingPlugin, "exec", exec.not_installed(file.as_deref()));
+            about.add(Code::MissingPlugin, "exec.command", exec.not_installed(file.as_deref()));
         }
     }
 

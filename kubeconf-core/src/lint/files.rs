@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::Code;
 use super::report::Findings;
+use super::{Code, keys, permissions};
 use crate::loading::Environment;
 use crate::yaml::{Dialect, Tree};
-use crate::{Fault, Kubeconfig, LoadingRules, Result, text};
+use crate::{Fault, Kubeconfig, LoadingRules, Location, Result, text};
 
 pub(super) struct Files {
     /// Those that parse, strongest first.
@@ -22,27 +22,31 @@ pub(super) fn read(
     findings: &mut Findings,
 ) -> Files {
     let mut files = Files { configs: Vec::new(), are_complete: true };
-    let mut existing = HashSet::new();
+    let mut seen = HashSet::new();
     rules.read_each(environment, |file, bytes| {
-        existing.extend(file.map(Path::to_owned));
-        let mut add = |code, mut fault: Fault| {
-            fault.location.file = file.map(Into::into);
-            findings.add(code, fault);
-        };
+        // `KUBECONFIG` may spell one path in two ways.
+        if file.is_some_and(|file| !seen.insert(file.to_owned())) {
+            return;
+        }
         let code = if bytes.is_ok() { Code::ParseError } else { Code::UnreadableConfig };
-        match (bytes.and_then(|bytes| parse(bytes, &mut add)), file) {
+        let contents = *bytes.as_ref().unwrap_or(&&[][..]);
+        let parsed = bytes.and_then(|bytes| parse(file, bytes, findings));
+        if let Some(file) = file {
+            permissions::check(file, contents, parsed.as_ref().ok(), environment, findings);
+        }
+        match (parsed, file) {
             (Ok(config), Some(file)) => files.configs.push(config.with_file(file)),
             (Ok(config), None) => files.configs.push(config),
             (Err(error), _) => {
                 files.are_complete = false;
-                error.into_iter().for_each(|fault| add(code, fault));
+                error.into_iter().for_each(|fault| findings.add(code, placed(fault, file)));
             }
         }
     });
 
     let listed = rules.files_in(environment);
     for file in listed.iter().map(|file| environment.absolute(file)) {
-        if !existing.contains(&file) {
+        if seen.insert(file.clone()) {
             let fault = Fault::invalid("the file does not exist, and is passed over");
             findings.add(Code::SkippedConfig, fault.at(&*file).remedy("check the path"));
         }
@@ -57,9 +61,12 @@ pub(super) fn read(
     files
 }
 
-fn parse(bytes: &[u8], add: &mut impl FnMut(Code, Fault)) -> Result<Kubeconfig> {
+fn parse(file: Option<&Path>, bytes: &[u8], findings: &mut Findings) -> Result<Kubeconfig> {
     let text = text::decode(bytes)?;
     let tree = Tree::parse(&text, Dialect::Kubectl)?;
+    note_plugin_lines(&tree, file, findings);
+    let mut add = |code, fault| findings.add(code, placed(fault, file));
+    tree.repeated_keys().for_each(|fault| add(Code::RepeatedKey, fault));
     if let Some(line) = tree.later_document {
         let fault = Fault::invalid("only the first YAML document is read, and this is a later one")
             .at(line)
@@ -70,9 +77,27 @@ fn parse(bytes: &[u8], add: &mut impl FnMut(Code, Fault)) -> Result<Kubeconfig> 
     // An alias brings one written key to many places.
     let mut seen = HashSet::new();
     for unknown in decoded.unknown_keys.iter().filter(|it| seen.insert((it.line, &it.key))) {
-        add(Code::UnknownKey, unknown.fault());
+        add(Code::UnknownKey, keys::fault(unknown));
     }
     decoded.lenient()
+}
+
+/// The model has the lines of an entry's own keys only.
+fn note_plugin_lines(tree: &Tree<'_>, file: Option<&Path>, findings: &mut Findings) {
+    let items = tree.root().get("users").into_iter().flat_map(|users| users.items());
+    let settings = items.filter_map(|item| item.get("user")).flat_map(|user| user.entries());
+    for (key, plugin) in settings.filter(|(key, _)| key.text() == Some("exec")) {
+        let location = Location { file: file.map(Into::into), ..key.line().into() };
+        for (key, _) in plugin.entries() {
+            let name = key.text().unwrap_or_default().into();
+            findings.plugin_lines.insert((location.clone(), name), key.line());
+        }
+    }
+}
+
+fn placed(mut fault: Fault, file: Option<&Path>) -> Fault {
+    fault.location.file = file.map(Into::into);
+    fault
 }
 
 fn is_empty(config: &Kubeconfig) -> bool {

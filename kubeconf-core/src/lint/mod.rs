@@ -21,9 +21,11 @@ mod contexts;
 mod entries;
 mod expiry;
 mod files;
+mod keys;
 mod permissions;
 mod referenced;
 mod report;
+mod secrets;
 mod shadowing;
 
 use std::borrow::Cow;
@@ -60,8 +62,7 @@ pub fn check(rules: &LoadingRules, environment: &dyn Environment, options: &Opti
     let mut contexts = contexts::Contexts::new(&merged, files.are_complete);
     let mut shadowing = shadowing::Shadowing::new(&merged, &referenced);
     for config in &files.configs {
-        permissions::check(config, environment, &mut findings);
-        entries.check(config, &mut findings);
+        entries.check(config, &merged, &mut findings);
         contexts.check(config, &mut findings);
         shadowing.check(config, &mut findings);
     }

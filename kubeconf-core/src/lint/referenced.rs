@@ -1,15 +1,17 @@
 //! The CAs, certificates and keys that entries embed or name. Each file is read once.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use ring::digest::{SHA256, digest};
 
+use super::secrets::has_key;
 use crate::Fault;
 use crate::loading::Environment;
 use crate::model::{Origin, SecretData};
+use crate::pki::portable;
 
 /// Stands for contents, so that what many entries share is examined once.
 pub(super) type Digest = [u8; 32];
@@ -17,11 +19,20 @@ pub(super) type Digest = [u8; 32];
 pub(super) struct Contents {
     pub bytes: SecretData,
     pub digest: Digest,
+    pub has_key: bool,
+    meaning: OnceCell<Digest>,
 }
 
 impl Contents {
     pub fn new(bytes: Vec<u8>) -> Rc<Self> {
-        Rc::new(Self { digest: digest_of(&bytes), bytes: bytes.into() })
+        let (digest, has_key) = (digest_of(&bytes), has_key(&bytes));
+        Rc::new(Self { bytes: bytes.into(), digest, has_key, meaning: OnceCell::new() })
+    }
+
+    /// The same for any layout of the same PEM blocks.
+    pub fn meaning(&self) -> Digest {
+        let blocks = || portable::essence(self.bytes.expose());
+        *self.meaning.get_or_init(|| blocks().map_or(self.digest, |it| digest_of(it.as_bytes())))
     }
 }
 
@@ -46,15 +57,21 @@ impl<'a> Referenced<'a> {
         self.environment.absolute(&origin.resolve_path(written))
     }
 
+    /// Reading a pipe or device would wait for its writer, and take what is meant for a client.
+    pub fn is_pipe(&self, path: &Path) -> bool {
+        self.environment.file_mode(path).is_none()
+            && path != "/dev/null"
+            && self.environment.check_readable(path).is_ok()
+    }
+
     /// The contents of the file at `written` or, if that is unset, the embedded `data`.
     pub fn contents(&self, origin: &Origin, written: &str, data: &[u8]) -> Outcome {
         if written.is_empty() {
             return Ok((!data.is_empty()).then(|| Contents::new(data.into())));
         }
-        let read = |path: &PathBuf| match self.environment.file_mode(path) {
-            Some(_) => self.environment.read(path).map(|bytes| Some(Contents::new(bytes))),
-            // Reading a pipe would wait for its writer, and take what is meant for a client.
-            None => self.environment.check_readable(path).map(|()| None),
+        let read = |path: &PathBuf| match self.is_pipe(path) {
+            true => Ok(None),
+            false => self.environment.read(path).map(|bytes| Some(Contents::new(bytes))),
         };
         let mut files = self.files.borrow_mut();
         let slot = files.entry(self.path(origin, written));

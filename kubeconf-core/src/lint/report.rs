@@ -1,11 +1,12 @@
 //! Findings, as they are gathered and as they are shown.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
 
 use super::{Code, Severity};
-use crate::loading::validate::KeyedFaults;
+use crate::loading::validate::{KeyedFaults, outer_key};
 use crate::model::{Entry, redact};
 use crate::text::printable;
 use crate::{Fault, Location};
@@ -28,7 +29,7 @@ pub struct Report {
 pub struct Finding {
     /// What kind of finding this is.
     pub code: Code,
-    /// The severity of its code.
+    /// The severity of its code, or a warning if an earlier file hides its subject.
     pub severity: Severity,
     /// Where it is.
     #[serde(flatten)]
@@ -50,21 +51,35 @@ impl fmt::Display for Finding {
 }
 
 #[derive(Default)]
-pub(super) struct Findings(Vec<Finding>);
+pub(super) struct Findings {
+    all: Vec<Finding>,
+    /// The line of each key of a plugin, by where its `exec` is.
+    pub plugin_lines: BTreeMap<(Location, String), u32>,
+}
 
 impl Findings {
     pub fn add(&mut self, code: Code, fault: Fault) {
-        let Fault { location, message, remedy, .. } = fault;
+        self.add_maybe_hidden(code, fault, false);
+    }
+
+    /// What an earlier file hides takes no effect, so it is no error. A secret is exposed even so.
+    pub fn add_maybe_hidden(&mut self, code: Code, fault: Fault, is_hidden: bool) {
+        let Fault { location, mut message, remedy, .. } = fault;
         let remedy = remedy.unwrap_or_else(|| "correct or replace it".into());
-        self.0.push(Finding { code, severity: code.severity(), location, message, remedy });
+        let mut severity = code.severity();
+        if is_hidden && severity == Severity::Error && code != Code::ExposedSecret {
+            severity = Severity::Warning;
+            message += " (an earlier file hides this)";
+        }
+        self.all.push(Finding { code, severity, location, message, remedy });
     }
 
     pub fn about<'a, T: Entry>(&'a mut self, name: &'a str, entry: &'a T) -> About<'a, T> {
-        About { findings: self, name, entry }
+        About { findings: self, name, entry, is_hidden: false }
     }
 
     pub fn into_report(self, ignore: &[Code]) -> Report {
-        let mut findings = self.0;
+        let mut findings = self.all;
         findings.retain(|finding| !ignore.contains(&finding.code));
         findings.sort_by(|a, b| (&a.location, a.severity).cmp(&(&b.location, b.severity)));
         let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
@@ -77,12 +92,23 @@ pub(super) struct About<'a, T> {
     findings: &'a mut Findings,
     name: &'a str,
     pub entry: &'a T,
+    is_hidden: bool,
 }
 
 impl<T: Entry> About<'_, T> {
+    /// Takes into account whether the entry is the one of its name in `merged`.
+    pub fn among(self, merged: &BTreeMap<String, T>) -> Self {
+        Self { is_hidden: merged[self.name].origin().file != self.entry.origin().file, ..self }
+    }
+
     pub fn add(&mut self, code: Code, key: &str, mut fault: Fault) {
         fault.message = format!("{} {:?}: {}", T::KIND, redact::text(self.name), fault.message);
-        self.findings.add(code, fault.at(self.entry.origin().location_of(key)));
+        let mut location = self.entry.origin().location_of(outer_key(key));
+        if let Some(inner) = key.strip_prefix("exec.") {
+            let line = self.findings.plugin_lines.get(&(location.clone(), inner.into()));
+            location.line = line.copied().or(location.line);
+        }
+        self.findings.add_maybe_hidden(code, fault.at(location), self.is_hidden);
     }
 
     pub fn say(&mut self, code: Code, key: &str, message: impl Into<String>, remedy: &str) {

@@ -8,6 +8,7 @@ use super::referenced::{Digest, Referenced, digest_of};
 use super::report::Findings;
 use crate::Kubeconfig;
 use crate::loading::PLUGIN_EXTENSION;
+use crate::loading::server::Server;
 use crate::model::{Cluster, Context, Entry, Origin, User, redact};
 
 const REMEDY: &str = "rename one of the two, or use the files apart";
@@ -120,7 +121,10 @@ impl Referent for Cluster {
         let (file, data) =
             (take(&mut self.certificate_authority), &self.certificate_authority_data);
         self.certificate_authority_data = identity(referenced, &self.origin, &file, data).into();
-        self.server.truncate(self.server.trim_end_matches('/').len());
+        if let Ok(server) = Server::parse(&self.server) {
+            self.server = server.identity();
+        }
+        self.tls_server_name.make_ascii_lowercase();
         self.extensions.retain(|name, _| name == PLUGIN_EXTENSION);
         self
     }
@@ -146,10 +150,13 @@ impl Referent for User {
         if !self.token_file.is_empty() {
             self.token_file = referenced.path(origin, &self.token_file).display().to_string();
         }
-        if let Some(exec) = &mut self.exec
-            && let Some(path) = exec.command_path(origin)
-        {
-            exec.command = path.display().to_string();
+        if let Some(exec) = &mut self.exec {
+            if let Some(path) = exec.command_path(origin) {
+                exec.command = path.display().to_string();
+            }
+            exec.install_hint.clear();
+            exec.args.get_or_insert_default();
+            exec.env.get_or_insert_default();
         }
         self.extensions.clear();
         self
@@ -159,7 +166,7 @@ impl Referent for User {
 /// The digest of a file or of embedded data, or else the path of the file that cannot be read.
 fn identity(referenced: &Referenced<'_>, origin: &Origin, file: &str, data: &[u8]) -> Vec<u8> {
     match referenced.contents(origin, file, data) {
-        Ok(Some(contents)) => contents.digest.into(),
+        Ok(Some(contents)) => contents.meaning().into(),
         _ if file.is_empty() => Vec::new(),
         _ => referenced.path(origin, file).into_os_string().into_encoded_bytes(),
     }

@@ -8,7 +8,7 @@ use super::layers::Layered;
 use super::trace::{Cause, Fate, Source};
 use super::validate::{breaks_header, unreadable};
 use super::{Authentication, Environment, jwt};
-use crate::model::{AuthProvider, User};
+use crate::model::{AuthProvider, User, redact};
 use crate::{ErrorKind, Fault, Result, Secret, text};
 
 impl Layered {
@@ -62,7 +62,7 @@ impl Layered {
     /// The token, username or auth provider that is left.
     pub(super) fn authentication(
         &mut self,
-        token_file: Option<PathBuf>,
+        mut token_file: Option<PathBuf>,
         environment: &dyn Environment,
     ) -> Result<Option<Authentication>, Fault> {
         let (user, trace) = (&mut self.user, &mut self.trace);
@@ -76,6 +76,8 @@ impl Layered {
                     let fault = unreadable("tokenFile", &user.token_file, fault);
                     return Err(trace.source("tokenFile").place(fault));
                 }
+                // Joined to its folder, a pasted token could no longer be told from a path.
+                Err(_) if redact::path(&user.token_file) != user.token_file => token_file = None,
                 // The written token stands in until the file can be read.
                 Err(_) => {}
             }
@@ -101,10 +103,10 @@ impl Layered {
 
 impl User {
     /// The credentials that would be used over https, and the key of each other one with the reason.
-    pub(crate) fn in_use(&self) -> (Self, Vec<(&'static str, &'static str)>) {
+    pub(crate) fn in_use(&self, has_url_login: bool) -> (Self, Vec<(&'static str, &'static str)>) {
         let mut layered = Layered::default();
         layered.lay_user(self, |_| Source::Default);
-        layered.drop_unused_credentials(false);
+        layered.drop_unused_credentials(has_url_login);
         let unused = layered.trace.offers.iter().filter_map(|offer| match offer.fate {
             Fate::Dropped(cause) => Some((offer.key, cause.rule)),
             _ => None,

@@ -202,8 +202,10 @@ impl Request<'_> {
         let of_cluster =
             of_cluster.into_iter().map(|(key, fault)| (key, selected_cluster.blame(fault)));
         let of_user = of_user.into_iter().map(|(key, fault)| (key, selected_user.blame(fault)));
-        let mut faults: Vec<_> =
-            of_cluster.chain(of_user).map(|(key, fault)| trace.source(key).place(fault)).collect();
+        let mut faults: Vec<_> = of_cluster
+            .chain(of_user)
+            .map(|(key, fault)| trace.source(validate::outer_key(key)).place(fault))
+            .collect();
         if cluster.server.is_empty() {
             faults.insert(0, self.no_server(selected_cluster));
         }

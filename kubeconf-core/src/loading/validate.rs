@@ -7,7 +7,13 @@ use crate::model::redact::{self, DATA_OMITTED, REDACTED};
 use crate::model::{Body, Cluster, Exec, User};
 use crate::{ErrorKind, Fault};
 
+/// A key is one of an entry's, or `exec.` and one of its plugin's.
 pub(crate) type KeyedFaults = Vec<(&'static str, Fault)>;
+
+/// The entry's own key within such a key.
+pub(crate) fn outer_key(key: &str) -> &str {
+    key.split_once('.').map_or(key, |(outer, _)| outer)
+}
 
 /// What `kubectl config view` put in place of embedded data before 1.26: `REDACTED` read as base64.
 const DATA_REDACTED: &[u8] = b"\x44\x40\xc0\x09\x31\x03";
@@ -71,16 +77,16 @@ pub(crate) fn user(user: &User) -> KeyedFaults {
             ));
         }
     }
-    if user
-        .as_groups
-        .iter()
-        .chain([&user.as_user, &user.as_uid])
-        .chain(user.as_user_extra.values().flatten())
-        .any(|text| breaks_header(text))
-    {
+    let impersonation = [
+        ("as", breaks_header(&user.as_user)),
+        ("as-uid", breaks_header(&user.as_uid)),
+        ("as-groups", user.as_groups.iter().any(|group| breaks_header(group))),
+        ("as-user-extra", user.as_user_extra.values().flatten().any(|it| breaks_header(it))),
+    ];
+    for (key, _) in impersonation.into_iter().filter(|(_, is_broken)| *is_broken) {
         faults.push(fault(
-            "as",
-            "an impersonation setting has a line break or control character",
+            key,
+            format!("{key} has a line break or control character"),
             "remove it",
         ));
     }
@@ -109,26 +115,34 @@ pub(crate) fn user(user: &User) -> KeyedFaults {
         if user.auth_provider.is_some() {
             faults.push(both("exec", "auth-provider"));
         }
-        faults.extend(exec(plugin).map(|(message, remedy)| fault("exec", message, remedy)));
+        faults.extend(exec(plugin));
     }
     faults
 }
 
-fn exec(exec: &Exec) -> impl Iterator<Item = (&'static str, &'static str)> {
+fn exec(exec: &Exec) -> impl Iterator<Item = (&'static str, Fault)> {
     let checks = [
-        (exec.command.is_empty(), "exec has no command", "name the plugin's program"),
+        (
+            exec.command.is_empty(),
+            "exec.command",
+            "exec has no command",
+            "name the plugin's program",
+        ),
         (
             exec.api_version.is_empty(),
+            "exec.apiVersion",
             "exec has no apiVersion",
             "set it to client.authentication.k8s.io/v1",
         ),
         (
             exec.env.iter().flatten().any(|variable| variable.name.is_empty()),
+            "exec.env",
             "an item of exec's env has no name",
             "name it",
         ),
         (
             !Exec::MODES.contains(&exec.interactive_mode.as_str()),
+            "exec.interactiveMode",
             "exec's interactiveMode is missing or unknown",
             "set it to Never, IfAvailable or Always",
         ),
@@ -136,7 +150,7 @@ fn exec(exec: &Exec) -> impl Iterator<Item = (&'static str, &'static str)> {
     checks
         .into_iter()
         .filter(|(is_wrong, ..)| *is_wrong)
-        .map(|(_, message, remedy)| (message, remedy))
+        .map(|(_, key, message, remedy)| fault(key, message, remedy))
 }
 
 /// For a server without a scheme that has credentials or TLS settings.
@@ -175,7 +189,7 @@ pub(crate) fn user_over_tls(user: &User) -> KeyedFaults {
             "unknown"
         };
         let remedy = format!("update the plugin, and use {} or {}", Exec::V1, Exec::V1BETA1);
-        faults.push(fault("exec", format!("exec's apiVersion is {cause}"), remedy));
+        faults.push(fault("exec.apiVersion", format!("exec's apiVersion is {cause}"), remedy));
     }
     match &user.auth_provider {
         Some(provider) if provider.name == "oidc" => {

@@ -4,6 +4,8 @@ use pem::{EncodeConfig, LineEnding, Pem};
 
 use crate::{ErrorKind, Fault, Result, base64, text};
 
+const BEGIN: &str = "-----BEGIN ";
+
 /// Every block of a file, whatever text is around them.
 pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Pem>> {
     // A DER sequence with a long length, which is never UTF-8.
@@ -15,23 +17,29 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Pem>> {
     let text = text::decode(bytes)?;
     match pem::parse_many(text.as_bytes()) {
         // The parser passes over a last block that has no end.
-        Ok(blocks) if blocks.len() == text.matches("-----BEGIN ").count() => Ok(blocks),
+        Ok(blocks) if blocks.len() == text.matches(BEGIN).count() => Ok(blocks),
         _ => Err(damaged("a PEM block").into()),
     }
 }
 
-/// The DER of the blocks that Go reads as CAs: BEGIN and END have lines to themselves, and there
-/// are no headers. One that is commented out is not among them.
-pub(super) fn plain_certificates(bytes: &[u8]) -> Vec<Vec<u8>> {
-    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
-    const END: &str = "-----END CERTIFICATE-----";
-    let text = text::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
+/// The blocks that Go reads: BEGIN and END have lines to themselves. One that is indented,
+/// commented out or damaged is not among them, nor is one with headers, which a CA may not have.
+pub(super) fn plain(text: &str) -> Vec<Pem> {
     let lines: Vec<&str> = text.lines().map(str::trim_ascii_end).collect();
     let block = |lines: &[&str]| {
-        let body = &lines[..lines.iter().position(|line| *line == END)?];
-        base64::decode(&body.concat().replace([' ', '\t'], "")).ok()
+        let tag = lines[0].strip_prefix(BEGIN)?.strip_suffix("-----")?;
+        let end = format!("-----END {tag}-----");
+        let body = &lines[1..lines.iter().position(|line| *line == end)?];
+        Some(Pem::new(tag, base64::decode(&body.concat().replace([' ', '\t'], "")).ok()?))
     };
-    lines.split(|line| *line == BEGIN).skip(1).filter_map(block).collect()
+    lines.chunk_by(|_, next| !next.starts_with(BEGIN)).filter_map(block).collect()
+}
+
+/// The fault for sound PEM that Go cannot read.
+pub(super) fn misplaced(what: &str) -> Fault {
+    Fault::new(ErrorKind::Parse, format!("kubectl would read no {what} in the data")).remedy(
+        "give each BEGIN and END a line to itself, with no indent, headers or byte order mark",
+    )
 }
 
 pub(super) fn damaged(what: &str) -> Fault {

@@ -11,7 +11,7 @@ use x509_parser::prelude::{ASN1Time, FromDer, ParsedExtension, X509Certificate, 
 use x509_parser::public_key::PublicKey;
 
 use super::{Subject, blocks};
-use crate::{ErrorKind, Fault, Result};
+use crate::{ErrorKind, Fault, Result, text};
 
 /// An X.509 certificate, with a key of any type. It is cheap to clone.
 ///
@@ -69,16 +69,18 @@ impl Certificate {
 
     /// The CAs that kubectl would trust: it passes over damaged ones, as long as one is left.
     pub(crate) fn parse_trusted(pem: &[u8]) -> Result<Vec<Self>> {
-        let trusted = blocks::plain_certificates(pem);
-        let trusted: Vec<_> = trusted.iter().filter_map(|der| Self::from_der(der)).collect();
+        let text = text::decode(pem).unwrap_or_else(|_| String::from_utf8_lossy(pem));
+        let trusted = Self::of_plain_blocks(&text);
         if trusted.is_empty() {
             Self::parse_all(pem)?;
-            let fault =
-                Fault::new(ErrorKind::Parse, "kubectl would read no certificate in the data");
-            let remedy = "give each BEGIN and END a line to itself, with no indent or headers";
-            return Err(fault.remedy(remedy).into());
+            return Err(blocks::misplaced("certificate").into());
         }
         Ok(trusted)
+    }
+
+    pub(super) fn of_plain_blocks(text: &str) -> Vec<Self> {
+        let blocks = blocks::plain(text).into_iter().filter(|block| block.tag() == "CERTIFICATE");
+        blocks.filter_map(|block| Self::from_der(block.contents())).collect()
     }
 
     pub(crate) fn from_der(der: &[u8]) -> Option<Self> {
@@ -157,7 +159,10 @@ impl Certificate {
         if now > self.not_after() {
             Some((format!("expired on {}", self.not_after()), "renew it"))
         } else if now < self.not_before() {
-            Some((format!("is not valid until {}", self.not_before()), "check this machine's clock"))
+            Some((
+                format!("is not valid until {}", self.not_before()),
+                "check this machine's clock",
+            ))
         } else {
             None
         }

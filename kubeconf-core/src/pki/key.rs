@@ -142,7 +142,7 @@ impl PrivateKey {
 
 fn unsupported() -> Fault {
     Fault::invalid("the private key is of a type that Kubernetes clients do not accept")
-        .remedy("use an RSA, Ed25519 or named-curve ECDSA key, as openssl writes them")
+        .remedy("use an RSA or Ed25519 key, or an ECDSA key on a named NIST curve such as P-256")
 }
 
 impl fmt::Debug for PrivateKey {

@@ -1,7 +1,9 @@
 //! PKCS#1, SEC1 and PKCS#8 keys, taken apart and put together as PKCS#8, which alone ring reads.
 
 use x509_cert::der::asn1::{Any, AnyRef, BitStringRef, ObjectIdentifier};
-use x509_cert::der::oid::db::rfc5912::{ID_EC_PUBLIC_KEY, RSA_ENCRYPTION};
+use x509_cert::der::oid::db::rfc5912::{
+    ID_EC_PUBLIC_KEY, RSA_ENCRYPTION, SECP_224_R_1, SECP_256_R_1, SECP_384_R_1, SECP_521_R_1,
+};
 use x509_cert::der::oid::db::rfc8410::ID_ED_25519;
 use x509_cert::der::{Decode, Encode, Tag, Tagged};
 
@@ -22,7 +24,7 @@ pub(super) enum Parts<'a> {
     Ed25519 {
         seed: AnyRef<'a>,
     },
-    /// Well formed, but Go's TLS does not take it either: DSA, Ed448, a curve with no name.
+    /// Well formed, but Go's TLS does not take it either: DSA, Ed448, a curve that is not NIST's.
     Unsupported,
 }
 
@@ -59,7 +61,11 @@ impl<'a> Parts<'a> {
             let field = items.iter().find(|item| item.tag() == explicit_tag(number))?;
             AnyRef::from_der(field.value()).ok()
         };
-        let Ok(curve) = curve.or(field(0))?.decode_as() else { return Some(Self::Unsupported) };
+        let Ok(curve @ (SECP_224_R_1 | SECP_256_R_1 | SECP_384_R_1 | SECP_521_R_1)) =
+            curve.or(field(0))?.decode_as()
+        else {
+            return Some(Self::Unsupported);
+        };
         let point = field(1).and_then(|bits| bits.value().get(1..));
         // A compressed point is no use for comparing, nor to ring.
         let point = point.filter(|point| point.starts_with(&[4]));

@@ -30,6 +30,7 @@ mod chain;
 mod encode;
 mod key;
 mod key_formats;
+pub(crate) mod portable;
 pub mod remote;
 mod request;
 mod subject;

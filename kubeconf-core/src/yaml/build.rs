@@ -97,6 +97,7 @@ impl<'text> Builder<'text> {
             nodes: Vec::with_capacity(128),
             children: Vec::with_capacity(128),
             root: 0,
+            overwritten: Vec::new(),
             later_document: None,
             anchors: HashMap::new(),
         };

@@ -12,6 +12,9 @@ use crate::Fault;
 /// Up to this many keys, comparing each pair is quicker than hashing.
 const FEW_KEYS: usize = 16;
 
+/// No more repeated keys than this are reported.
+const MOST_REPEATS: usize = 10_000;
+
 impl Tree<'_> {
     /// Whether a mapping's keys are few, distinct and all text, so that nothing needs resolving.
     pub(super) fn has_simple_keys(&self, children: &[NodeId]) -> bool {
@@ -37,25 +40,56 @@ impl Tree<'_> {
         let strict = self.dialect == Dialect::Settings;
         let mut entries = Vec::<[NodeId; 2]>::with_capacity(assignments.len());
         let mut seen = HashMap::with_capacity(assignments.len());
+        let mut overwritten = Vec::new();
         for (entry, merged) in assignments {
             let key = self.node(entry[0]);
             let name = key.text().unwrap_or_default();
-            let (index, was_written) = seen.entry(name).or_insert_with(|| {
+            let (index, written) = seen.entry(name).or_insert_with(|| {
                 entries.push(entry);
-                (entries.len() - 1, false)
+                (entries.len() - 1, None::<[NodeId; 2]>)
             });
-            match (strict && *was_written, merged) {
-                (false, _) => entries[*index] = entry,
-                (true, true) => {}
-                (true, false) => {
-                    let first = self.node(entries[*index][0]).line();
+            match (*written, merged) {
+                (Some(_), true) if strict => continue,
+                (Some([first, _]), false) if strict => {
+                    let first = self.node(first).line();
                     let message = format!("{} is already set at line {first}", describe_key(name));
                     return Err(fault(key.line(), message, "keep one of the two"));
                 }
+                (Some([first, value]), false) if self.is_lost(value, entry[1]) => {
+                    overwritten.push((first, key.line()));
+                }
+                _ => {}
             }
-            *was_written |= !merged;
+            entries[*index] = entry;
+            if !merged {
+                *written = Some(entry);
+            }
         }
+        self.overwritten.extend(overwritten);
         Ok(entries)
+    }
+
+    /// Whether anything goes when `new` overwrites `old`. A second `kind: Config` loses nothing.
+    fn is_lost(&self, old: NodeId, new: NodeId) -> bool {
+        let (old, new) = (self.node(old), self.node(new));
+        match old.text() {
+            Some(text) => !old.is_null() && !text.is_empty() && new.text() != Some(text),
+            None => old.items().len() + old.entries().len() > 0,
+        }
+    }
+
+    /// A fault for each value that was lost to a repeat of its key.
+    pub(crate) fn repeated_keys(&self) -> impl Iterator<Item = Fault> {
+        self.overwritten.iter().take(MOST_REPEATS).map(|&(key, repeat)| {
+            let key = self.node(key);
+            let name = describe_key(key.text().unwrap_or_default());
+            let message = format!("{name} is set again at line {repeat}, so this value is ignored");
+            fault(
+                key.line(),
+                message,
+                "keep one of the two; to join files, give each to `kubeconf merge`",
+            )
+        })
     }
 
     /// The entries that `<<: value` brings, the strongest last.

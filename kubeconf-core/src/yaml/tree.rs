@@ -16,6 +16,8 @@ pub(crate) struct Tree<'text> {
     pub(super) root: NodeId,
     /// The node of each of the parser's anchor ids.
     pub(super) anchors: HashMap<usize, NodeId>,
+    /// The key of each value that a repeat of that key overwrote, and the line of the repeat.
+    pub(super) overwritten: Vec<(NodeId, u32)>,
     /// The line at which a second document starts.
     pub(crate) later_document: Option<u32>,
 }

@@ -190,6 +190,10 @@ impl Merge<'_> {
                 label(source)
             )
         }));
+        self.report.warnings.extend(source.source.tree().repeated_keys().map(|mut fault| {
+            fault.location.file = source.original.origin.location().file;
+            fault.to_string()
+        }));
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
 pub(crate) use crate::text::REDACTED;
 pub(crate) use arguments::command;
 use looks::{assigns_a_secret, has_random_run, names_a_secret};
-pub(crate) use looks::{path, text, url, word};
+pub(crate) use looks::{has_password, path, text, url, word};
 
 /// What stands for embedded data: these bytes are `DATA+OMITTED` in base64.
 pub(crate) const DATA_OMITTED: &[u8] = b"\x0c\x04\xc0\xf8\xe3\x08\x4d\x31\x03";

@@ -1,0 +1,105 @@
+//! Finding a secret in a kubeconfig.
+//!
+//! `Redact` hides all that may be one, `AWS_PROFILE` included. An error needs more certainty.
+
+use crate::loading::validate::is_omitted;
+use crate::model::redact::{self, REDACTED};
+use crate::model::{Cluster, Exec, Secret, User};
+use crate::{Kubeconfig, Location, text};
+
+/// How the name of a secret ends, without its separators.
+const ENDINGS: &str =
+    "secret token password passwd passphrase secretkey accesskey apikey privatekey keydata";
+/// The values of a switch such as `--cache-token`, and those that stand for none.
+const NO_SECRETS: &str = "true false yes no on off 0 1 null ~ data+omitted";
+
+/// The first setting that holds a secret, and its key.
+pub(super) fn in_settings(config: &Kubeconfig) -> Option<(Location, &'static str)> {
+    let in_clusters = config.clusters.values().map(|it| (&it.origin, in_cluster(it)));
+    let in_users = config.users.values().map(|it| (&it.origin, in_user(it)));
+    let secrets = in_clusters.chain(in_users).filter_map(|(origin, key)| Some((origin, key?)));
+    secrets.map(|(origin, key)| (origin.location_of(key), key)).min()
+}
+
+/// The first line that has a secret. This finds those that kubectl does not read: in comments,
+/// extensions, overwritten values, later documents and malformed files.
+pub(super) fn in_text(bytes: &[u8]) -> Option<u32> {
+    let has_secret = |item: &str| {
+        let Some((name, value)) = item.split_once(':') else { return false };
+        let name = name.trim_matches([' ', '\t', '#', '-', '"', '\'']);
+        let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+        // Prose has spaces.
+        !name.contains(' ') && !value.contains(' ') && is_secret(name, value)
+    };
+    let text = text::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
+    let has_any = |line: &str| {
+        has_key(line.as_bytes()) || line.split(['{', '}', '[', ']', ',']).any(has_secret)
+    };
+    text.lines().position(has_any).map(|index| index as u32 + 1)
+}
+
+pub(super) fn has_key(pem: &[u8]) -> bool {
+    memchr::memmem::find(pem, b"PRIVATE KEY-----").is_some()
+}
+
+fn in_cluster(cluster: &Cluster) -> Option<&'static str> {
+    first_set([
+        ("server", has_login(&cluster.server)),
+        ("proxy-url", has_login(&cluster.proxy_url)),
+        ("certificate-authority-data", has_key(&cluster.certificate_authority_data)),
+    ])
+}
+
+fn in_user(user: &User) -> Option<&'static str> {
+    let mut settings = user.auth_provider.iter().flat_map(|it| it.config.iter().flatten());
+    let is_set = |secret: &Secret| !["", REDACTED].contains(&secret.expose());
+    let key = user.client_key_data.expose();
+    first_set([
+        ("client-key-data", !key.is_empty() && !is_omitted(key)),
+        ("client-certificate-data", has_key(&user.client_certificate_data)),
+        ("token", is_set(&user.token)),
+        ("password", is_set(&user.password)),
+        ("auth-provider", settings.any(|(name, value)| is_secret(name, value.expose()))),
+        ("exec", user.exec.as_ref().is_some_and(passes_secret)),
+    ])
+}
+
+fn first_set<const N: usize>(keys: [(&'static str, bool); N]) -> Option<&'static str> {
+    keys.into_iter().find_map(|(key, is_set)| is_set.then_some(key))
+}
+
+fn has_login(url: &str) -> bool {
+    url.contains('@') && redact::url(url) != url
+}
+
+fn passes_secret(exec: &Exec) -> bool {
+    let args = exec.args.as_deref().unwrap_or_default();
+    let joined = args.iter().map(|argument| argument.split_once('=').unwrap_or(("", argument)));
+    let is_flag = |it: &str| it.starts_with("--") || (it.starts_with('-') && it.len() <= 2);
+    let apart = args.windows(2).filter(|pair| pair[0].starts_with('-') && !pair[0].contains('='));
+    let apart = apart.filter(|pair| !is_flag(&pair[1])).map(|pair| (&*pair[0], &*pair[1]));
+    let variables = exec.env.iter().flatten().map(|it| (&*it.name, it.value.expose()));
+    joined.chain(apart).chain(variables).any(|(name, value)| is_secret(name, value))
+}
+
+fn is_secret(name: &str, value: &str) -> bool {
+    let is_stand_in = value.is_empty()
+        || value.contains(REDACTED)
+        || value.starts_with('<')
+        || value == "$"
+        || value.starts_with("${")
+        || NO_SECRETS.split(' ').any(|it| it.eq_ignore_ascii_case(value));
+    if is_stand_in {
+        return false;
+    }
+    let words = name.to_ascii_lowercase().replace('-', "_");
+    let name = words.replace('_', "");
+    let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start))
+        && redact::path(value) == value;
+    let is_named = ENDINGS.split(' ').any(|ending| name.ends_with(ending))
+        || matches!(words.rsplit('_').next(), Some("pass" | "pwd"));
+    (is_named && !(is_path && (name.ends_with("privatekey") || name == "pwd")))
+        || redact::has_password(value)
+        || has_key(value.as_bytes())
+        || (name.ends_with("proxy") && has_login(value))
+}

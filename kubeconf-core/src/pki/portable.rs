@@ -1,0 +1,44 @@
+//! PEM that both kubeconf and kubectl can use. kubectl decodes no text, and is strict about layout.
+
+use super::{Certificate, PrivateKey, blocks};
+use crate::Result;
+
+/// The CAs that kubectl trusts, and how many more it passes over.
+pub(crate) fn authorities(pem: &[u8]) -> Result<(Vec<Certificate>, usize)> {
+    let text = String::from_utf8_lossy(pem);
+    let trusted = Certificate::of_plain_blocks(&text);
+    if trusted.is_empty() {
+        Certificate::parse_trusted(pem)?;
+        return Err(blocks::misplaced("certificate").into());
+    }
+    let skipped = text.matches("BEGIN CERTIFICATE-----").count().saturating_sub(trusted.len());
+    Ok((trusted, skipped))
+}
+
+/// A client's certificate, then its CAs.
+pub(crate) fn chain(pem: &[u8]) -> Result<Vec<Certificate>> {
+    let chain = Certificate::parse_all(pem)?;
+    if Certificate::of_plain_blocks(&without_headers(pem)).first() != chain.first() {
+        return Err(blocks::misplaced("client certificate").into());
+    }
+    Ok(chain)
+}
+
+pub(crate) fn key(pem: &[u8]) -> Result<PrivateKey> {
+    let key = PrivateKey::parse(pem)?;
+    if !blocks::plain(&without_headers(pem)).iter().any(|it| it.tag().ends_with("PRIVATE KEY")) {
+        return Err(blocks::misplaced("private key").into());
+    }
+    Ok(key)
+}
+
+/// The blocks alone, whatever their line ends and the text around them. `None` if there are none.
+pub(crate) fn essence(pem: &[u8]) -> Option<String> {
+    let blocks = blocks::plain(&String::from_utf8_lossy(pem));
+    (!blocks.is_empty()).then(|| pem::encode_many(&blocks))
+}
+
+/// A client's blocks may have headers, unlike a CA's.
+fn without_headers(pem: &[u8]) -> String {
+    String::from_utf8_lossy(pem).split_inclusive('\n').filter(|line| !line.contains(':')).collect()
+}
