@@ -62,10 +62,12 @@ mod client_page {}
 #[cfg(all(doctest, feature = "host"))]
 #[doc = include_str!("../../docs/reading.md")]
 #[doc = include_str!("../../docs/credentials.md")]
+#[allow(rustdoc::invalid_codeblock_attributes, reason = "the pages give their files a title")]
 mod reading_pages {}
 
 #[cfg(all(doctest, feature = "host"))]
 #[doc = include_str!("../../docs/editing.md")]
+#[allow(rustdoc::invalid_codeblock_attributes, reason = "the pages give their files a title")]
 mod editing_page {}
 
 #[cfg(all(doctest, feature = "client"))]

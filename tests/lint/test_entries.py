@@ -325,3 +325,8 @@ def test_a_finding_is_at_its_own_key(write, lint, user, key):
     config = write(user=user)
     [found] = lint(config)
     assert f'"{key}":' in config.read_text().splitlines()[found["line"] - 1]
+
+
+def test_a_damaged_block_after_a_client_certificate_stops_only_kubeconf(judge, recorder):
+    authority, certificate, key = pems(recorder.authority)
+    assert judge(authority, certificate + certificate[:200], key) == (["invalid-pem"], True)

@@ -37,7 +37,8 @@ pub struct Plugin {
 /// ```no_run
 /// use kubeconf_core::{Overrides, loading::PluginPolicy};
 ///
-/// let only_aws = Overrides::new().plugin_policy(PluginPolicy::Allowlist(vec!["aws".into()]));
+/// let mut only_aws = Overrides::new();
+/// only_aws.plugin_policy = Some(PluginPolicy::Allowlist(vec!["aws".into()]));
 /// let credentials = kubeconf_core::load()?.resolve(&only_aws)?.credentials();
 /// credentials.get()?; // Fails, and runs nothing, if the user has another plugin.
 /// # Ok::<(), kubeconf_core::Error>(())

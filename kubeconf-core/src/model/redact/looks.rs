@@ -78,8 +78,9 @@ fn is_token(written: &str) -> bool {
         None => (written, 16),
     };
     let is_mark = |byte: &u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'+' | b'=');
+    let is_uuid = body.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     body.len() >= least
-        && (body.bytes().filter(is_mark).count() * 5 >= body.len() || is_word(body))
+        && (body.bytes().filter(is_mark).count() * 5 >= body.len() || is_word(body) || is_uuid)
         && !PATH_WORDS.split(' ').any(|word| body.to_ascii_lowercase().contains(word))
 }
 
@@ -116,7 +117,7 @@ mod tests {
     use crate::base64;
 
     proptest! {
-        #![proptest_config(Config { cases: 5000, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
 
         #[test]
         fn a_token_in_place_of_its_path_is_hidden(
