@@ -22,7 +22,7 @@ use crate::{ErrorKind, Fault, Result, text};
 /// assert_eq!(Kubeconfig::parse(config.to_yaml())?, config);
 /// # Ok::<(), kubeconf_core::Error>(())
 /// ```
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, Eq, Serialize, Deserialize)]
 #[serde(remote = "Self", default, rename_all = "kebab-case")]
 pub struct Kubeconfig {
     /// Settings that kubectl no longer uses.
@@ -122,6 +122,20 @@ fn check_type(root: Node<'_>) -> Result<(), Fault> {
         }
     }
     Ok(())
+}
+
+// What edits change most often, and is quickest to compare, comes first.
+impl PartialEq for Kubeconfig {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { preferences, clusters, users, contexts, current_context, extensions, origin: _ } =
+            self;
+        *current_context == other.current_context
+            && *contexts == other.contexts
+            && *clusters == other.clusters
+            && *users == other.users
+            && *preferences == other.preferences
+            && *extensions == other.extensions
+    }
 }
 
 impl Serialize for Kubeconfig {

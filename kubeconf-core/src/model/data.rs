@@ -8,19 +8,20 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The bytes of an embedded file. A kubeconfig has them in base64. Clones share them.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Data(Arc<Vec<u8>>);
+pub struct Data(Option<Arc<Vec<u8>>>);
 
 impl ops::Deref for Data {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0
+        self.0.as_deref().map_or(&[], Vec::as_slice)
     }
 }
 
 impl From<Vec<u8>> for Data {
     fn from(bytes: Vec<u8>) -> Self {
-        Self(Arc::new(bytes))
+        // Most fields are unset, and those cost no allocation.
+        Self((!bytes.is_empty()).then(|| Arc::new(bytes)))
     }
 }
 
@@ -32,7 +33,7 @@ impl From<&[u8]> for Data {
 
 impl From<Data> for Vec<u8> {
     fn from(data: Data) -> Self {
-        Arc::unwrap_or_clone(data.0)
+        data.0.map(Arc::unwrap_or_clone).unwrap_or_default()
     }
 }
 

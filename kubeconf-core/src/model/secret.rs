@@ -17,29 +17,29 @@ use super::redact::REDACTED;
 /// assert_eq!(token.expose(), "hunter2");
 /// ```
 #[derive(Clone, Default)]
-pub struct Secret(SecretString);
+pub struct Secret(Option<SecretString>);
 
 /// A private key. A kubeconfig has it in base64. Clones share it.
 #[derive(Clone, Default)]
-pub struct SecretData(Arc<SecretSlice<u8>>);
+pub struct SecretData(Option<Arc<SecretSlice<u8>>>);
 
 macro_rules! secret {
     ($name:ident, $plain:ty, $owned:ty, $wiped:ty) => {
         impl $name {
             /// The value itself.
             pub fn expose(&self) -> &$plain {
-                self.0.expose_secret()
+                self.0.as_ref().map(|value| value.expose_secret()).unwrap_or_default()
             }
 
             /// Whether the value is unset.
             pub fn is_empty(&self) -> bool {
-                self.expose().is_empty()
+                self.0.is_none()
             }
         }
 
         impl PartialEq for $name {
             fn eq(&self, other: &Self) -> bool {
-                self.expose() == other.expose()
+                (self.is_empty() && other.is_empty()) || self.expose() == other.expose()
             }
         }
 
@@ -59,7 +59,8 @@ macro_rules! secret {
 
         impl From<$owned> for $name {
             fn from(value: $owned) -> Self {
-                Self(<$wiped>::from(value).into())
+                // Most fields are unset, and those cost neither an allocation nor a wipe.
+                Self((!value.is_empty()).then(|| <$wiped>::from(value).into()))
             }
         }
     };

@@ -121,6 +121,8 @@ impl<'text> Builder<'text> {
         self.tree
     }
 
+    // An event is large, so a call would copy it.
+    #[inline(always)]
     fn accept(&mut self, event: Event<'text>, line: u32) -> Result<(), Fault> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
