@@ -12,6 +12,7 @@ use crate::connection::Connection;
 use crate::output::{self, Format};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Ask the server whom the credentials belong to
     Whoami(Common),

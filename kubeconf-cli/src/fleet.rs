@@ -19,6 +19,7 @@ use crate::output::{self, Format};
 const QUICK: Duration = Duration::from_millis(200);
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print the entry names for a role on a cluster domain
     Names {

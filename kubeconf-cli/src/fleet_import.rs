@@ -9,6 +9,7 @@ use kubeconf_core::{Result, host};
 use crate::output::{self, DocumentFormat};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Import {
     /// From the Hiera files of Wikimedia's deployment server class
     Hiera {

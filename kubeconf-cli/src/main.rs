@@ -17,9 +17,13 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+// A short process spends much of its time on page faults, and mimalloc takes fewer.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Read, edit, merge and generate kubeconfigs.
 #[derive(Parser)]
-#[command(name = "kubeconf", version, args_override_self = true)]
+#[command(name = "kubeconf", version, args_override_self = true, defer = true)]
 enum Command {
     #[command(flatten)]
     Read(read::Command),

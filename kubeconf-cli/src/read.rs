@@ -11,6 +11,7 @@ use crate::output::{self, DocumentFormat, Format};
 use crate::usage::Switch;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print the merged kubeconfig, with its secrets masked
     View(ViewArguments),

@@ -12,6 +12,7 @@ use kubeconf_core::{Result, text};
 use crate::output::{self, Format};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print a script that sets up completion and `kube_env`: eval "$(kubeconf shell-init bash)"
     ShellInit {

@@ -14,6 +14,7 @@ use self::fields::{ClusterFlags, UserFlags};
 use self::writing::{Writing, describe};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make a context the current one
     #[command(alias = "use")]
