@@ -48,7 +48,7 @@ bench: tools
 	cp -r kubeconf-py/python/kubeconf target/release/python/
 	cp target/release/libkubeconf_native.so target/release/python/kubeconf/_native.abi3.so
 	python -m compileall -q target/release/python
-	python benches/run.py '$(ONLY)'
+	PYTHONPATH=tests python benches/run.py '$(ONLY)'
 
 tools:
 	scripts/install-tools

@@ -41,6 +41,7 @@ def work(name: str) -> Callable[[], object]:
         "edit": edit,
         "merge": lambda: kubeconf.merge(["0.config", "other/0.config"]).to_bytes(),
         "generate": generate,
+        "whoami": lambda: kubeconf.load().resolve().whoami(),
         "apply": lambda: kubeconf.plan("inventory.yaml", out=fresh()).apply(),
         "idle apply": lambda: kubeconf.plan("inventory.yaml", out="applied").apply(),
         "status": lambda: kubeconf.status("inventory.yaml", out="applied"),

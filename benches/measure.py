@@ -14,7 +14,7 @@ PEERS = BENCHES.parent / ".tools/peers/bin"
 Command = list[str | Path]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Cost:
     seconds: float
     peak_bytes: int

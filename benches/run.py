@@ -1,18 +1,33 @@
 """Measures every feature and prints a Markdown table. `make bench` builds what it needs."""
 
 import argparse
-import json
 import re
 import tempfile
-from dataclasses import asdict
+import time
 from pathlib import Path
 
+import chart
 import works
 from measure import RELEASE, Cost
 
 HEADER = """\
 | Work | Interface | Input | Time | Memory | Peer | Its time | Its memory | Ratio |
 |---|---|---|---|---|---|---|---|---|"""
+
+ROUNDS = 3
+MOST_SECONDS = 5
+
+
+def side_by_side(work: works.Work) -> tuple[Cost, Cost | None]:
+    """The two take turns, and each keeps its best round, which evens out the machine's noise."""
+    if not work.peer:
+        return work.ours(), None
+    end = time.monotonic() + MOST_SECONDS
+    rounds = [(work.ours(), work.peer())]
+    while len(rounds) < ROUNDS and time.monotonic() < end:
+        rounds.append((work.ours(), work.peer()))
+    ours, peer = zip(*rounds, strict=True)
+    return min(ours), min(peer)
 
 
 def cells(cost: Cost) -> list[str]:
@@ -24,7 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a regex for `WORK, INTERFACE, INPUT`")
     only = re.compile(parser.parse_args().only)
-    rows = []
+    ratios = {}
     print(HEADER)
     # Under target/, so that writes reach a real disk even where /tmp is memory.
     with tempfile.TemporaryDirectory(dir=RELEASE) as scratch:
@@ -32,14 +47,13 @@ def main() -> None:
             label = [work.name, work.interface, work.input]
             if not only.search(", ".join(label)):
                 continue
-            ours, peer = work.ours(), work.peer and work.peer()
+            ours, peer = side_by_side(work)
             beside = [""] * 4
             if peer:
-                beside = [work.peer_name, *cells(peer), f"{peer.seconds / ours.seconds:.1f}"]
+                ratio = ratios[(*label, work.peer_name)] = peer.seconds / ours.seconds
+                beside = [work.peer_name, *cells(peer), f"{ratio:.2f}"]
             print("|", " | ".join([*label, *cells(ours), *beside]), "|", flush=True)
-            costs = {"ours": asdict(ours), "peer": peer and asdict(peer)}
-            rows.append({"label": label, "peer_name": work.peer_name} | costs)
-    (RELEASE / "bench.json").write_text(json.dumps(rows))
+    (RELEASE / "performance.svg").write_text(chart.draw(ratios))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from pathlib import Path
 import inputs
 from measure import BENCHES, PEERS, RELEASE, Bench, Command, Cost
 
+from peers.apiserver import ApiServer
+
 KUBECONF = RELEASE / "kubeconf"
 KUBECTL: Command = [PEERS / "kubectl", "config"]
 CONTEXTS = (3, 150, 3000)
@@ -49,6 +51,7 @@ def everything(scratch: Path) -> Iterator[Work]:
     for count in FLEETS:
         yield from fleet(Bench(scratch / f"fleet-{count}"), count)
     yield from starting(Bench(scratch))
+    yield from connecting(scratch)
 
 
 def in_libraries(bench: Bench, name: str, input: str) -> Iterator[Work]:
@@ -128,7 +131,7 @@ def fleet(bench: Bench, count: int) -> Iterator[Work]:
             bench.run(clear)
             return bench.self_timed([*script("floor"), "applied", "new"])
 
-        return sorted((once() for _ in range(5)), key=lambda cost: cost.seconds)[2]
+        return sorted(once() for _ in range(5))[2]
 
     bench.folder.mkdir()
     (bench.folder / "inventory.yaml").write_text(bench.run([*script("inventory"), str(count)]))
@@ -155,7 +158,17 @@ def starting(bench: Bench) -> Iterator[Work]:
     def importing(module: str) -> Cost:
         code = f"from time import perf_counter as t; a = t(); import {module}; print(t() - a)"
         costs = (bench.self_timed([sys.executable, "-c", code]) for _ in range(5))
-        return sorted(costs, key=lambda cost: cost.seconds)[2]
+        return sorted(costs)[2]
 
     ours, peer = partial(importing, "kubeconf"), partial(importing, "kubernetes")
     yield Work("import", "Python", "", ours, "kubernetes", peer)
+
+
+def connecting(folder: Path) -> Iterator[Work]:
+    with ApiServer(folder).running() as server:
+        bench = Bench(folder, {"KUBECONFIG": str(server.admin_config)})
+        for ours, theirs in [("whoami", "auth whoami"), ("wait", "get --raw=/readyz")]:
+            measure = partial(bench.process, [KUBECONF, ours])
+            peer = partial(bench.process, [PEERS / "kubectl", *theirs.split()])
+            yield Work(ours, "CLI", "loopback", measure, "kubectl", peer)
+        yield from in_libraries(bench, "whoami", "loopback")

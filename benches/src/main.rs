@@ -5,6 +5,7 @@ use std::{env, fs, process};
 
 use criterion::{Bencher, Criterion};
 use kube_client::config::Kubeconfig as PeerConfig;
+use kubeconf_core::client::blocking::whoami;
 use kubeconf_core::edit::ContextFields;
 use kubeconf_core::host::fleet::Job;
 use kubeconf_core::host::{self, Host};
@@ -43,6 +44,7 @@ fn run(work: &str, bencher: &mut Bencher<'_>, fresh: &mut dyn FnMut() -> String)
             let options = generate::Options::parse(fs::read("generate.json").unwrap()).unwrap();
             time(bencher, || Ok(options.render_in(&Host)?.to_yaml()));
         }
+        "whoami" => time(bencher, || whoami(&load()?.resolve(&Overrides::new())?, || false)),
         "apply" => time(bencher, || job(fresh())?.apply(&options, &|_| {})),
         "idle apply" => time(bencher, || job("applied".into())?.apply(&options, &|_| {})),
         "status" => time(bencher, || job("applied".into())?.status()),
