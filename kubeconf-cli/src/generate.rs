@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use kubeconf_core::Result;
 use kubeconf_core::generate::{Oidc, Options, Plugin};
-use kubeconf_core::host::{self, Generated};
+use kubeconf_core::host::{self, Generated, Host};
+use kubeconf_core::{Result, terraform, text};
 
 use crate::edit::fields::{pairs, split_at_commas};
 use crate::edit::writing::{Writing, describe};
+use crate::output;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -25,6 +26,9 @@ pub struct Arguments {
     /// Replace entries that seem to be another cluster's
     #[arg(long)]
     overwrite: bool,
+    /// Write nothing, and print the cluster's server and CA from that file, for Terraform
+    #[arg(long, requires = "into")]
+    lookup: bool,
     #[command(flatten)]
     writing: Writing,
     #[command(flatten)]
@@ -138,6 +142,10 @@ impl Arguments {
             None => self.flags.read()?,
         };
         options.into = self.into.or(options.into);
+        if let Some(file) = options.into.as_deref().filter(|_| self.lookup) {
+            let found = terraform::lookup(file, &options.domain, Host)?;
+            return output::print(&text::to_json(&found)?).map(|()| ExitCode::SUCCESS);
+        }
         options.use_context |= self.use_context;
         options.overwrite |= self.overwrite;
         match host::generate(&options, self.writing.options())? {

@@ -7,13 +7,9 @@ terraform {
   }
 }
 
-data "external" "names" {
-  program = [var.command, "names", "-o", "json", "--", "admin", var.cluster_name]
-}
-
 locals {
-  context    = data.external.names.result.context
   kubeconfig = abspath(pathexpand(var.kubeconfig))
+  lookup     = [var.command, "generate", "--lookup", "--into=${local.kubeconfig}", "--", var.cluster_name]
   options = sensitive(jsonencode(merge(
     { use_context = true },
     var.options,
@@ -21,9 +17,17 @@ locals {
   )))
 }
 
+data "external" "before" {
+  program = local.lookup
+}
+
 resource "terraform_data" "credentials" {
-  # The state gets a digest, and never the options themselves.
-  triggers_replace = var.always ? timestamp() : sha256(local.options)
+  triggers_replace = [
+    # The state gets a digest, and never the options themselves.
+    var.always ? timestamp() : sha256(local.options),
+    # Always empty, but where the entries are missing the plan cannot know that, so it writes them.
+    data.external.before.result.host == "" ? substr(timestamp(), 0, 0) : "",
+  ]
 
   # The shell's text is fixed, and its printf is built in, so no process has a secret as an argument.
   provisioner "local-exec" {
@@ -49,12 +53,11 @@ resource "terraform_data" "ready" {
       "--count=${var.wait.count}",
       "--nodes=${var.wait.nodes}",
     ]
-    command = "--context=${local.context}"
+    command = "--context=${data.external.before.result.context}"
   }
 }
 
 data "external" "cluster" {
-  program    = [var.command, "resolve", "--external"]
-  query      = { config_path = local.kubeconfig, config_context = local.context }
+  program    = local.lookup
   depends_on = [terraform_data.credentials, terraform_data.ready]
 }

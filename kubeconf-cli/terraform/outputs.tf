@@ -1,6 +1,6 @@
 output "config_path" {
   description = "The kubeconfig, once the cluster is ready."
-  value       = data.external.cluster.query.config_path
+  value       = data.external.cluster.result.path
 }
 
 output "config_context" {

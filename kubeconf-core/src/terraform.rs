@@ -14,14 +14,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
 use crate::loading::{Environment, Pem, ProviderBlock, Settings};
-use crate::model::{Exec, Redact};
+use crate::model::{Exec, Redact, redact};
+use crate::naming::Names;
 use crate::pki::Certificate;
 use crate::yaml::{Dialect, Tree};
-use crate::{Error, Fault, Location, Result, text};
+use crate::{Error, Fault, LoadingRules, Location, Result, text};
 
 /// The fields that are not text in a provider block, so that a query has them JSON-encoded.
 const NESTED: [&str; 2] = ["config_paths", "exec"];
@@ -83,21 +85,11 @@ impl Answer {
             );
             return Err(fault.remedy("give the provider config_path and config_context").into());
         }
-        let read = |field: &str, file: &str, data: &[u8], parse: fn(&[u8]) -> Result<String>| {
-            let pem = match (file, data) {
-                ("", []) => return Ok(String::new()),
-                (file, []) => Pem::File(file.into()),
-                (_, data) => Pem::Data(data.to_vec().into()),
-            };
-            pem.parse(pem.read_in(environment)?.expose(), |pem| {
-                parse(pem).map_err(|error| within(field, error))
-            })
+        let read = |field, file: &str, data: &[u8], parse| {
+            read_pem(field, file.as_ref(), data, parse, environment)
         };
-        // Certificates are written anew, since their files may hold keys too.
         let ca =
-            read(CA, &cluster.certificate_authority, &cluster.certificate_authority_data, |pem| {
-                Ok(Certificate::parse_trusted(pem)?.iter().map(Certificate::to_pem).collect())
-            })?;
+            read(CA, &cluster.certificate_authority, &cluster.certificate_authority_data, trusted)?;
         let certificate =
             read(CERTIFICATE, &user.client_certificate, &user.client_certificate_data, |pem| {
                 Ok(Certificate::parse_all(pem)?.iter().map(Certificate::to_pem).collect())
@@ -131,6 +123,52 @@ impl fmt::Debug for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.public.fmt(f)
     }
+}
+
+/// The `context`, `host` and CA that `generate` has put in `file` for the cluster `domain`.
+///
+/// No variable and no credential counts. If the file or one of the entries is missing, the host is empty.
+pub fn lookup(
+    file: &Path,
+    domain: &str,
+    environment: impl Environment + Clone + 'static,
+) -> Result<BTreeMap<&'static str, String>> {
+    let names = Names::for_role("admin", &domain.parse()?)?;
+    let config = LoadingRules::Files(vec![file.into()]).load_in(environment.clone())?.into_config();
+    let context = config.contexts.get(names.context());
+    let context = context.filter(|context| config.users.contains_key(&context.user));
+    let cluster = context.and_then(|it| config.clusters.get(&it.cluster).cloned());
+    let cluster = cluster.unwrap_or_default();
+    let ca = match &*cluster.certificate_authority {
+        "" => Default::default(),
+        written => cluster.origin.resolve_path(written),
+    };
+    Ok(Fields::from([
+        ("path", file.to_string_lossy().into()),
+        ("context", names.context().into()),
+        ("host", redact::url(&cluster.server).into()),
+        (CA, read_pem(CA, &ca, &cluster.certificate_authority_data, trusted, &environment)?),
+    ]))
+}
+
+fn read_pem(
+    field: &str,
+    file: &Path,
+    data: &[u8],
+    parse: fn(&[u8]) -> Result<String>,
+    environment: &dyn Environment,
+) -> Result<String> {
+    let pem = match data {
+        [] if file == "" => return Ok(String::new()),
+        [] => Pem::File(file.into()),
+        data => Pem::Data(data.to_vec().into()),
+    };
+    pem.parse(pem.read_in(environment)?.expose(), |pem| parse(pem).map_err(|it| within(field, it)))
+}
+
+/// Certificates are written anew, since their files may hold keys too.
+fn trusted(pem: &[u8]) -> Result<String> {
+    Ok(Certificate::parse_trusted(pem)?.iter().map(Certificate::to_pem).collect())
 }
 
 /// The fields that need no file.

@@ -8,6 +8,7 @@ import urllib.request
 
 import pytest
 
+from peers.certificates import Authority
 from peers.pages import examples
 from peers.programs import KUBECONF, ROOT
 from peers.tofu import Tofu
@@ -95,6 +96,34 @@ def test_tokens_and_odd_text_stay_data(tofu, apiserver, kubectl, tmp_path):
         review = kubectl.json("--kubeconfig", config, "--context", name, "auth", "whoami")
         assert review["status"]["userInfo"]["username"] == "token-user"
     assert "No changes" in tofu.apply(clusters=clusters, settings=settings)
+
+
+def test_the_outputs_are_the_files_and_a_missing_file_is_written_again(tofu, tmp_path):
+    config, ca = tmp_path / "config", Authority(tmp_path).cert
+    options = {"server": "https://a.test", "token": "t", "certificate_authority": str(ca)}
+    variables = {
+        "clusters": {"a.test": options | {"embed": False}},
+        "settings": {"kubeconfig": "config", "command": "kubeconf"},
+    }
+    without_waiting = MODULE.replace("timeout = var.settings.timeout", "enabled = false")
+    tofu.init(without_waiting + 'output "all" { value = module.access["a.test"] }')
+    tofu.apply(**variables)
+    written = config.read_text()
+    config.write_text(written.replace("token: t", "token: t\n    as: bob"))
+    env = {"KUBE_HOST": "https://other.test", "KUBE_CTX_AUTH_INFO": "other"}
+    assert "No changes" in tofu("apply", "-auto-approve", env=env).stdout
+    assert tofu.output("all") == {
+        "config_path": str(config),
+        "config_context": "a.test",
+        "host": "https://a.test",
+        "cluster_ca_certificate": ca.read_text(),
+    }
+
+    config.unlink()
+    tofu.apply(**variables)
+    assert config.read_text() == written and "No changes" in tofu.apply(**variables)
+    config.unlink()
+    assert "1 destroyed" in tofu("destroy", "-auto-approve").stdout
 
 
 def test_failures_stop_the_apply_and_say_why(tofu):
