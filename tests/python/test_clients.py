@@ -100,15 +100,38 @@ def test_impersonation_lists_namespaces(admin):
         namespaces(admin.resolve(as_user="nobody").api_client())
 
 
-def test_streams_authenticate_and_never_drop_impersonation(admin):
-    def run(target):
-        api = kubernetes.client.CoreV1Api(target.api_client())
+def stream(target):
+    """The error of a stream to a pod that does not exist: 404, if it gets that far."""
+    api = kubernetes.client.CoreV1Api(target.api_client())
+    with pytest.raises(kubernetes.client.ApiException) as raised:
         kubernetes.stream.stream(api.connect_get_namespaced_pod_exec, "x", "default")
+    return str(raised.value)
 
-    with pytest.raises(kubernetes.client.ApiException, match="404 Not Found"):
-        run(admin.resolve())
-    with pytest.raises(kubernetes.client.ApiException, match="cannot impersonate"):
-        run(admin.resolve(as_user="nobody"))
+
+def test_streams_authenticate_and_never_drop_impersonation(admin):
+    assert "404 Not Found" in stream(admin.resolve())
+    assert "cannot impersonate" in stream(admin.resolve(as_user="nobody"))
+
+
+def test_streams_use_the_targets_proxy_and_no_other(apiserver, admin, monkeypatch):
+    with proxy(apiserver.port, login="me:p@ss") as through:
+        url = f"://me:p%40ss@{through.address}"
+        monkeypatch.setenv("HTTPS_PROXY", f"http{url}")
+        assert "404 Not Found" in stream(admin.resolve())
+        copied = kubernetes.client.ApiClient(admin.resolve().api_client().configuration)
+        assert "default" in namespaces(copied) and through.asked_for == []
+        monkeypatch.setenv("NO_PROXY", "*")
+        assert "404 Not Found" in stream(admin.resolve(proxy_url=f"http{url}"))
+        for scheme in ("socks5", "https"):
+            assert f"proxy by {scheme}" in stream(admin.resolve(proxy_url=scheme + url))
+    assert through.asked_for == [f"127.0.0.1:{apiserver.port}"]
+
+
+def test_streams_trust_the_system_if_there_is_no_ca(apiserver, config, monkeypatch):
+    loaded = kubeconf.load(config(apiserver.url, {"token": apiserver.TOKEN}))
+    assert "CERTIFICATE_VERIFY_FAILED" in stream(loaded.resolve())
+    monkeypatch.setenv("SSL_CERT_FILE", str(apiserver.ca.cert))
+    assert "Handshake status" in stream(loaded.resolve())
 
 
 def test_watches_and_the_dynamic_client(admin, tmp_path):

@@ -1,13 +1,16 @@
 """The official client, over our transport."""
 
+from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 from kubernetes.client import ApiClient, Configuration
 
 from . import _native
 from ._errors import InvalidError
-from ._tls import MemoryFile
-from ._transport import Transport
+from ._tls import MemoryFile, system_trust
+from ._transport import Transport, basic, split_proxy
 
 
 class _Live:
@@ -20,13 +23,25 @@ class _Live:
     def __deepcopy__(self, memo: object) -> "_Live":
         return self
 
-    def file(self, name: str) -> MemoryFile | None:
+    @cached_property
+    def system_trust(self) -> MemoryFile | str | None:
+        return system_trust()
+
+    def file(self, name: str) -> MemoryFile | str | None:
         if self.target.headers():
             raise InvalidError(
                 "kubernetes.stream and other users of this configuration cannot impersonate, "
                 "and would act as the real user; resolve a target without impersonation"
             )
+        if (scheme := urlsplit(self.target.proxy() or "http:").scheme) != "http":
+            raise InvalidError(
+                "kubernetes.stream and other users of this configuration cannot reach a proxy "
+                f"by {scheme}; give the target an http proxy"
+            )
         trust, identity = self.transport.refresh().pass_.tls()
+        if name == "ssl_ca_cert" and not trust and not self.target.is_insecure():
+            # Given none, a stream would trust certifi's.
+            return self.system_trust
         text = trust if name == "ssl_ca_cert" else identity
         if text and self.files.get(name, ("",))[0] != text:
             self.files[name] = (text, MemoryFile(text))
@@ -60,6 +75,19 @@ def api_client(target: _native.Target, qps: float | None, burst: int | None) -> 
 
     configuration.verify_ssl = not target.is_insecure()
     configuration.tls_server_name = target.tls_server_name()
-    configuration.proxy, configuration.no_proxy = target.proxy(), None
+    _set_proxy(configuration, target)
     configuration.live = _Live(target, transport)
     return client
+
+
+def _set_proxy(configuration: _Configuration, target: _native.Target) -> None:
+    """Given no proxy, or no exceptions to one, a stream would take the environment's."""
+    if proxy := target.proxy():
+        address, login = split_proxy(proxy)
+        port = address.port or (80 if address.scheme == "http" else None)
+        configuration.proxy, configuration.no_proxy = address._replace(port=port).url, "no.invalid"
+        configuration.proxy_headers = {"proxy-authorization": basic(login)} if login else None
+    elif getproxies().keys() & {"http", "https"}:
+        # It heeds `no_proxy` only beside a proxy, which is then never used.
+        configuration.proxy = target.server()
+        configuration.no_proxy = f"*,{urlsplit(target.server()).hostname}"

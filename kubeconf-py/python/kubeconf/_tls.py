@@ -4,6 +4,7 @@ import os
 import ssl
 import threading
 from io import FileIO
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -41,6 +42,16 @@ class MemoryFile:
             file.close()
 
     __del__ = close
+
+
+def system_trust() -> MemoryFile | str | None:
+    """The certificates that `load_default_certs` trusts, as one file."""
+    paths = ssl.get_default_verify_paths()
+    if not (paths.capath and hasattr(os, "memfd_create")):
+        return paths.cafile
+    files = [*Path(paths.capath).glob("????????.[0-9]"), *map(Path, filter(None, [paths.cafile]))]
+    texts = [file.read_text("ascii", "ignore") for file in files if os.access(file, os.R_OK)]
+    return MemoryFile("\n".join(texts)) if texts else None
 
 
 class ServerContext(ssl.SSLContext):

@@ -1,11 +1,12 @@
 """A stand-in for urllib3's pool manager, which gives each request the credentials of its moment."""
 
 import os
+from base64 import b64encode
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin
 
 import urllib3
-from urllib3.util import parse_url
+from urllib3.util import Url, parse_url
 
 from . import _native
 from ._errors import InvalidError
@@ -18,6 +19,17 @@ class _Connections(NamedTuple):
     pass_: _native.Pass
     pool: urllib3.PoolManager
     process: int
+
+
+def split_proxy(url: str) -> tuple[Url, str]:
+    """A proxy's address, and its login."""
+    proxy = parse_url(url)
+    return proxy._replace(auth=None), unquote(proxy.auth or "")
+
+
+def basic(login: str) -> str:
+    """The authorization for a login, whose password may be missing."""
+    return "Basic " + b64encode((login if ":" in login else f"{login}:").encode()).decode()
 
 
 class Transport(urllib3.PoolManager):
@@ -86,11 +98,9 @@ class Transport(urllib3.PoolManager):
             options["server_hostname"] = self._target.tls_server_name()
         if not self._proxy:
             return urllib3.PoolManager(**options)
-        proxy = parse_url(self._proxy)
-        address, login = proxy._replace(auth=None), unquote(proxy.auth or "")
-        if proxy.scheme in ("http", "https"):
-            basic = urllib3.make_headers(proxy_basic_auth=login or None)
-            headers = {name.title(): value for name, value in basic.items()}
+        address, login = split_proxy(self._proxy)
+        if address.scheme in ("http", "https"):
+            headers = {"Proxy-Authorization": basic(login)} if login else {}
             return urllib3.ProxyManager(address.url, proxy_headers=headers, **options)
         from urllib3.contrib.socks import SOCKSProxyManager
 
