@@ -8,7 +8,8 @@ use serde::Deserialize;
 use crate::loading::check_token;
 use crate::model::{Data, Exec, ExecVariable, SecretData, User};
 use crate::pki::{Chain, PrivateKey};
-use crate::text::{is_unprintable, shown_path};
+pub(crate) use crate::values::slips::is_path;
+use crate::values::slips::masked;
 use crate::{Error, Fault, Result, Secret};
 
 /// A certificate and its key, as PEM.
@@ -57,11 +58,6 @@ pub struct Plugin {
     pub provide_cluster_info: bool,
 }
 
-/// False for nothing at all, and for a file's contents pasted where its path belongs.
-pub(crate) fn is_path(text: &str) -> bool {
-    !text.is_empty() && !text.contains(is_unprintable) && shown_path(text) == text
-}
-
 pub(crate) fn embedding(Pair { certificate, key }: Pair) -> User {
     User { client_certificate_data: certificate, client_key_data: key, ..User::default() }
 }
@@ -78,6 +74,7 @@ pub(crate) fn token(token: &Secret) -> Result<User> {
             .into());
     }
     check_token(&token)?;
+    masked(|| "the token", token.expose()).map_or(Ok(()), Err)?;
     Ok(User { token, ..User::default() })
 }
 
@@ -92,6 +89,8 @@ pub(crate) fn plugin(plugin: &Plugin, locate: impl FnOnce(&str) -> String) -> Re
     if command.is_empty() {
         faults.push(Fault::invalid("exec has no command").remedy("add `command`"));
     }
+    faults.extend(args.iter().find_map(|it| masked(|| "an argument of the plugin", it)));
+    faults.extend(env.values().find_map(|it| masked(|| "a variable of the plugin", it.expose())));
     let mut choose = |key: &str, given: &Option<String>, choices: &[&str]| {
         let choice = given.as_deref().unwrap_or(choices[0]);
         if !choices.contains(&choice) {

@@ -1,17 +1,18 @@
 //! Editing, merging and generating.
 
 use std::path::PathBuf;
-use std::{process, slice};
+use std::slice;
 
-use kubeconf_core::edit::{self, Edit, Entries, MergeOptions};
+use kubeconf_core::edit::{self, ClusterFields, Edit, Entries, MergeOptions, UserFields};
 use kubeconf_core::host::{EditOptions, Editor, Host, Ownership};
 use kubeconf_core::model::Redact;
-use kubeconf_core::{Kubeconfig, Result, generate as generating};
+use kubeconf_core::values::check_unmasked;
+use kubeconf_core::{Result, generate as generating};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::call::{Plain, call, call_plain, call_waiting, plain};
-use crate::input::{Decoded, Input, Span};
+use crate::input::{Decoded, Input, Several, Span};
 use crate::loading::Rules;
 
 /// Whether this is a dry run, and how long to wait for a lock.
@@ -33,9 +34,14 @@ impl FromPyObject<'_, '_> for Command {
         Ok(Self(match &*command {
             "use-context" => Edit::UseContext(name.extract()?),
             "set-context" => Edit::SetContext(name.extract()?, rest.extract::<Decoded<_>>()?.0),
-            "set-cluster" => Edit::SetCluster(name.extract()?, rest.extract::<Decoded<_>>()?.0),
+            "set-cluster" => {
+                let fields: ClusterFields = rest.extract::<Decoded<_>>()?.0;
+                Edit::SetCluster(name.extract()?, call(object.py(), |_| fields.find_files(false))?)
+            }
             "set-credentials" => {
-                Edit::SetCredentials(name.extract()?, rest.extract::<Decoded<_>>()?.0)
+                let fields: UserFields = rest.extract::<Decoded<_>>()?.0;
+                let fields = call(object.py(), |_| fields.find_files(false))?;
+                Edit::SetCredentials(name.extract()?, fields)
             }
             "rename-context" => Edit::RenameContext(name.extract()?, rest.extract()?),
             "delete-context" => {
@@ -49,8 +55,8 @@ impl FromPyObject<'_, '_> for Command {
 #[pyclass(module = "kubeconf._native")]
 pub struct Document {
     document: edit::Document,
-    /// The file's lock, and the process that took it.
-    editor: Option<(Editor, u32)>,
+    /// It holds the file's lock.
+    editor: Option<Editor>,
 }
 
 #[pymethods]
@@ -61,17 +67,17 @@ impl Document {
     }
 
     #[staticmethod]
-    fn open(py: Python<'_>, path: PathBuf, writing: Writing) -> PyResult<Self> {
+    fn open(py: Python<'_>, path: PathBuf, writing: Writing, repair: bool) -> PyResult<Self> {
         call_waiting(py, || {
-            let editor = Editor::open(path, options(writing))?;
-            Ok(Self { document: editor.document().clone(), editor: Some((editor, process::id())) })
+            let open = if repair { Editor::open_to_repair } else { Editor::open };
+            let editor = open(path, options(writing))?;
+            Ok(Self { document: editor.document().clone(), editor: Some(editor) })
         })
     }
 
     fn commit<'py>(&mut self, py: Python<'py>, ownership: Decoded<Ownership>) -> Plain<'py> {
-        let mut editor = self.take_editor().ok_or_else(|| {
-            PyValueError::new_err("only the process that began an edit can finish it")
-        })?;
+        let mut editor =
+            self.editor.take().ok_or_else(|| PyValueError::new_err("this edit is over"))?;
         call_plain(py, |_| {
             editor.document_mut().clone_from(&self.document);
             editor.commit_with(&ownership.0)
@@ -79,7 +85,7 @@ impl Document {
     }
 
     fn close(&mut self) {
-        self.take_editor();
+        self.editor = None;
     }
 
     fn run(&mut self, py: Python<'_>, command: Command) -> PyResult<Vec<String>> {
@@ -103,15 +109,11 @@ impl Document {
     }
 
     fn ensure_contents(&mut self, py: Python<'_>, contents: Input) -> PyResult<()> {
-        let config = call(py, |_| match &contents {
-            Input::Mapping(values) => values.kubeconfig(),
-            _ => contents.parse(Kubeconfig::parse),
-        })?;
-        call(py, |_| self.document.ensure_contents(config))
+        call(py, |_| contents.parse(|text| self.document.ensure_contents(text)))
     }
 
-    fn ensure_present(&mut self, py: Python<'_>, entries: Decoded<Entries>) -> PyResult<()> {
-        call(py, |_| self.document.ensure_present(entries.0))
+    fn ensure_present(&mut self, py: Python<'_>, entries: Input) -> PyResult<()> {
+        call(py, |_| entries.parse(|text| self.document.ensure_present(Entries::parse(text)?)))
     }
 
     fn ensure_absent(&mut self, name: &str) -> Vec<String> {
@@ -125,11 +127,19 @@ impl Document {
     fn merge<'py>(
         &mut self,
         py: Python<'py>,
-        sources: Vec<Input>,
+        sources: Several<Input>,
         options: Decoded<MergeOptions>,
     ) -> Plain<'py> {
         call_plain(py, |_| {
-            self.document.merge(&sources.iter().map(parse).collect::<Result<Vec<_>>>()?, &options.0)
+            let documents = sources.0.iter().map(|source| {
+                let document = parse(source)?;
+                // Text may come from a template. A mapping has been checked already.
+                if matches!(source, Input::Contents(_)) {
+                    check_unmasked(document.config())?;
+                }
+                Ok(document)
+            });
+            self.document.merge(&documents.collect::<Result<Vec<_>>>()?, &options.0)
         })
     }
 
@@ -148,24 +158,6 @@ impl Document {
     fn to_dict<'py>(&self, py: Python<'py>, raw: bool) -> Plain<'py> {
         let config = self.document.config();
         if raw { plain(py, config) } else { plain(py, &config.clone().redacted()) }
-    }
-}
-
-impl Document {
-    /// The child of a fork must leave its parent's lock in place.
-    fn take_editor(&mut self) -> Option<Editor> {
-        let (editor, process) = self.editor.take()?;
-        if process == process::id() {
-            return Some(editor);
-        }
-        std::mem::forget(editor);
-        None
-    }
-}
-
-impl Drop for Document {
-    fn drop(&mut self) {
-        self.close();
     }
 }
 

@@ -10,7 +10,7 @@ use kubeconf_core::naming::Names;
 use pyo3::prelude::*;
 
 use crate::call::{Plain, call, call_plain, call_waiting, plain};
-use crate::input::{Decoded, Input, named};
+use crate::input::{Decoded, Input, Several, named};
 
 #[pyclass(frozen, module = "kubeconf._native")]
 pub struct Job {
@@ -87,10 +87,10 @@ pub fn names<'py>(py: Python<'py>, role: &str, domain: &str, stem: Option<&str>)
 #[pyfunction]
 pub fn import_hiera(
     py: Python<'_>,
-    sources: Vec<Input>,
+    sources: Several<Input>,
     options: Decoded<HieraOptions>,
 ) -> Plain<'_> {
-    call_plain(py, |_| import::hiera(&named(&sources)?, &options.0).map(with_yaml))
+    call_plain(py, |_| import::hiera(&named(&sources.0)?, &options.0).map(with_yaml))
 }
 
 #[pyfunction]

@@ -7,7 +7,7 @@ use kubeconf_core::values::Values;
 use kubeconf_core::{Error, Result, duration, host};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyMapping};
+use pyo3::types::{PyBytes, PyMapping, PySequence, PyString};
 use serde::de::DeserializeOwned;
 
 use crate::call::{call, exception};
@@ -65,6 +65,21 @@ impl Input {
             Self::Contents(_) => error,
             Self::Mapping(values) => values.locate(error),
         }
+    }
+}
+
+/// A list, or one item in place of it.
+pub struct Several<T>(pub Vec<T>);
+
+impl<'py, T: FromPyObjectOwned<'py>> FromPyObject<'_, 'py> for Several<T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let is_text = object.is_instance_of::<PyString>() || object.is_instance_of::<PyBytes>();
+        if object.is_instance_of::<PySequence>() && !is_text {
+            return object.extract().map(Self);
+        }
+        object.extract::<T>().map(|item| Self(vec![item])).map_err(Into::into)
     }
 }
 

@@ -4,6 +4,7 @@ mod call;
 mod editing;
 mod fleet;
 mod input;
+mod lint;
 mod loading;
 mod pki;
 mod target;
@@ -15,7 +16,9 @@ mod _native {
     #[pymodule_export]
     use crate::fleet::{Job, import_hiera, import_pillar, kube_env, names, written_kubeconfigs};
     #[pymodule_export]
-    use crate::loading::{Loaded, lint, resolve_provider};
+    use crate::lint::lint;
+    #[pymodule_export]
+    use crate::loading::{Loaded, resolve_provider};
     #[pymodule_export]
     use crate::pki::{
         Authority, bundle, certificates, is_issued_by, key_matches, private_key, request, sign,

@@ -1,26 +1,26 @@
-//! Loading, overrides and lint.
+//! Loading and overrides.
 
 use std::path::PathBuf;
 
-use kubeconf_core::host::Host;
 use kubeconf_core::loading::{self, PluginPolicy, ProviderBlock, View};
-use kubeconf_core::{LoadingRules, Overrides};
-use pyo3::exceptions::PyTypeError;
+use kubeconf_core::values::Values;
+use kubeconf_core::{LoadingRules, Overrides, Result};
+use pyo3::exceptions::{PyTypeError, PyUnicodeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use crate::call::{Plain, call, call_plain, exception};
-use crate::input::{Input, Span, file_name};
+use crate::input::{Input, Several, Span, file_name};
 use crate::target::Target;
 
-/// None, a list of paths, or one [`Input`].
-pub struct Rules(pub LoadingRules);
+/// None, a list of paths, or one [`Input`]; with the mapping, if it was one.
+pub struct Rules(pub LoadingRules, Option<Values>);
 
 impl FromPyObject<'_, '_> for Rules {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        Ok(Self(if object.is_none() {
+        let rules = if object.is_none() {
             LoadingRules::Default
         } else if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
             let files: Vec<PathBuf> = object.extract()?;
@@ -29,20 +29,23 @@ impl FromPyObject<'_, '_> for Rules {
             match object.extract()? {
                 Input::File(file) => LoadingRules::File(file),
                 Input::Contents(bytes) => LoadingRules::text(bytes),
-                Input::Mapping(values) => LoadingRules::text(values.text()),
+                Input::Mapping(values) => {
+                    return Ok(Self(LoadingRules::text(values.text()), Some(values)));
+                }
             }
-        }))
+        };
+        Ok(Self(rules, None))
     }
 }
 
 #[pyclass(frozen, module = "kubeconf._native")]
-pub struct Loaded(loading::Loaded);
+pub struct Loaded(loading::Loaded, Option<Values>);
 
 #[pymethods]
 impl Loaded {
     #[new]
     fn new(py: Python<'_>, rules: Rules) -> PyResult<Self> {
-        call(py, |_| rules.0.load()).map(Self)
+        call(py, |_| Ok(Self(located(rules.0.load(), &rules.1)?, rules.1)))
     }
 
     fn files(&self) -> &[PathBuf] {
@@ -51,7 +54,7 @@ impl Loaded {
 
     fn resolve(&self, py: Python<'_>, overrides: &Bound<'_, PyDict>) -> PyResult<Target> {
         let overrides = read_overrides(overrides)?;
-        call(py, |_| self.0.resolve(&overrides)).map(Target::from)
+        call(py, |_| located(self.0.resolve(&overrides), &self.1)).map(Target::from)
     }
 
     fn current_context(&self) -> Option<&str> {
@@ -63,12 +66,17 @@ impl Loaded {
     }
 
     fn to_dict<'py>(&self, py: Python<'py>, view: ViewOptions) -> Plain<'py> {
-        call_plain(py, |_| self.0.view(&view_of(view)))
+        call_plain(py, |_| located(self.0.view(&view_of(view)), &self.1))
     }
 
     fn to_yaml(&self, py: Python<'_>, view: ViewOptions) -> PyResult<String> {
-        call(py, |_| Ok(self.0.view(&view_of(view))?.to_yaml()))
+        call(py, |_| Ok(located(self.0.view(&view_of(view)), &self.1)?.to_yaml()))
     }
+}
+
+/// A mapping has no lines, so its faults name their keys.
+fn located<T>(outcome: Result<T>, mapping: &Option<Values>) -> Result<T> {
+    outcome.map_err(|error| mapping.iter().fold(error, |error, values| values.locate(error)))
 }
 
 type ViewOptions = (bool, bool, bool, Option<String>);
@@ -87,28 +95,15 @@ pub fn resolve_provider(block: Input, overrides: &Bound<'_, PyDict>) -> PyResult
     .map(Target::from)
 }
 
-#[pyfunction]
-pub fn lint(
-    py: Python<'_>,
-    rules: Rules,
-    ignore: Vec<String>,
-    expires_within: Option<Span>,
-) -> Plain<'_> {
-    use kubeconf_core::lint::{Options, check};
-    call_plain(py, |_| {
-        let ignore = ignore.iter().map(|code| code.parse()).collect::<Result<_, _>>()?;
-        let options = Options { ignore, expires_within: expires_within.map(|span| span.0) };
-        let report = check(&rules.0, &Host, &options);
-        let lines: Vec<_> = report.findings.iter().map(ToString::to_string).collect();
-        Ok((report, lines))
-    })
-}
-
 fn read_overrides(keywords: &Bound<'_, PyDict>) -> PyResult<Overrides> {
     let mut overrides = Overrides::new();
     for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
         let name: String = name.extract()?;
         set_override(&mut overrides, &name, &value).map_err(|error| {
+            // This one holds the text, which may be a token.
+            if error.is_instance_of::<PyUnicodeError>(value.py()) {
+                return PyValueError::new_err(format!("argument '{name}' is not Unicode text"));
+            }
             if !error.is_instance_of::<PyTypeError>(value.py()) {
                 return error;
             }
@@ -154,7 +149,7 @@ fn set_override(overrides: &mut Overrides, name: &str, value: &Bound<'_, PyAny>)
             overrides.plugin_policy = Some(match value.extract() {
                 Ok(true) => PluginPolicy::AllowAll,
                 Ok(false) => PluginPolicy::DenyAll,
-                Err(_) => PluginPolicy::Allowlist(value.extract()?),
+                Err(_) => PluginPolicy::Allowlist(value.extract::<Several<_>>()?.0),
             })
         }
         _ => return Err(PyTypeError::new_err("there is no such override; see kubeconf.Overrides")),

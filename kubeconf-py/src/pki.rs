@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::call::{Plain, call, call_plain};
-use crate::input::{Input, Span, named};
+use crate::input::{Input, Several, Span, named};
 
 /// The user, the groups, the key and the lifetime of a certificate to be.
 type Order = (String, Vec<String>, Input, Span);
@@ -161,6 +161,6 @@ pub fn key_matches(py: Python<'_>, certificate: &[u8], key: Input) -> PyResult<O
 }
 
 #[pyfunction]
-pub fn bundle(py: Python<'_>, sources: Vec<Input>) -> PyResult<Vec<u8>> {
-    call(py, |_| pki::bundle(named(&sources)?, Timestamp::now()).map(Into::into))
+pub fn bundle(py: Python<'_>, sources: Several<Input>) -> PyResult<Vec<u8>> {
+    call(py, |_| pki::bundle(named(&sources.0)?, Timestamp::now()).map(Into::into))
 }

@@ -138,3 +138,11 @@ def test_an_unusable_login_is_refused(kubeconf, flags, message):
     error = kubeconf("generate", "east.example.org", *flags, code=1).stderr
     assert message in error
     assert "hunter2" not in error
+
+
+def test_a_missing_kubelogin_is_named(kubeconf, kubectl):
+    oidc = ["--oidc-issuer-url=https://id.test", "--oidc-client-id=a"]
+    kubeconf("generate", "a.test", *oidc, "--into=config")
+    env = {"PATH": kubectl.path.parent}
+    done = kubeconf("resolve", "--run-plugin", "--kubeconfig=config", env=env, code=1)
+    assert "kubectl krew install oidc-login" in done.stderr

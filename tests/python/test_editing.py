@@ -1,5 +1,7 @@
+import json
 import os
 import pwd
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import kubeconf
@@ -118,7 +120,11 @@ def test_a_generated_kubeconfig_is_accepted_and_kept_until_it_is_due(apiserver, 
 
 
 def test_entries_are_made_present_and_absent(path):
-    entries = {"cluster": {"server": "https://b.test"}, "user": {"token": 1234}, "current": True}
+    entries = {
+        "cluster": {"server": "https://b.test"},
+        "user": {"token": "1234\n"},
+        "current": True,
+    }
     with kubeconf.edit(path) as document:
         document.ensure_present("b", **entries)
         document.set_context("b", namespace="web")
@@ -146,11 +152,120 @@ def test_text_in_a_mapping_stays_as_it_is():
         ({"token": "**********"}, "user.token is a masked pillar value"),
         ({"client-key-data": b"**********"}, "masked"),
         ({"tokn": "x"}, 'user: the key "tokn" is unknown; did you mean "token"'),
+        ({"token": "Sensitive [value redacted]"}, "Puppet's mask"),
+        ({"token": None}, "user.token: token is empty"),
+        ({"client-key-data": ""}, "client-key-data is empty"),
+        ({"token": "a\nb"}, "line break"),
+        ({"token": 10**30}, "user.token is not text; put it in quotes"),
+        ({"username": "a", "password": 7123}, "put it in quotes"),
+        ({"client-key": "-----BEGIN hunter2"}, "client-key is not a path"),
+        ({"token": "REDACTED"}, "placeholder"),
     ],
 )
 def test_bad_entries_are_refused(user, message):
     with pytest.raises(kubeconf.Error, match=message):
         kubeconf.Document().ensure_present("a", user=user)
+    with pytest.raises(kubeconf.Error, match=message.split(":")[-1]):
+        kubeconf.Document().ensure_contents({"users": [{"name": "a", "user": user}]})
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (b"", "no cluster, user or context"),
+        ({}, "no cluster, user or context"),
+        (b"cluster: [{name: a}]", 'did you mean "clusters"'),
+        (b"users:\n- name: a\n  user:\n", "line 3: user is empty"),
+        (b"users: [{name: a, user: {token: '**********'}}]", "masked"),
+    ],
+)
+def test_contents_that_would_erase_credentials_are_refused(contents, message):
+    document = kubeconf.Document(TEXT.encode())
+    with pytest.raises(kubeconf.Error, match=message):
+        document.ensure_contents(contents)
+    assert document.to_bytes().decode() == TEXT
+
+
+@pytest.mark.parametrize("mask", ["**********", "Sensitive [value redacted]"])
+def test_a_mask_in_text_is_refused(inventory, mask):
+    with pytest.raises(kubeconf.InvalidError, match="mask"):
+        kubeconf.merge(f"users: [{{name: a, user: {{token: '{mask}'}}}}]".encode())
+    for login in [{"token": mask}, {"exec": {"command": "a", "env": {"A": mask}}}]:
+        inventory["services"]["main"]["shop"]["usernames"] = [{"name": "a", **login}]
+        with pytest.raises(kubeconf.InvalidError, match="mask"):
+            kubeconf.plan(json.dumps(inventory, default=str).encode())
+
+
+def test_contents_are_never_taken_for_a_path(tmp_path):
+    document, key = kubeconf.Document(), Authority(tmp_path).key.read_text()
+    for change in [
+        lambda: document.set_credentials("a", client_key=key),
+        lambda: document.set_cluster("a", certificate_authority=key),
+        lambda: document.generate("a.test", ca_cert="ca.crt", ca_key=key.encode()),
+    ]:
+        with pytest.raises(kubeconf.InvalidError, match="is not a path") as raised:
+            change()
+        assert "BEGIN" not in repr(raised.value)
+    assert document.to_bytes() == b""
+
+
+def test_a_token_loses_its_final_line_break_and_has_no_other():
+    document = kubeconf.Document()
+    document.set_credentials("a", token="hunter2\n")
+    assert document.to_dict(raw=True)["users"][0]["user"] == {"token": "hunter2"}
+    with pytest.raises(kubeconf.InvalidError, match="line break"):
+        document.set_credentials("a", token="a\nb")
+
+
+def test_text_that_is_not_unicode_is_refused_without_its_secrets(path):
+    for call in [
+        lambda: kubeconf.generate("a.test", token="hunter2", namespace="\udcff"),
+        lambda: kubeconf.load(path).resolve(token="hunter2\udcff"),
+    ]:
+        with pytest.raises((kubeconf.Error, ValueError), match="not Unicode") as raised:
+            call()
+        assert "hunter2" not in repr([raised.value, raised.value.__context__])
+
+
+def test_arguments_in_their_other_forms(path, tmp_path):
+    ca = Authority(tmp_path)
+    assert kubeconf.generate("a.test", ca_cert=ca.cert, ca_key=ca.key, lifetime=3600.0).to_bytes()
+    assert kubeconf.merge(str(path)).to_bytes() == kubeconf.merge([path]).to_bytes()
+    path.chmod(0o644)
+    codes = [
+        {it.code for it in kubeconf.lint(path, ignore=it).findings} for it in ([], "exposed-secret")
+    ]
+    assert codes[0] - codes[1] == {"exposed-secret"}
+    with pytest.raises(TypeError, match="no `into`"):
+        kubeconf.Document().generate("a.test", token="t", into=path)
+    with pytest.raises(kubeconf.ParseError, match="^users must be a list"):
+        kubeconf.load({"users": 3})
+
+
+def test_only_an_edit_that_writes_leaves_a_new_folder(tmp_path):
+    path = tmp_path / "a/b/config"
+    with kubeconf.edit(path) as document:
+        document.ensure_absent("a")
+    assert not (tmp_path / "a").exists()
+
+    def edit(number):
+        with kubeconf.edit(path) as document:
+            if number > 150:
+                document.set_context(str(number))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(edit, range(161)))
+    assert len(kubeconf.load(path).contexts()) == 10
+
+
+def test_everyone_may_read_a_file_only_if_it_has_no_secret(path):
+    path.chmod(0o600)
+    with pytest.raises(kubeconf.InvalidError, match="world-r"), kubeconf.edit(path, mode="0644"):
+        pass
+    assert path.stat().st_mode & 0o777 == 0o600
+    with kubeconf.edit(path, mode="0644") as document:
+        document.ensure_present("a", user={"tokenFile": "token"})
+    assert path.stat().st_mode & 0o777 == 0o644
 
 
 def test_the_mode_is_set_even_if_it_is_read_only(path):
@@ -164,7 +279,7 @@ def test_the_mode_is_set_even_if_it_is_read_only(path):
 def test_ownership_is_not_given_through_a_symlink(path):
     path.chmod(0o600)
     (link := path.with_name("link")).symlink_to(path)
-    with pytest.raises(kubeconf.FileError, match="symlink"), kubeconf.edit(link, mode="0644"):
+    with pytest.raises(kubeconf.FileError, match="symlink"), kubeconf.edit(link, mode="0640"):
         pass
     assert path.stat().st_mode & 0o777 == 0o600
 
@@ -176,3 +291,22 @@ def test_the_owner_is_set(path):
     assert (path.stat().st_uid, path.stat().st_gid) == (pwd.getpwnam("nobody").pw_uid, 12345)
     with pytest.raises(kubeconf.InvalidError), kubeconf.edit(path, owner="no-such-user"):
         pass
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give files away")
+@pytest.mark.parametrize("name", ["config", "new", "folder/new"])
+def test_ownership_is_not_given_through_another_accounts_link_to_a_folder(path, tmp_path, name):
+    def give(folder):
+        with kubeconf.edit(tmp_path / folder / name, owner="nobody") as document:
+            document.set_context("mine")
+
+    (tmp_path / "theirs").symlink_to(path.parent)
+    os.lchown(tmp_path / "theirs", 12345, -1)
+    (tmp_path / "indirect").symlink_to("theirs")
+    for folder in ["theirs", "indirect"]:
+        with pytest.raises(kubeconf.FileError, match="theirs is another account's symlink"):
+            give(folder)
+    assert (os.listdir(path.parent), path.read_text(), path.owner()) == (["config"], TEXT, "root")
+    os.lchown(tmp_path / "theirs", 0, -1)
+    give("indirect")
+    assert (path.parent / name).owner() == "nobody"

@@ -97,7 +97,7 @@ def test_ctrl_c_stops_a_remote_signer(python, call, tmp_path):
 def test_ctrl_c_inside_an_edit_leaves_no_lock(python, tmp_path):
     code = "with kubeconf.edit('kube/c') as it: it.set_context('a'); __import__('time').sleep(600)"
     interrupt(python, code, (tmp_path / "kube/c.lock").is_symlink)
-    assert os.listdir(tmp_path / "kube") == []
+    assert not (tmp_path / "kube").exists()
 
 
 @pytest.mark.parametrize(
@@ -149,6 +149,21 @@ def test_everything_works_on_both_sides_of_a_fork(python, apiserver):
             if not child:
                 sys.exit()
             assert os.wait()[1] == 0 and os.path.islink("config.lock")
+    """)
+
+
+def test_the_child_of_a_fork_cannot_finish_an_edit(python):
+    python.run("""
+        import os
+        try:
+            with kubeconf.edit("new/config") as document:
+                document.set_context("a")
+                if os.fork():
+                    assert os.wait()[1] == 7 << 8 and not os.path.exists("new/config")
+                    assert os.path.islink("new/config.lock")
+        except kubeconf.LockedError:
+            os._exit(7)
+        assert os.listdir("new") == ["config"]
     """)
 
 

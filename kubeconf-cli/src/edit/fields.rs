@@ -3,12 +3,23 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use clap::builder::BoolishValueParser;
-use clap::{ArgAction, Args};
+use clap::{Arg, ArgAction, Args};
 use kubeconf_core::edit::{ClusterFields, UserFields};
-use kubeconf_core::host::{self, Host};
-use kubeconf_core::loading::Environment;
+use kubeconf_core::host;
 use kubeconf_core::{ErrorKind, Fault, Result, Secret};
+
+use crate::usage::Switch;
+
+/// `#[arg(optional_switch = ())]` is a [`Switch`] whose absence leaves a field alone.
+trait OptionalSwitch {
+    fn optional_switch(self, _: ()) -> Self;
+}
+
+impl OptionalSwitch for Arg {
+    fn optional_switch(self, (): ()) -> Self {
+        self.switch(()).action(ArgAction::Set).default_missing_value("true")
+    }
+}
 
 #[derive(Args)]
 pub struct ClusterFlags {
@@ -22,10 +33,10 @@ pub struct ClusterFlags {
     #[arg(long, value_name = "FILE")]
     certificate_authority: Option<String>,
     /// Copy the CA certificates into the kubeconfig
-    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    embed_certs: Option<bool>,
+    #[arg(long, switch = ())]
+    embed_certs: bool,
     /// Accept any server certificate; it clears the CA
-    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, optional_switch = ())]
     insecure_skip_tls_verify: Option<bool>,
     /// An http, https or socks5 proxy
     #[arg(long, value_name = "URL")]
@@ -41,8 +52,8 @@ pub struct UserFlags {
     #[arg(long, value_name = "FILE")]
     client_key: Option<String>,
     /// Copy the certificate and key into the kubeconfig
-    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    embed_certs: Option<bool>,
+    #[arg(long, switch = ())]
+    embed_certs: bool,
     /// A bearer token; it clears the username and password
     #[arg(long, allow_hyphen_values = true)]
     token: Option<String>,
@@ -86,39 +97,30 @@ pub struct UserFlags {
     #[arg(long, value_name = "MODE")]
     exec_interactive_mode: Option<String>,
     /// Tell the plugin about the cluster
-    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new(), action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, optional_switch = ())]
     exec_provide_cluster_info: Option<bool>,
 }
 
 impl ClusterFlags {
     pub fn read(self) -> Result<ClusterFields> {
-        let embed =
-            embeds(self.embed_certs, &[&self.certificate_authority], "--certificate-authority")?;
-        let (certificate_authority, certificate_authority_data) =
-            file(self.certificate_authority, embed)?;
-        Ok(ClusterFields {
+        ClusterFields {
             server: self.server,
             tls_server_name: self.tls_server_name,
             insecure_skip_tls_verify: self.insecure_skip_tls_verify,
-            certificate_authority,
-            certificate_authority_data,
+            certificate_authority: self.certificate_authority,
+            certificate_authority_data: None,
             proxy_url: self.proxy_url,
-        })
+        }
+        .find_files(self.embed_certs)
     }
 }
 
 impl UserFlags {
     pub fn read(self) -> Result<UserFields> {
-        let files = [&self.client_certificate, &self.client_key];
-        let embed = embeds(self.embed_certs, &files, "--client-certificate or --client-key")?;
-        let (client_certificate, client_certificate_data) = file(self.client_certificate, embed)?;
-        let (client_key, client_key_data) = file(self.client_key, embed)?;
         let settings = split_at_commas("--auth-provider-arg", &self.auth_provider_arg)?;
-        Ok(UserFields {
-            client_certificate,
-            client_certificate_data,
-            client_key,
-            client_key_data,
+        UserFields {
+            client_certificate: self.client_certificate,
+            client_key: self.client_key,
             token: secret(self.token, self.token_from)?,
             username: self.username,
             password: secret(self.password, self.password_from)?,
@@ -135,28 +137,10 @@ impl UserFlags {
             exec_env: pairs("--exec-env", &self.exec_env, &self.exec_env_from)?,
             exec_interactive_mode: self.exec_interactive_mode,
             exec_provide_cluster_info: self.exec_provide_cluster_info,
-        })
+            ..UserFields::default()
+        }
+        .find_files(self.embed_certs)
     }
-}
-
-fn embeds(flag: Option<bool>, files: &[&Option<String>], flags: &str) -> Result<bool, Fault> {
-    if flag == Some(true) && files.iter().copied().flatten().all(String::is_empty) {
-        let fault = Fault::new(ErrorKind::Invalid, "--embed-certs has nothing to embed");
-        return Err(fault.remedy(format!("give {flags}")));
-    }
-    Ok(flag == Some(true))
-}
-
-/// The path as seen from the working directory, or else the file's contents.
-fn file<T: From<Vec<u8>>>(
-    path: Option<String>,
-    embed: bool,
-) -> Result<(Option<String>, Option<T>)> {
-    Ok(match path {
-        Some(path) if path.is_empty() => (Some(path), embed.then(|| Vec::new().into())),
-        Some(path) if embed => (None, Some(host::read_to_embed(Path::new(&path))?.into())),
-        path => (path.map(|path| Host.absolute(path.as_ref()).to_string_lossy().into()), None),
-    })
 }
 
 fn secret(value: Option<String>, file: Option<PathBuf>) -> Result<Option<Secret>> {

@@ -1,13 +1,32 @@
 //! Changes that say how a document should be, for configuration management. Each can be repeated.
 
 use serde::Deserialize;
-use serde_json::json;
 
 use super::Document;
 use super::section::Section;
-use crate::loading::validate;
-use crate::model::{Cluster, Context, User};
-use crate::{Error, Fault, Kubeconfig, Result, values};
+use crate::loading::{check_token, validate};
+use crate::model::{Cluster, Context, Origin, User};
+use crate::values::check_unmasked;
+use crate::values::slips::{chomped, misplaced};
+use crate::yaml::{Dialect, Node, Tree};
+use crate::{Error, Fault, Kubeconfig, Result, text};
+
+/// Keys that a failed lookup in a template leaves empty, and whose loss locks the user out.
+const VITAL: [&str; 13] = [
+    "server",
+    "certificate-authority",
+    "certificate-authority-data",
+    "client-certificate",
+    "client-certificate-data",
+    "client-key",
+    "client-key-data",
+    "token",
+    "tokenFile",
+    "username",
+    "password",
+    "auth-provider",
+    "exec",
+];
 
 /// The entries of one name, under their kubeconfig keys. Relative paths start at the document.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -26,12 +45,38 @@ pub struct Entries {
     pub current: bool,
 }
 
+impl Entries {
+    /// Reads YAML or JSON. An unknown key is an error, and so is a credential without a value.
+    pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self> {
+        let text = text::decode(bytes.as_ref())?;
+        let tree = Tree::parse(&text, Dialect::Settings)?;
+        let entries = tree.root().decode()?.strict()?;
+        let bodies = ["cluster", "user"].into_iter().filter_map(|kind| tree.root().get(kind));
+        Error::check(bodies.flat_map(|body| empty_keys(body, &VITAL)).collect()).map(|()| entries)
+    }
+}
+
 impl Document {
-    /// Makes the document say what `config` says, and nothing else. Comments stay.
+    /// Makes the document say what the kubeconfig `contents` says, and nothing else. Comments stay.
     ///
-    /// A value that Salt has masked is an error.
-    pub fn ensure_contents(&mut self, config: Kubeconfig) -> Result<()> {
-        values::check_unmasked(&json!(config))?;
+    /// It is read as by [`Entries::parse`], and must have an entry.
+    pub fn ensure_contents(&mut self, contents: impl AsRef<[u8]>) -> Result<()> {
+        let text = text::decode(contents.as_ref())?;
+        let tree = Tree::parse(&text, Dialect::Settings)?;
+        let mut config = Kubeconfig::from_tree(&tree)?.strict()?;
+        if config.clusters.is_empty() && config.users.is_empty() && config.contexts.is_empty() {
+            let fault = Fault::invalid("the contents have no cluster, user or context");
+            return Err(fault.remedy("check where they come from").into());
+        }
+        let lists = ["clusters", "users"].into_iter().filter_map(|list| tree.root().get(list));
+        let empty = lists.flat_map(Node::items).flat_map(|item| {
+            let bodies = ["cluster", "user"].into_iter().filter_map(move |kind| item.get(kind));
+            let inside = bodies.flat_map(|body| empty_keys(body, &VITAL));
+            empty_keys(item, &["cluster", "user"]).chain(inside)
+        });
+        Error::check(empty.collect())?;
+        check_unmasked(&config)?;
+        make_usable(config.clusters.values(), config.users.values_mut())?;
         self.config = Kubeconfig { origin: self.config.origin.clone(), ..config };
         Ok(())
     }
@@ -40,25 +85,23 @@ impl Document {
     ///
     /// ```
     /// use kubeconf_core::edit::{Document, Entries};
-    /// use kubeconf_core::values::Values;
     ///
     /// let entries = r#"{"name": "ci", "cluster": {"server": "https://a.test"}, "user": {}}"#;
     /// let mut document = Document::parse("")?;
-    /// document.ensure_present(Values::from_json(entries)?.decode::<Entries>()?)?;
+    /// document.ensure_present(Entries::parse(entries)?)?;
     /// assert_eq!(document.config().contexts["ci"].user, "ci");
     /// document.ensure_absent("ci");
     /// assert!(!document.is_changed());
     /// # Ok::<(), kubeconf_core::Error>(())
     /// ```
     pub fn ensure_present(&mut self, entries: Entries) -> Result<()> {
-        let Entries { name, cluster, user, mut context, current } = entries;
+        let Entries { name, cluster, mut user, mut context, current } = entries;
         if name.is_empty() || (cluster.is_none() && user.is_none() && context.is_none()) {
             let fault = Fault::invalid("there is no entry to write");
             return Err(fault.remedy("give a name, and a cluster, user or context").into());
         }
-        let faults = cluster.iter().flat_map(validate::cluster);
-        let faults = faults.chain(user.iter().flat_map(validate::user));
-        Error::check(faults.map(|(_, fault)| fault).collect())?;
+        check_unmasked(&serde_json::json!({"cluster": cluster, "user": user, "context": context}))?;
+        make_usable(cluster.iter(), user.iter_mut())?;
         let (has_cluster, has_user) = (cluster.is_some(), user.is_some());
         if has_cluster && has_user {
             // The namespace that someone chose in it is not ours to undo.
@@ -105,4 +148,46 @@ impl Document {
         }
         self.move_entry::<T>(name, None).and(None)
     }
+}
+
+/// A fault for each of `keys` that `mapping` has without a value.
+fn empty_keys(mapping: Node<'_>, keys: &'static [&str]) -> impl Iterator<Item = Fault> {
+    mapping.entries().filter_map(|(key, value)| {
+        let name = key.text().filter(|name| keys.contains(name))?;
+        let is_empty = value.is_null() || value.text().is_some_and(|text| text.trim().is_empty());
+        is_empty.then(|| {
+            Fault::invalid(format!("{name} is empty"))
+                .at(key.line())
+                .remedy("check where it comes from, or leave the key out")
+        })
+    })
+}
+
+/// Drops the line break after a secret, and fails for entries that no client could use.
+fn make_usable<'a>(
+    clusters: impl Iterator<Item = &'a Cluster>,
+    users: impl Iterator<Item = &'a mut User>,
+) -> Result<()> {
+    let mut faults = Vec::new();
+    let mut note = |origin: &Origin, found: [validate::KeyedFaults; 2], paths: &[(_, &String)]| {
+        let paths = paths.iter().filter_map(|&(key, path)| Some((key, misplaced(key, path)?)));
+        let found = found.into_iter().flatten().chain(paths);
+        faults.extend(found.map(|(key, fault)| fault.at(origin.location_of(key))));
+    };
+    for cluster in clusters {
+        let found = [validate::cluster(cluster), validate::cluster_over_tls(cluster)];
+        note(&cluster.origin, found, &[("certificate-authority", &cluster.certificate_authority)]);
+    }
+    for user in users {
+        (user.token, user.password) = (chomped(&user.token), chomped(&user.password));
+        let mut found = [validate::user(user), validate::user_over_tls(user)];
+        found[0].extend(check_token(&user.token).err().map(|fault| ("token", fault)));
+        let paths = [
+            ("client-certificate", &user.client_certificate),
+            ("client-key", &user.client_key),
+            ("tokenFile", &user.token_file),
+        ];
+        note(&user.origin, found, &paths);
+    }
+    Error::check(faults)
 }

@@ -9,9 +9,11 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::section::{keep_a_path, shorten};
+use crate::loading::check_token;
 use crate::model::{
     AuthProvider, Cluster, Context, Data, Exec, ExecVariable, Origin, SecretData, User,
 };
+use crate::values::slips::{chomped, misplaced};
 use crate::{Fault, Result, Secret};
 
 /// The flags of `set-context`. `None` leaves a field alone, and an empty value clears it.
@@ -116,7 +118,8 @@ impl Fields<Cluster> for ClusterFields {
             cluster.certificate_authority_data = Data::default();
         }
         let file = (&mut cluster.certificate_authority, &mut cluster.certificate_authority_data);
-        set_file(file, (&self.certificate_authority, &self.certificate_authority_data), origin)
+        let new = (&self.certificate_authority, &self.certificate_authority_data);
+        set_file("certificate-authority", file, new, origin)
     }
 }
 
@@ -128,13 +131,16 @@ impl Fields<User> for UserFields {
             (false, true) => user.token = Secret::default(),
             (false, false) => {}
         }
-        set(&mut user.token, &self.token);
+        let token = self.token.as_ref().map(chomped);
+        token.iter().try_for_each(check_token)?;
+        set(&mut user.token, &token);
         set(&mut user.username, &self.username);
-        set(&mut user.password, &self.password);
+        set(&mut user.password, &self.password.as_ref().map(chomped));
         let certificate = (&mut user.client_certificate, &mut user.client_certificate_data);
-        set_file(certificate, (&self.client_certificate, &self.client_certificate_data), origin)?;
+        let new = (&self.client_certificate, &self.client_certificate_data);
+        set_file("client-certificate", certificate, new, origin)?;
         let key = (&mut user.client_key, &mut user.client_key_data);
-        set_file(key, (&self.client_key, &self.client_key_data), origin)?;
+        set_file("client-key", key, (&self.client_key, &self.client_key_data), origin)?;
         self.set_provider(user);
         self.set_plugin(user, origin)
     }
@@ -198,10 +204,12 @@ fn is_given<T: Default + PartialEq>(value: &Option<T>) -> bool {
 
 /// A file is named or embedded, never both.
 fn set_file<T: Clone + Default + PartialEq>(
+    key: &str,
     (path, data): (&mut String, &mut T),
     (new_path, new_data): (&Option<String>, &Option<T>),
     origin: &Origin,
 ) -> Result<()> {
+    misplaced(key, new_path.as_deref().unwrap_or_default()).map_or(Ok(()), Err)?;
     match (is_given(new_path), is_given(new_data)) {
         (true, true) => return Err(both("a file's path", "its data").into()),
         (true, false) => *data = T::default(),

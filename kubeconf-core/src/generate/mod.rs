@@ -80,6 +80,8 @@ impl Options {
     fn check_paths(&self) -> Result<(), Fault> {
         let paths = [
             ("certificate_authority", &self.certificate_authority),
+            ("ca_cert", &self.ca_cert),
+            ("ca_key", &self.ca_key),
             ("client_certificate", &self.client_certificate),
             ("client_key", &self.client_key),
             ("token_file", &self.token_file),

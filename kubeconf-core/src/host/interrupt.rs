@@ -14,6 +14,18 @@ thread_local! {
 /// Runs `work` on a thread of its own, and meanwhile asks `cancelled` on the caller's.
 ///
 /// Once that says yes, the flag that `work` is given is set, and any wait for a lock in it fails.
+///
+/// ```
+/// use kubeconf_core::ErrorKind;
+/// use kubeconf_core::host::{self, Editor};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("config");
+/// let _holder = Editor::open(&path, Default::default())?;
+/// let second = host::interruptible(|| true, |_| host::edit(&path, |_| Ok(())));
+/// assert_eq!(second.unwrap_err().kind(), ErrorKind::Locked);
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
 pub fn interruptible<T: Send>(
     cancelled: impl FnMut() -> bool,
     work: impl FnOnce(&AtomicBool) -> Result<T> + Send,

@@ -14,6 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::Host;
 use super::read::read_bounded;
 use crate::loading::{Plugin, PluginPolicy, Reply, Target};
+use crate::model::redact;
 use crate::{Fault, Result};
 
 /// How soon a plugin is stopped once its answer is no longer wanted.
@@ -61,7 +62,14 @@ pub(super) fn run(plugin: &Plugin, target: &Target, cancelled: &dyn Fn() -> bool
     let (status, output) = output?;
     if !status.success() {
         let fault = plugin.fault(format_args!("failed ({status})"));
-        return Err(fault.remedy("see its own messages, or run it by hand").into());
+        // kubectl is found even where the plugin of its own that it is to run is missing.
+        let remedy = match redact::text(&plugin.exec.install_hint).trim() {
+            hint if !hint.is_empty() && plugin.program().ends_with("kubectl") => {
+                format!("see its own messages. If it does not know the command: {hint}")
+            }
+            _ => "see its own messages, or run it by hand".into(),
+        };
+        return Err(fault.remedy(remedy).into());
     }
     Ok(plugin.parse_reply(&output)?)
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use rustix::fs::{Access, AtFlags, CWD, accessat};
 
-use crate::{ErrorKind, Fault, Result, limits};
+use crate::model::redact;
+use crate::{ErrorKind, Fault, Result, Secret, limits, text};
 
 /// Reads a file or pipe, up to [`limits::INPUT_BYTES`].
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -22,6 +23,30 @@ pub fn read_argument(path: &Path) -> Result<Vec<u8>> {
     } else {
         read(path)
     }
+}
+
+/// A token or password from a file, or from standard input for `-`, without its final line break.
+pub fn read_secret(path: &Path) -> Result<Secret> {
+    let bytes = read_argument(path)?;
+    let text = text::decode(&bytes).map_err(|error| error.in_file(path))?;
+    match text.trim_end_matches(['\r', '\n']) {
+        secret if secret.trim().is_empty() => Err(Fault::invalid("the secret is empty")
+            .at(path)
+            .remedy("check the command or file that should give it")
+            .into()),
+        secret => Ok(secret.into()),
+    }
+}
+
+/// A certificate or key from a file, or from standard input for `-`.
+pub fn read_to_embed(path: &Path) -> Result<Vec<u8>> {
+    if redact::path(&path.to_string_lossy()) != path {
+        let fault = Fault::invalid("a certificate or key was given where its path belongs");
+        return Err(fault
+            .remedy("save it in a file, or give - and send it to standard input")
+            .into());
+    }
+    read_argument(path)
 }
 
 /// Fails if [`read`] would, without opening the file, which could be a pipe with one writer.

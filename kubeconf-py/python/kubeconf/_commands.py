@@ -108,4 +108,4 @@ def _fields(**fields: Any) -> dict[str, Any]:
 def _file(key: str, pem: Pem | None) -> dict[str, str | None]:
     if isinstance(pem, bytes):
         return {f"{key}_data": b2a_base64(pem, newline=False).decode()}
-    return {key: os.path.abspath(pem) if pem else None if pem is None else ""}
+    return {key: None if pem is None else os.fspath(pem)}

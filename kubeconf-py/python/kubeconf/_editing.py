@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native
 from ._commands import Commands
 from ._results import Outcome
-from ._types import Duration, GenerateOptions, Source, StrPath
+from ._types import Duration, GenerateOptions, Source, Sources, StrPath
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -52,7 +52,7 @@ class Document(Commands[None]):
         self._open.delete_user(name)
 
     def merge(
-        self, sources: Sequence[Source], *, overwrite: bool = False, domain: str | None = None
+        self, sources: Sources, *, overwrite: bool = False, domain: str | None = None
     ) -> None:
         """Adds every entry of `sources`. One whose name is taken is renamed, unless `overwrite`."""
         merged = self._open.merge(sources, {"overwrite": overwrite, "domain": domain})
@@ -61,10 +61,17 @@ class Document(Commands[None]):
 
     def generate(self, domain: str, **options: Unpack[GenerateOptions]) -> None:
         """Adds or refreshes the cluster, user and context for a cluster's domain."""
-        self._open.generate({"domain": domain, **options})
+        if "into" in options:
+            raise TypeError("a document takes no `into`; pass that to `kubeconf.generate`")
+        spans = {key: options.get(key) for key in ("lifetime", "renew_before")}
+        spans = {key: f"{span:f}s" for key, span in spans.items() if isinstance(span, float)}
+        self._open.generate({"domain": domain, **options, **spans})
 
     def ensure_contents(self, contents: Source) -> None:
-        """Makes the document say what the kubeconfig `contents` says, and nothing else."""
+        """Makes the document say what the kubeconfig `contents` says, and nothing else.
+
+        Contents without entries, an unknown key and a credential without a value are errors.
+        """
         self._open.ensure_contents(contents)
 
     def ensure_present(
@@ -119,13 +126,15 @@ def edit(
     owner: str | int | None = None,
     group: str | int | None = None,
     mode: str | None = None,
+    repair: bool = False,
 ) -> Iterator[Document]:
     """Changes a kubeconfig under kubectl's lock. A missing file reads as empty.
 
     The file is replaced in one step when the `with` block ends, and not at all if that raises.
     It keeps its owner, group and mode (such as `"0640"`) unless they are given; a new one is 0600.
+    With `repair`, a file that is not a valid kubeconfig reads as empty too.
     """
-    native = _native.Document.open(path, (dry_run, lock_timeout))
+    native = _native.Document.open(path, (dry_run, lock_timeout), repair)
     document, saved = Document(native), dict[str, Any](changes=[], warnings=[])
     try:
         yield document
@@ -152,7 +161,7 @@ class Files(Commands[Outcome]):
 
 
 def merge(
-    sources: Sequence[Source],
+    sources: Sources,
     *,
     into: StrPath | None = None,
     overwrite: bool = False,

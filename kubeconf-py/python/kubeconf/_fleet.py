@@ -1,12 +1,12 @@
 """Inventories: import, plan, apply and status."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from . import _native
 from ._errors import ApplyError
 from ._results import Expiry, FileChanges, Imported, Names, Progress, Report, WrittenKubeconfig
-from ._types import Source, StrPath
+from ._types import Source, Sources, StrPath
 
 
 class Plan(FileChanges):
@@ -78,7 +78,7 @@ def names(role: str, domain: str, *, stem: str | None = None) -> Names:
 
 
 def import_hiera(
-    sources: Sequence[Source], *, cfssl: str | None = None, auth_key_file: StrPath | None = None
+    sources: Sources, *, cfssl: str | None = None, auth_key_file: StrPath | None = None
 ) -> Imported:
     """An inventory from the Hiera data of Wikimedia's deployment server class.
 

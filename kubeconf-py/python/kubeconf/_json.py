@@ -7,7 +7,8 @@ from datetime import timedelta
 
 
 def dump(mapping: object) -> str:
-    return json.dumps(mapping, default=_plain, ensure_ascii=False)
+    # In ASCII, since an encoding error would hold the whole text, with its secrets.
+    return json.dumps(mapping, default=_plain)
 
 
 def _plain(value: object) -> object:

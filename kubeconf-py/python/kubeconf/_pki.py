@@ -141,6 +141,6 @@ def certificate_request(user: str, groups: Sequence[str] = (), *, key: Pem) -> b
     return _native.request(user, groups, key)
 
 
-def bundle(sources: Sequence[Pem]) -> bytes:
+def bundle(sources: Pem | Sequence[Pem]) -> bytes:
     """Joins CA certificates in order, without repeats, keys or stray text."""
     return _native.bundle(sources)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypedDict
 StrPath: TypeAlias = str | PathLike[str]
 Pem: TypeAlias = StrPath | bytes
 Source: TypeAlias = Pem | Mapping[str, Any]
+Sources: TypeAlias = Source | Sequence[Source]
 Paths: TypeAlias = Source | Sequence[StrPath] | None
 Duration: TypeAlias = timedelta | float | str
 
@@ -43,7 +44,7 @@ class Overrides(TypedDict, total=False):
 
 
 class GenerateOptions(TypedDict, total=False):
-    """The keywords of `generate`: the keys of `kubeconf generate --options`."""
+    """The keywords of `generate`: the keys of `kubeconf generate --options`. Files go by path."""
 
     server: str
     tls_server_name: str

@@ -10,7 +10,7 @@ use super::{EditOptions, EditOutcome, commit, lock};
 use crate::edit::{Document, Edit, MergeOptions, Merged, Rename};
 use crate::host::{self, Host};
 use crate::loading::{Environment, LoadingRules};
-use crate::{Error, Fault, Result, Secret, text};
+use crate::{Error, Result};
 
 impl Edit {
     /// Makes the change in the files of `rules`, each part in the file that kubectl would choose.
@@ -138,28 +138,4 @@ fn read_sources(sources: &[PathBuf]) -> Result<Vec<Document>> {
     all(sources
         .iter()
         .map(|it| Document::of_file(&Host.absolute(it), host::read_argument(it)?.into())))
-}
-
-/// A token or password from a file, or from standard input for `-`, without its final line break.
-pub fn read_secret(path: &Path) -> Result<Secret> {
-    let bytes = host::read_argument(path)?;
-    let text = text::decode(&bytes).map_err(|error| error.in_file(path))?;
-    match text.trim_end_matches(['\r', '\n']) {
-        secret if secret.trim().is_empty() => Err(Fault::invalid("the secret is empty")
-            .at(path)
-            .remedy("check the command or file that should give it")
-            .into()),
-        secret => Ok(secret.into()),
-    }
-}
-
-/// A certificate or key from a file, or from standard input for `-`.
-pub fn read_to_embed(path: &Path) -> Result<Vec<u8>> {
-    if crate::model::redact::path(&path.to_string_lossy()) != path {
-        let fault = Fault::invalid("a certificate or key was given where its path belongs");
-        return Err(fault
-            .remedy("save it in a file, or give - and send it to standard input")
-            .into());
-    }
-    host::read_argument(path)
 }

@@ -15,7 +15,9 @@ use crate::loading::Environment;
 use crate::{ErrorKind, Fault, Result};
 
 /// As many links as Linux follows.
-const MOST_LINKS: usize = 40;
+pub(super) const MOST_LINKS: usize = 40;
+/// How often a folder is made again, after other edits that wrote nothing have removed it.
+const MOST_REMAKES: usize = 100;
 
 pub(super) struct Opened {
     /// As the user named it, which is where relative paths start.
@@ -29,9 +31,28 @@ pub(super) struct Opened {
 }
 
 pub(super) struct Locks {
-    _names: Vec<Lock>,
+    names: Vec<Lock>,
     /// Hard links share no name to lock.
     _inode: Option<File>,
+    _folders: NewFolders,
+}
+
+/// The folders that were made to hold a lock, deepest first. They go again if nothing was written.
+struct NewFolders(Vec<PathBuf>);
+
+impl NewFolders {
+    fn make(folder: &Path) -> Result<Self> {
+        let missing = folder.ancestors().take_while(|folder| !folder.exists());
+        let new = Self(missing.map(Into::into).collect());
+        let made = DirBuilder::new().recursive(true).mode(0o755).create(folder);
+        Ok(made.map(|()| new).map_err(|error| Fault::io("create", folder, &error))?)
+    }
+}
+
+impl Drop for NewFolders {
+    fn drop(&mut self) {
+        let _ = self.0.iter().try_for_each(fs::remove_dir);
+    }
 }
 
 impl Opened {
@@ -47,7 +68,10 @@ impl Opened {
 
     /// Takes the locks, and clears up after a crash. It fails only if someone holds them too long.
     pub(super) fn lock(&mut self, timeout: Option<Duration>) -> Result<()> {
-        match self.take_locks(timeout) {
+        let is_gone =
+            |it: &Result<_>| it.as_ref().is_err_and(|it| it.kind() == ErrorKind::NotFound);
+        let mut attempts = (0..MOST_REMAKES).map(|_| self.take_locks(timeout));
+        match attempts.find(|it| !is_gone(it)).unwrap_or_else(|| self.take_locks(timeout)) {
             Err(error) if error.kind() == ErrorKind::Locked => return Err(error),
             locks => self.locks = Some(locks),
         }
@@ -63,11 +87,10 @@ impl Opened {
             let message = format!("cannot write {}: not a regular file", self.path.display());
             return Err(Fault::new(ErrorKind::Io, message).remedy("name a file").into());
         }
-        if metadata.is_none() {
-            let folder = folder(&self.real);
-            let created = DirBuilder::new().recursive(true).mode(0o755).create(folder);
-            created.map_err(|error| Fault::io("create", folder, &error))?;
-        }
+        let folders = match metadata {
+            None => NewFolders::make(folder(&self.real))?,
+            Some(_) => NewFolders(Vec::new()),
+        };
         let mut names = vec![Lock::take(&self.real, timeout)?];
         // kubectl locks the name that it was given. It cannot, either, in a read-only folder.
         if self.path.is_symlink() {
@@ -78,7 +101,16 @@ impl Opened {
         }
         let is_linked = metadata.is_some_and(|metadata| metadata.nlink() > 1);
         let inode = is_linked.then(|| lock::lock_inode(&self.real, timeout)).transpose()?;
-        Ok(Locks { _names: names, _inode: inode })
+        Ok(Locks { names, _inode: inode, _folders: folders })
+    }
+
+    /// Fails in the child of a fork, since the locks are its parent's.
+    pub(super) fn check_process(&self) -> Result<(), Fault> {
+        if matches!(&self.locks, Some(Ok(locks)) if locks.names.iter().any(Lock::is_inherited)) {
+            let message = "only the process that began an edit can finish it";
+            return Err(Fault::new(ErrorKind::Locked, message).at(&*self.path));
+        }
+        Ok(())
     }
 
     pub(super) fn read(&mut self) -> Result<()> {

@@ -23,13 +23,37 @@ const WAIT_FOR_KUBECONF: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 pub(super) struct Lock {
-    path: PathBuf,
+    name: Held,
     _guard: Guard,
 }
 
 struct Guard {
-    path: PathBuf,
+    _name: Held,
     _file: File,
+}
+
+/// A name that is removed when the process that holds it lets go. The child of a fork leaves it.
+struct Held {
+    path: PathBuf,
+    process: u32,
+}
+
+impl Held {
+    fn new(path: PathBuf) -> Self {
+        Self { path, process: std::process::id() }
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.process != std::process::id()
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if !self.is_inherited() {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
 }
 
 enum Holder {
@@ -42,20 +66,18 @@ impl Lock {
         wait(&lock_path(file), timeout, || Self::attempt(file))
     }
 
+    pub(super) fn is_inherited(&self) -> bool {
+        self.name.is_inherited()
+    }
+
     fn attempt(file: &Path) -> io::Result<Result<Self, Holder>> {
         let Some(guard) = Guard::attempt(file)? else { return Ok(Err(Holder::Kubeconf)) };
         let path = lock_path(file);
         match sign(&path, &helper_name(file, "lock")) {
             Err(error) if error.kind() != Os::AlreadyExists => Err(error),
             Err(_) if !is_signed(file) => Ok(Err(Holder::Other)),
-            _ => Ok(Ok(Self { path, _guard: guard })),
+            _ => Ok(Ok(Self { name: Held::new(path), _guard: guard })),
         }
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
     }
 }
 
@@ -89,13 +111,7 @@ impl Guard {
         if !is_new {
             remove_temporary_files(target);
         }
-        Ok(Some(Self { path, _file: file }))
-    }
-}
-
-impl Drop for Guard {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
+        Ok(Some(Self { _name: Held::new(path), _file: file }))
     }
 }
 

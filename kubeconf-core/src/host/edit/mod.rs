@@ -2,12 +2,15 @@
 
 mod commands;
 mod durable;
+mod fields;
 mod file;
 mod in_place;
 mod lock;
 #[cfg(feature = "fleet")]
 mod ownership;
 mod replace;
+#[cfg(feature = "fleet")]
+mod trusted_path;
 
 use std::path::Path;
 use std::time::Duration;
@@ -16,12 +19,13 @@ use serde::Serialize;
 
 #[cfg(feature = "pki")]
 pub(super) use self::commands::edit_files;
-pub use self::commands::{MergeOutcome, merge, merge_into, read_secret, read_to_embed};
+pub use self::commands::{MergeOutcome, merge, merge_into};
 use self::file::Opened;
 #[cfg(feature = "fleet")]
 pub use self::ownership::Ownership;
-use crate::Result;
+pub use super::read::{read_secret, read_to_embed};
 use crate::edit::{Change, Document};
+use crate::{ErrorKind, Result};
 
 /// How an edit is carried out.
 #[derive(Clone, Copy, Debug, Default)]
@@ -84,14 +88,29 @@ pub struct Editor {
 }
 
 impl Editor {
-    /// Locks and reads the file. A missing one reads as empty, and its folder is created.
+    /// Locks and reads the file. A missing one reads as empty, and gets its folder if it is written.
     pub fn open(path: impl AsRef<Path>, options: EditOptions) -> Result<Self> {
-        let mut file = Opened::locate(path.as_ref());
+        let file = Self::read(path.as_ref(), options)?;
+        Ok(Self { document: file.parse()?, file, options })
+    }
+
+    /// Like [`open`](Self::open), for a caller that has the whole contents: a file that is not a
+    /// valid kubeconfig reads as empty too.
+    pub fn open_to_repair(path: impl AsRef<Path>, options: EditOptions) -> Result<Self> {
+        let file = Self::read(path.as_ref(), options)?;
+        let document = match file.parse() {
+            Err(error) if error.kind() == ErrorKind::Parse => Document::parse_file(&file.path, ""),
+            document => document,
+        };
+        Ok(Self { document: document?, file, options })
+    }
+
+    fn read(path: &Path, options: EditOptions) -> Result<Opened> {
+        let mut file = Opened::locate(path);
         if !options.dry_run {
             file.lock(options.lock_timeout)?;
         }
-        file.read()?;
-        Ok(Self { document: file.parse()?, file, options })
+        file.read().map(|()| file)
     }
 
     /// The file's contents, with the changes so far.
@@ -106,6 +125,7 @@ impl Editor {
 
     /// Writes the changes, if there are any, and releases the lock.
     pub fn commit(self) -> Result<EditOutcome> {
+        self.file.check_process()?;
         commit(&[(&self.file, &self.document)], self.options)
     }
 }

@@ -1,18 +1,17 @@
 //! An edit that also sets who may read the file.
 
-use std::fs::{File, Permissions};
-use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
-use std::path::Path;
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
 use nix::unistd::{Group, User};
-use rustix::fs::OFlags;
 use serde::Deserialize;
 
+use super::trusted_path::open;
 use super::{EditOutcome, Editor, commit};
 use crate::edit::{Action, Change};
 use crate::fleet::access::parse_mode;
-use crate::{Fault, Result};
+use crate::model::{self, Cluster, Redact};
+use crate::{Fault, Kubeconfig, Result};
 
 /// A file's owner, group and mode. `None` keeps what the file has.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -29,13 +28,22 @@ pub struct Ownership {
 impl Editor {
     /// Like [`commit`](Self::commit), and gives the file this ownership, if there is a file.
     ///
-    /// That shows as a change of the kind `file`. A symlink is refused.
+    /// That shows as a change of the kind `file`. A symlink is refused, and so is another
+    /// account's on the way there, with which it could have root give away any file. So is a mode
+    /// that lets everyone read a secret.
     pub fn commit_with(self, ownership: &Ownership) -> Result<EditOutcome> {
         if *ownership == Ownership::default() {
             return self.commit();
         }
+        self.file.check_process()?;
         let (path, is_dry) = (&*self.file.path, self.options.dry_run);
         let mode = ownership.mode.as_deref().map(parse_mode).transpose()?;
+        if mode.is_some_and(|mode| mode & 0o004 != 0) && may_hold_secret(self.document.config()) {
+            let fault =
+                Fault::invalid("the file would hold a secret, and its mode is world-readable");
+            let remedy = "use a mode such as \"0640\", or refer to the secret by path";
+            return Err(fault.at(path).remedy(remedy).into());
+        }
         let mut warnings = Vec::new();
         let mut look_up = |name: &Option<String>, what, id_of: fn(&str) -> Option<u32>| {
             let Some(name) = name else { return Ok(None) };
@@ -56,8 +64,9 @@ impl Editor {
         })?;
 
         let failed = |error| {
-            Fault::io("set the owner and mode of", path, &error)
-                .remedy("name the file and not a symlink, and run as root to give files away")
+            Fault::io("set the owner and mode of", path, &error).remedy(
+                "name the file by a path without symlinks, and run as root to give files away",
+            )
         };
         let old = open(path).and_then(|file| file.map(|it| it.metadata()).transpose());
         let old = old.map_err(failed)?.map(|old| [old.uid(), old.gid(), old.mode() & 0o7777]);
@@ -94,11 +103,17 @@ impl Editor {
     }
 }
 
-/// Through a symlink, its owner could have root give away any file.
-fn open(path: &Path) -> io::Result<Option<File>> {
-    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
-    match File::options().read(true).custom_flags(flags).open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        file => file.map(Some),
-    }
+/// Whether masking hides anything but certificates and other tools' extensions.
+fn may_hold_secret(config: &Kubeconfig) -> bool {
+    let mut clusters = config.clusters.values().cloned().map(|it| Cluster {
+        certificate_authority_data: Default::default(),
+        extensions: Default::default(),
+        ..it
+    });
+    let mut users = config.users.values().cloned().map(|it| model::User {
+        client_certificate_data: Default::default(),
+        extensions: Default::default(),
+        ..it
+    });
+    clusters.any(|it| it.clone().redacted() != it) || users.any(|it| it.clone().redacted() != it)
 }

@@ -1,16 +1,16 @@
 //! Input that comes as data from another language, and not as a file.
 
+pub(crate) mod slips;
+
 use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::slips::check_unmasked;
 use crate::model::redact;
 use crate::yaml::{Dialect, Tree};
-use crate::{Error, ErrorKind, Fault, Kubeconfig, Result, text};
-
-/// What Salt puts in place of a pillar value, plain and in base64.
-const MASKS: [&str; 2] = ["**********", "KioqKioqKioqKg=="];
+use crate::{Error, ErrorKind, Fault, Result, text};
 
 /// A mapping, such as a Python dict or a Salt pillar, for the functions that read text.
 ///
@@ -33,15 +33,15 @@ pub struct Values {
 }
 
 impl Values {
-    /// Takes the data as JSON. A value that Salt has masked is an error.
+    /// Takes the data as JSON. A masked value is an error, and so is a secret that is not text.
     pub fn from_json(json: &str) -> Result<Self> {
         let value: Value = serde_json::from_str(json).map_err(|_| {
             Fault::new(
                 ErrorKind::Parse,
-                "the data is nested too deeply, or has a number that is not finite",
+                "the data is nested too deeply, or has text that is not Unicode or a number that is not finite",
             )
         })?;
-        check_unmasked(&value)?;
+        slips::check_data(&value)?;
         Ok(Self { text: text::to_json(&value)?, value })
     }
 
@@ -52,16 +52,8 @@ impl Values {
 
     /// The data as a `T`, in which any scalar can be text. An unknown key is an error.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
-        self.strictly(|tree| tree.root().decode()?.strict())
-    }
-
-    /// The data as a kubeconfig, read as by [`decode`](Self::decode).
-    pub fn kubeconfig(&self) -> Result<Kubeconfig> {
-        self.strictly(|tree| Kubeconfig::from_tree(tree)?.strict())
-    }
-
-    fn strictly<T>(&self, decode: impl FnOnce(&Tree<'_>) -> Result<T>) -> Result<T> {
-        decode(&Tree::parse(&self.text, Dialect::Settings)?).map_err(|error| self.locate(error))
+        let decode = || Tree::parse(&self.text, Dialect::Settings)?.root().decode()?.strict();
+        decode().map_err(|error| self.locate(error))
     }
 
     /// Replaces each line of [`text`](Self::text) in `error` with the keys that lead there.
@@ -86,17 +78,6 @@ impl Values {
         });
         Error::check(faults).expect_err("an error has a fault")
     }
-}
-
-pub(crate) fn check_unmasked(value: &Value) -> Result<()> {
-    let mut faults = Vec::new();
-    walk(value, &mut 0, &mut Vec::new(), &mut |_, keys, value| {
-        if value.as_str().is_some_and(|text| MASKS.iter().any(|mask| text.contains(mask))) {
-            let fault = Fault::invalid(format!("{} is a masked pillar value", path(keys)));
-            faults.push(fault.remedy("read it with `unmask=True`, or name its pillar key"));
-        }
-    });
-    Error::check(faults)
 }
 
 fn path(keys: &[String]) -> String {

@@ -1,0 +1,53 @@
+//! The certificates and keys that `set-cluster` and `set-credentials` are given by path.
+
+use std::path::Path;
+
+use super::read_to_embed;
+use crate::edit::{ClusterFields, UserFields};
+use crate::host::Host;
+use crate::loading::Environment;
+use crate::{Fault, Result};
+
+impl ClusterFields {
+    /// Takes the CA's path as starting at the working directory, and with `embed` reads the file.
+    pub fn find_files(mut self, embed: bool) -> Result<Self> {
+        check_any(embed, &[&self.certificate_authority], "--certificate-authority")?;
+        find(&mut self.certificate_authority, &mut self.certificate_authority_data, embed)?;
+        Ok(self)
+    }
+}
+
+impl UserFields {
+    /// Takes the certificate's and the key's paths as starting at the working directory, and with
+    /// `embed` reads the files.
+    pub fn find_files(mut self, embed: bool) -> Result<Self> {
+        let paths = [&self.client_certificate, &self.client_key];
+        check_any(embed, &paths, "--client-certificate or --client-key")?;
+        find(&mut self.client_certificate, &mut self.client_certificate_data, embed)?;
+        find(&mut self.client_key, &mut self.client_key_data, embed)?;
+        Ok(self)
+    }
+}
+
+fn check_any(embed: bool, paths: &[&Option<String>], flags: &str) -> Result<(), Fault> {
+    if embed && paths.iter().copied().flatten().all(String::is_empty) {
+        let fault = Fault::invalid("--embed-certs has nothing to embed");
+        return Err(fault.remedy(format!("give {flags}")));
+    }
+    Ok(())
+}
+
+/// An empty path clears the path and, with `embed`, the data too.
+fn find<T: From<Vec<u8>>>(
+    path: &mut Option<String>,
+    data: &mut Option<T>,
+    embed: bool,
+) -> Result<()> {
+    match (path.as_deref(), embed) {
+        (None, _) | (Some(""), false) => {}
+        (Some(""), true) => *data = Some(Vec::new().into()),
+        (Some(file), true) => (*data, *path) = (Some(read_to_embed(Path::new(file))?.into()), None),
+        (Some(file), false) => *path = Some(Host.absolute(file.as_ref()).to_string_lossy().into()),
+    }
+    Ok(())
+}

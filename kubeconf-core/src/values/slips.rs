@@ -1,0 +1,69 @@
+//! What a template or another language leaves where a credential was meant.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{path, walk};
+use crate::text::{is_unprintable, shown_path};
+use crate::{Error, Fault, Result, Secret};
+
+const SALT: (&str, &str) =
+    ("a masked pillar value", "read it with `unmask=True`, or name its pillar key");
+const PUPPET: (&str, &str) =
+    ("Puppet's mask for a Sensitive value", "pass the value itself, and not inside a string");
+/// Salt's is also here in base64.
+const MASKS: [(&str, (&str, &str)); 3] =
+    [("**********", SALT), ("KioqKioqKioqKg==", SALT), ("Sensitive [value redacted]", PUPPET)];
+
+/// Fails if `data` holds what Salt or Puppet shows in place of a secret.
+pub fn check_unmasked(data: &impl Serialize) -> Result<()> {
+    let data = serde_json::to_value(data).unwrap_or_default();
+    check_each(&data, |keys, value| masked(|| path(keys), value.as_str()?))
+}
+
+/// Also fails for a secret that is not text: `007123` has lost its zeros by then.
+pub(super) fn check_data(data: &Value) -> Result<()> {
+    check_each(data, |keys, value| {
+        let key = || keys.last().map(|key| key.to_ascii_lowercase()).unwrap_or_default();
+        let mut secrets = ["token", "password", "secret"].into_iter();
+        let is_mangled = match value {
+            Value::String(text) => return masked(|| path(keys), text),
+            Value::Number(_) => secrets.any(|secret| key().ends_with(secret)),
+            Value::Bool(_) => secrets.any(|secret| key() == secret),
+            _ => false,
+        };
+        is_mangled.then(|| {
+            Fault::invalid(format!("{} is not text", path(keys))).remedy("put it in quotes")
+        })
+    })
+}
+
+fn check_each(data: &Value, check: impl Fn(&[String], &Value) -> Option<Fault>) -> Result<()> {
+    let mut faults = Vec::new();
+    walk(data, &mut 0, &mut Vec::new(), &mut |_, keys, value| faults.extend(check(keys, value)));
+    Error::check(faults)
+}
+
+/// The fault of `subject`, if its `text` has a mask in it.
+pub(crate) fn masked<T: std::fmt::Display>(subject: impl Fn() -> T, text: &str) -> Option<Fault> {
+    let (_, (what, remedy)) = MASKS.into_iter().find(|(mask, _)| text.contains(mask))?;
+    Some(Fault::invalid(format!("{} is {what}", subject())).remedy(remedy))
+}
+
+/// Without the line break that ends a file, or a YAML block after `|`.
+pub(crate) fn chomped(secret: &Secret) -> Secret {
+    secret.expose().trim_end_matches(['\r', '\n']).into()
+}
+
+/// False for nothing at all, and for a file's contents pasted where its path belongs.
+pub(crate) fn is_path(text: &str) -> bool {
+    !text.is_empty() && !text.contains(is_unprintable) && shown_path(text) == text
+}
+
+/// The fault of the kubeconfig's `key`, if it is set to something other than a path.
+pub(crate) fn misplaced(key: &str, text: &str) -> Option<Fault> {
+    (!text.is_empty() && !is_path(text)).then(|| {
+        Fault::invalid(format!("{key} is not a path"))
+            .remedy("name a file, or give the contents as data to embed")
+    })
+}

@@ -1,0 +1,25 @@
+//! Lint.
+
+use kubeconf_core::host::Host;
+use kubeconf_core::lint::{Options, check};
+use pyo3::prelude::*;
+
+use crate::call::{Plain, call_plain};
+use crate::input::{Several, Span};
+use crate::loading::Rules;
+
+#[pyfunction]
+pub fn lint(
+    py: Python<'_>,
+    rules: Rules,
+    ignore: Several<String>,
+    expires_within: Option<Span>,
+) -> Plain<'_> {
+    call_plain(py, |_| {
+        let ignore = ignore.0.iter().map(|code| code.parse()).collect::<Result<_, _>>()?;
+        let options = Options { ignore, expires_within: expires_within.map(|span| span.0) };
+        let report = check(&rules.0, &Host, &options);
+        let lines: Vec<_> = report.findings.iter().map(ToString::to_string).collect();
+        Ok((report, lines))
+    })
+}
