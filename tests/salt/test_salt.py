@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from peers.certificates import Authority
 from peers.programs import ROOT
 from peers.saltcall import Salt
 
@@ -22,6 +23,16 @@ def files_of_the_manual(folder, apiserver):
     assert set(re.findall(r"(?<![\w/:])/\w+", "".join(files))) == {"/srv"}
     places = {"/srv/pki": str(apiserver.folder), "/srv": str(folder / "host")}
     return [re.sub("|".join(places), lambda found: places[found[0]], file) for file in files]
+
+
+def inventory(out, issuer, user="shop"):
+    return {
+        "version": 1,
+        "output_dir": str(out),
+        "issuers": {"lab": issuer},
+        "clusters": {"east": {"server": "https://east.test", "issuer": "lab"}},
+        "services": {"east": {user: {"usernames": [{"name": user}]}}},
+    }
 
 
 def test_a_dry_run_then_changes_then_none(salt, apiserver, kubectl, tmp_path):
@@ -63,7 +74,9 @@ def test_a_dry_run_then_changes_then_none(salt, apiserver, kubectl, tmp_path):
 
 
 def test_bad_input_fails_its_state_and_writes_nothing(salt, tmp_path):
-    salt.pillar(f"login: {{user: {{token: {SECRET}}}}}\nfleet: {{version: 1, clustres: {{}}}}")
+    salt.pillar(
+        f"login: {{user: {{token: {SECRET}}}}}\nfleet: {{version: 1, clustres: {{}}}}\nword: a"
+    )
     masked = "{{ salt['pillar.get']('login:user', unmask=False) | json }}"
     out, text = tmp_path / "out", "users: [{name: a, user: {token: '**********'}}]"
     states = f"""
@@ -74,13 +87,62 @@ generated: {{kubeconf.generated: [name: {out}, domain: a.test, token: '*********
 typo: {{kubeconf.applied: [pillar: fleet, out: {out}]}}
 missing: {{kubeconf.applied: [pillar: flet]}}
 option: {{kubeconf.generated: [name: {out}, domain: a.test, tokn: {SECRET}]}}
+empty: {{kubeconf.managed: [name: {out}, contents: {{{{ salt['pillar.get']('logn') | json }}}} ]}}
+number: {{kubeconf.present: [path: {out}, user: {{username: a, password: 007123}}]}}
+string: {{kubeconf.present: [path: {out}, pillar: word]}}
+argument: {{kubeconf.absent: [path: {out}, casade: true]}}
+public: {{kubeconf.generated: [name: {out}, domain: a.test, token: {SECRET}, mode: 0644]}}
+out: {{kubeconf.generated: [domain: a.test, token: {SECRET}]}}
+relative: {{kubeconf.generated: [name: {out}, domain: a.test, token_file: token]}}
+folder: {{kubeconf.applied: [pillar: fleet, out: out/a]}}
 """
     results = salt.apply(states, code=2)
     causes = dict.fromkeys(["entry", "file", "text", "generated"], "is a masked pillar value")
     causes |= {"typo": '"clusters"?', "missing": "no key 'flet'", "option": '"token"?'}
+    causes |= {"empty": "no cluster", "number": "put it in quotes", "string": "hold a mapping"}
+    causes |= {"argument": "takes no casade", "public": "world-readable"}
+    causes |= dict.fromkeys(["out", "relative", "folder"], "not an absolute path")
     for name, cause in causes.items():
         assert results[name]["result"] is False and cause in results[name]["comment"], name
     assert not out.exists() and not re.search(f"{SECRET}|Traceback", json.dumps(results))
+
+
+def test_files_in_unusual_states(salt, tmp_path):
+    ca, late, broken = Authority(tmp_path), tmp_path / "late.crt", tmp_path / "broken"
+    broken.write_text("users: [")
+    broken.chmod(0o640)
+    issuer = {"local": {"cert": str(late), "key": str(ca.key)}}
+    salt.pillar(json.dumps({"fleet": inventory(tmp_path / "out", issuer)}))
+    states = f"""
+ca: {{file.managed: [name: {late}, source: {ca.cert}]}}
+~/config:
+  kubeconf.generated: [domain: a.test, ca_cert: {late}, ca_key: {ca.key}, require: [file: ca],
+    onlyif: ['true'], cwd: {tmp_path}, timeout: 60]
+fleet: {{kubeconf.applied: [pillar: fleet, require: [file: ca], onlyif: ['true'], timeout: 60]}}
+broken: {{kubeconf.managed: [name: {broken}, contents: "users: [{{name: a, user: {{token: t}}}}]"]}}
+dry: {{kubeconf.generated: [name: {tmp_path}/dry, domain: a.test, token: t, test: true]}}
+gone: {{kubeconf.absent: [path: {tmp_path}/gone/config]}}
+"""
+    assert [it["result"] for it in salt.apply(states, "test=True").values()] == [None] * 5 + [True]
+    assert [it["result"] for it in salt.apply(states).values()] == [True] * 4 + [None, True]
+    assert "admin-a.test" in (tmp_path / "home/config").read_text()
+    assert "token: t" in broken.read_text() and broken.stat().st_mode & 0o777 == 0o640
+    assert not any((tmp_path / name).exists() for name in ("~", "dry", "gone"))
+
+
+def test_inventories_share_a_folder_only_under_names_of_their_own(salt, tmp_path):
+    out, issuer = tmp_path / "out", {"local": {"create": True}}
+    salt.pillar(json.dumps({"a": inventory(out, issuer, "a")}))
+    (tmp_path / "b.yaml").write_text(json.dumps(inventory("out", issuer, "b")))
+    states = f"""
+a: {{kubeconf.applied: [pillar: a, prune: true]}}
+b: {{kubeconf.applied: [name: {tmp_path}/b.yaml, prune: true]}}
+"""
+    results = salt.apply(states, code=2).values()
+    assert all("its own `name`" in it["comment"] for it in results) and not out.exists()
+    (tmp_path / "b.yaml").write_text(json.dumps(inventory("out", issuer, "b") | {"name": "b"}))
+    salt.apply(states)
+    assert sorted(file.name for file in out.glob("*.config")) == ["a-east.config", "b-east.config"]
 
 
 def test_the_execution_module(salt, kubeconf, tmp_path):

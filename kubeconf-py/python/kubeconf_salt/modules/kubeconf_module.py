@@ -9,7 +9,7 @@ that mapping instead, which keeps the data out of command lines and job caches.
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 import kubeconf
@@ -24,6 +24,15 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _Data = dict[str, Any]
 
+_FILE_OPTIONS = (
+    "ca_cert",
+    "ca_key",
+    "certificate_authority",
+    "client_certificate",
+    "client_key",
+    "token_file",
+)
+
 
 def __virtual__() -> str:
     return __virtualname__
@@ -37,7 +46,7 @@ def _reported(function: Callable[_P, _T]) -> Callable[_P, _T]:
         try:
             return function(*args, **clean_kwargs(**kwargs))
         except (kubeconf.Error, TypeError) as error:
-            raise CommandExecutionError(str(error)) from None
+            raise CommandExecutionError(str(error)) from error
 
     return call
 
@@ -58,12 +67,34 @@ def _either(value: Any, pillar: str | None) -> Any:
 
 
 def _with_pillar(arguments: _Data, pillar: str | None) -> _Data:
-    return {**_pillar(pillar), **arguments} if pillar else arguments
+    data = _pillar(pillar) if pillar else {}
+    if not isinstance(data, Mapping):
+        raise SaltInvocationError(f"the pillar key {pillar!r} must hold a mapping")
+    return {**data, **arguments}
 
 
-def _edit(path: str, change: Callable[[kubeconf.Document], None], options: _Data) -> _Data:
+def _absolute(path: Any, what: str) -> Any:
+    """`path` with `~` expanded, if it is a string. A minion's working directory means nothing."""
+    if isinstance(path, str) and not os.path.isabs(path := os.path.expanduser(path)):
+        raise SaltInvocationError(f"{what} is not an absolute path")
+    return path
+
+
+def _with_paths(options: _Data, *keys: str) -> _Data:
+    return {key: _absolute(it, key) if key in keys else it for key, it in options.items()}
+
+
+def _job(function: Callable[..., _T], inventory: Any, pillar: str | None, flags: _Data) -> _T:
+    inventory = _absolute(_either(inventory, pillar), "the inventory's file")
+    return function(inventory, **_with_paths({"base": "/", **flags}, "base", "out"))
+
+
+def _edit(
+    path: str, change: Callable[[kubeconf.Document], None], options: _Data, repair: bool = False
+) -> _Data:
     ownership = {key: options.pop(key, None) for key in ("owner", "group", "mode")}
-    with kubeconf.edit(path, dry_run=options.pop("test", False), **ownership) as document:
+    path, dry_run = _absolute(path, "the kubeconfig's name"), options.pop("test", False)
+    with kubeconf.edit(path, dry_run=dry_run, repair=repair, **ownership) as document:
         change(document)
     return document.outcome.to_dict()
 
@@ -74,7 +105,7 @@ def plan(inventory: Any = None, pillar: str | None = None, **flags: Any) -> _Dat
 
     CLI Example: salt '*' kubeconf.plan pillar=kubeconf:inventory prune=True
     """
-    return kubeconf.plan(_either(inventory, pillar), **flags).to_dict()
+    return _job(kubeconf.plan, inventory, pillar, flags).to_dict()
 
 
 @_reported
@@ -84,7 +115,7 @@ def apply(inventory: Any = None, pillar: str | None = None, **flags: Any) -> _Da
     CLI Example: salt '*' kubeconf.apply /etc/kubeconf/inventory.yaml rotate_keys=True
     """
     try:
-        return kubeconf.plan(_either(inventory, pillar), **flags).apply().to_dict()
+        return _job(kubeconf.plan, inventory, pillar, flags).apply().to_dict()
     except kubeconf.ApplyError as error:
         raise CommandExecutionError(str(error), info=error.report.to_dict()) from None
 
@@ -95,7 +126,7 @@ def status(inventory: Any = None, pillar: str | None = None, **flags: Any) -> li
 
     CLI Example: salt '*' kubeconf.status pillar=kubeconf:inventory
     """
-    return [row.to_dict() for row in kubeconf.status(_either(inventory, pillar), **flags)]
+    return [row.to_dict() for row in _job(kubeconf.status, inventory, pillar, flags)]
 
 
 @_reported
@@ -165,7 +196,7 @@ def wait(
 
 
 @_reported
-def merge(path: str, sources: list[Any], **options: Any) -> _Data:
+def merge(path: str, sources: Any, **options: Any) -> _Data:
     """Merge kubeconfigs into the file `path`, losing nothing.
 
     CLI Example: salt '*' kubeconf.merge /root/.kube/config '[/tmp/east.config]'
@@ -179,7 +210,7 @@ def generate(path: str, pillar: str | None = None, **options: Any) -> _Data:
 
     CLI Example: salt '*' kubeconf.generate /root/.kube/config pillar=kubeconf:admin
     """
-    options = _with_pillar(options, pillar)
+    options = _with_paths(_with_pillar(options, pillar), *_FILE_OPTIONS)
     return _edit(path, lambda document: document.generate(**options), options)
 
 
@@ -192,7 +223,9 @@ def ensure_contents(
     CLI Example: salt '*' kubeconf.ensure_contents /etc/ci/config pillar=ci:kubeconfig
     """
     contents = _either(contents.encode() if isinstance(contents, str) else contents, pillar)
-    return _edit(path, lambda document: document.ensure_contents(contents, **options), options)
+    return _edit(
+        path, lambda document: document.ensure_contents(contents, **options), options, repair=True
+    )
 
 
 @_reported
@@ -211,6 +244,4 @@ def ensure_absent(path: str, name: str, test: bool = False) -> _Data:
 
     CLI Example: salt '*' kubeconf.ensure_absent /root/.kube/config east
     """
-    # Locking a missing file would create its folder.
-    options = {"test": test or not os.path.exists(path)}
-    return _edit(path, lambda document: document.ensure_absent(str(name)), options)
+    return _edit(path, lambda document: document.ensure_absent(str(name)), {"test": test})

@@ -6,17 +6,29 @@ Every state honours `test=True`, and reports the names of what changed but never
 # Salt's loader sets the dunder variables.
 # ruff: noqa: F821
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import kubeconf
 from salt.exceptions import CommandExecutionError, SaltInvocationError
 from salt.state import STATE_INTERNAL_KEYWORDS
+from salt.utils.data import traverse_dict_and_list
+from salt.utils.yaml import YAMLError, safe_load
 
 __virtualname__ = "kubeconf"
+__lowstate__: Iterable[Mapping[str, Any]]
 __opts__: dict[str, Any]
+__pillar__: dict[str, Any]
 __salt__: dict[str, Callable[..., Any]]
 
 _Data = dict[str, Any]
+
+# Salt passes on the settings of `onlyif` and `unless` along with a state's own arguments.
+_FOR_CHECKS = {"cwd", "env", "prepend_path", "root", "shell", "success_retcodes", "timeout"}
+_NOT_OURS = {*STATE_INTERNAL_KEYWORDS, *_FOR_CHECKS, "test"}
 
 
 def __virtual__() -> str:
@@ -32,16 +44,25 @@ def applied(
     no_owner: bool = False,
     prune: bool = False,
     adopt: bool = False,
+    **more: Any,
 ) -> _Data:
     """An inventory's kubeconfigs and certificates are in place, and renewed when they are due.
 
     The inventory is the mapping `inventory`, the one at the key `pillar`, or else the file `name`.
     """
+    place = _place(
+        {"name": name, "inventory": inventory, "pillar": pillar, "out": out, "base": base}
+    )
+    states = (it for it in __lowstate__ if (it["state"], it["fun"]) == (__virtualname__, "applied"))
+    rivals = [str(it["__id__"]) for it in states if place and _place(it) == place]
+    if len(rivals) > 1:
+        cause = f"the states {', '.join(rivals)} would take each other's files for their own"
+        return _state(name, False, f"{cause}; give each inventory of one folder its own `name`")
     if inventory is None and pillar is None:
         inventory = name
-    function = "plan" if __opts__["test"] else "apply"
+    function = "plan" if _is_test(more) else "apply"
     flags = {"out": out, "base": base, "no_owner": no_owner, "prune": prune, "adopt": adopt}
-    return _run(name, _files, function, inventory, pillar=pillar, **flags)
+    return _run(name, more, _files, function, inventory, pillar=pillar, **flags)
 
 
 def managed(
@@ -50,21 +71,19 @@ def managed(
     pillar: str | None = None,
     owner: str | int | None = None,
     group: str | int | None = None,
-    mode: str | int = "0600",
+    mode: str | int | None = None,
+    **more: Any,
 ) -> _Data:
     """The file `name` is the kubeconfig `contents`, or the one at the key `pillar`."""
-    options = {"owner": owner, "group": group, "mode": mode, "test": __opts__["test"]}
-    return _run(name, _entries, "ensure_contents", name, contents, pillar=pillar, **options)
+    options = {"owner": owner, "group": group, "mode": mode, "test": _is_test(more)}
+    return _run(name, more, _entries, "ensure_contents", name, contents, pillar=pillar, **options)
 
 
 def generated(name: str, pillar: str | None = None, **options: Any) -> _Data:
     """The file `name` has one cluster's entries, from the options of `kubeconf generate`."""
-    own = {
-        key: value
-        for key, value in options.items()
-        if key not in STATE_INTERNAL_KEYWORDS and not key.startswith("__")
-    }
-    return _run(name, _entries, "generate", name, pillar=pillar, **own, test=__opts__["test"])
+    own = {key: value for key, value in _own(options).items() if value is not None}
+    test = {"test": _is_test(options)}
+    return _run(name, test, _entries, "generate", name, pillar=pillar, **own, **test)
 
 
 def present(
@@ -78,39 +97,69 @@ def present(
     owner: str | int | None = None,
     group: str | int | None = None,
     mode: str | int | None = None,
+    **more: Any,
 ) -> _Data:
     """In the file `path`, the `cluster`, `user` and `context` called `name` are as given.
 
     They can also be the keys of a mapping at the key `pillar`. Other entries are left alone.
     """
     given: _Data = {"cluster": cluster, "user": user, "context": context, "current": current}
-    given |= {"owner": owner, "group": group, "mode": mode, "test": __opts__["test"]}
+    given |= {"owner": owner, "group": group, "mode": mode, "test": _is_test(more)}
     given = {key: value for key, value in given.items() if value is not None}
-    return _run(name, _entries, "ensure_present", path, name, pillar=pillar, **given)
+    return _run(name, more, _entries, "ensure_present", path, name, pillar=pillar, **given)
 
 
-def absent(name: str, path: str) -> _Data:
+def absent(name: str, path: str, **more: Any) -> _Data:
     """The file `path` has no context, cluster or user called `name`."""
-    return _run(name, _entries, "ensure_absent", path, name, test=__opts__["test"])
+    return _run(name, more, _entries, "ensure_absent", path, name, test=_is_test(more))
+
+
+def _own(arguments: _Data) -> _Data:
+    return {key: it for key, it in arguments.items() if not (key in _NOT_OURS or key[:2] == "__")}
+
+
+def _is_test(arguments: _Data) -> bool:
+    return bool(__opts__["test"] or arguments.get("test"))
+
+
+def _place(state: Mapping[str, Any]) -> tuple[str, str] | None:
+    """The output folder and the name of an `applied` state's inventory, if those can be read."""
+    data, base = state.get("inventory"), os.path.expanduser(str(state.get("base", "/")))
+    # What is wrong with an inventory is for its own state to report.
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, YAMLError):
+        if state.get("pillar"):
+            data = traverse_dict_and_list(dict(__pillar__), state["pillar"], None)
+        elif not isinstance(data, Mapping):
+            file = os.path.expanduser(data or state["name"])
+            data, base = Path(file).read_text(), os.path.dirname(file)
+        inventory = safe_load(data) if isinstance(data, str) else data
+        folder = os.path.join(base, os.path.expanduser(state.get("out") or inventory["output_dir"]))
+        return os.path.realpath(folder), str(inventory.get("name") or "default")
+    return None
 
 
 def _run(
     name: str,
+    more: _Data,
     describe: Callable[[_Data], tuple[str, str]],
     function: str,
     /,
     *args: Any,
     **kwargs: Any,
 ) -> _Data:
+    if unknown := _own(more):
+        return _state(name, False, f"this state takes no {', '.join(unknown)}")
     try:
         outcome, failure = __salt__[f"kubeconf.{function}"](*args, **kwargs), None
     except (CommandExecutionError, SaltInvocationError) as error:
         outcome = getattr(error, "info", None) or {}
         failure = getattr(error, "error", None) or str(error)
+        if _is_test(more) and _lacks_only_files(error.__cause__):
+            return _state(name, None, f"{name} needs a file that another state may make: {failure}")
     changes = dict(map(describe, outcome.get("changes", ())))
     if failure:
         result, comment = False, failure
-    elif changes and __opts__["test"]:
+    elif changes and _is_test(more):
         result, comment = None, f"{name} would be changed"
     else:
         result, comment = True, f"{name} was changed" if changes else f"{name} is as it should be"
@@ -118,8 +167,18 @@ def _run(
         f"{path} left the inventory; prune deletes it" for path in outcome.get("orphans", ())
     ]
     warnings = [*outcome.get("warnings", ()), *orphans]
-    state = {"name": name, "result": result, "changes": changes, "comment": comment}
+    state = _state(name, result, comment) | {"changes": changes}
     return state | {"warnings": warnings} if warnings else state
+
+
+def _state(name: str, result: bool | None, comment: str) -> _Data:
+    return {"name": name, "result": result, "changes": {}, "comment": comment}
+
+
+def _lacks_only_files(error: BaseException | None) -> bool:
+    return isinstance(error, kubeconf.NotFoundError) and all(
+        fault.kind == "not-found" and "cannot read " in fault.message for fault in error.faults
+    )
 
 
 def _files(change: _Data) -> tuple[str, str]:
