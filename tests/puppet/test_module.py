@@ -64,6 +64,31 @@ def test_unquoted_modes_orphans_and_notification(puppet, out):
     assert [file.name for file in out.glob("*.config")] == ["a-east.config"]
 
 
+def test_inventories_share_a_folder_only_under_names_of_their_own(puppet, out):
+    def both(more):
+        one, two = (inventory(f"{{ 'name' => '{name}', 'mode' => 400 }}") for name in "ab")
+        return resource(out, one, "prune => true") + resource(f"{out}/", two, more)
+
+    errors = puppet.apply(both(""), code=4).messages("err")
+    assert ["its own `name`" in error for error in errors] == [True] * 2 and not out.exists()
+    puppet.apply(both("inventory_name => 'b'"), code=2)
+    puppet.apply(both("inventory_name => 'b'"), code=0)
+    assert [file.stat().st_mode & 0o777 for file in out.glob("*.config")] == [0o400] * 2
+
+
+def test_one_resource_does_not_run_anothers_deferred_early(puppet, tmp_path):
+    token = tmp_path / "token"
+    token.write_text("old")
+    later = inventory(f"{{ 'name' => 'a', 'token' => Deferred('binary_file', ['{token}']) }}")
+    steps = [
+        resource(tmp_path / "first", inventory("")),
+        f"file {{ '{token}': content => 'new' }}",
+        resource(tmp_path / "second", later),
+    ]
+    puppet.apply(" -> ".join(steps), "--no-preprocess_deferred", code=2)
+    assert "token: new" in (tmp_path / "second/a-east.config").read_text()
+
+
 def test_a_signer_that_is_down_fails_the_resource(puppet, out, tmp_path):
     (tmp_path / "key").write_text("00" * 16)
     # Puppet has a loopback of its own, where nothing listens.
@@ -107,6 +132,8 @@ def test_faults_are_named(puppet, tmp_path):
     cases = {
         '\nthe key "nme" is unknown': (inventory("{ 'nme' => 'a' }"), ""),
         "cannot run kubeconf": (good, f"command => '{tmp_path}/no such; program'"),
+        "put it in quotes": (inventory("{ 'name' => 'a', 'token' => 007123 }"), ""),
+        "Puppet's mask": (inventory("{ 'name' => 'a', 'token' => \"${Sensitive('a')}\" }"), ""),
         "must be a hash": ("'inventory.yaml'", ""),
     }
     manifest = "".join(resource(tmp_path / f"o{i}", *it) for i, it in enumerate(cases.values()))

@@ -9,6 +9,7 @@
 # @param user_defaults The `owner`, `group` and `mode` of services' files.
 # @param include_admin Whether to add an admin kubeconfig for each cluster.
 # @param output_dir The folder of the kubeconfigs.
+# @param inventory_name Tells these files from those of other inventories in that folder.
 # @param prune Whether to delete the files that have left the data.
 # @param adopt Whether to take over files that kubeconf did not write.
 # @param no_owner Whether to ignore owners and groups.
@@ -24,6 +25,7 @@ class kubeconf::deployment_server (
     'profile::kubernetes::deployment_server::include_admin', 'default_value' => false,
   ),
   Pattern[/\A\//] $output_dir = '/etc/kubernetes',
+  Optional[String[1]] $inventory_name = undef,
   Boolean $prune = false,
   Boolean $adopt = false,
   Boolean $no_owner = false,
@@ -31,7 +33,7 @@ class kubeconf::deployment_server (
   String[1] $command = 'kubeconf',
 ) {
   kubeconf_inventory { 'deployment_server':
-    hiera      => {
+    hiera          => {
       'kubeconf::deployment_server::issuers'                  => $issuers,
       'kubernetes::clusters'                                  => $clusters,
       'kubernetes::clusters_defaults'                         => $clusters_defaults,
@@ -39,11 +41,12 @@ class kubeconf::deployment_server (
       'profile::kubernetes::deployment_server::user_defaults' => $user_defaults,
       'profile::kubernetes::deployment_server::include_admin' => $include_admin,
     },
-    output_dir => $output_dir,
-    prune      => $prune,
-    adopt      => $adopt,
-    no_owner   => $no_owner,
-    command    => $command,
+    output_dir     => $output_dir,
+    inventory_name => $inventory_name,
+    prune          => $prune,
+    adopt          => $adopt,
+    no_owner       => $no_owner,
+    command        => $command,
   }
 
   if $kube_env {

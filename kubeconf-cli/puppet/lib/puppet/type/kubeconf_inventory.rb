@@ -21,6 +21,10 @@ Puppet::Type.newtype(:kubeconf_inventory) do
     desc "The output folder, in place of the inventory's."
   end
 
+  newparam(:inventory_name) do
+    desc "In place of the inventory's `name`, which tells apart inventories that share a folder."
+  end
+
   newparam(:command) do
     desc 'The kubeconf program.'
     defaultto 'kubeconf'
@@ -66,7 +70,7 @@ Puppet::Type.newtype(:kubeconf_inventory) do
 
   # Puppet unwraps an attribute that is Sensitive as a whole, and warns unless it is a property.
   def set_sensitive_parameters(names)
-    data = names & %i[inventory hiera output_dir]
+    data = names & %i[inventory hiera output_dir inventory_name]
     data.each { |name| parameter(name).sensitive = true }
     super(names - data)
   end

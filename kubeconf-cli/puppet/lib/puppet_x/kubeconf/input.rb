@@ -12,7 +12,18 @@ module PuppetX
       PUNCTUATION = /(?:\\u\{\h+\}|\\[nrt0]|[^[:alnum:]])+/.freeze
       WORD_START = /(?<![[:alnum:]])|(?<=\\[nrt0])/.freeze
 
+      SECRET_KEYS = %w[token client_secret].freeze
+
       attr_reader :data
+
+      # Whether some part of `value` is a Deferred that has yet to run.
+      def self.deferred?(value)
+        case value
+        when Sensitive then deferred?(value.unwrap)
+        when Array, Hash then value.to_a.any? { |item| deferred?(item) }
+        else value.respond_to?(:resolve)
+        end
+      end
 
       def initialize(data)
         @secrets = []
@@ -46,15 +57,23 @@ module PuppetX
       end
 
       def scalar(value, keys)
-        # Puppet has read an unquoted 0640 as 416. No number above 0777 can have come about that way.
-        is_mode = value.is_a?(Integer) && keys.last == 'mode' && keys[-2] != 'env'
-        return format('%04o', value) if is_mode && value.between?(0, 0o777)
+        return mode(value) if value.is_a?(Integer) && keys.last == 'mode' && keys[-2] != 'env'
+
+        # Puppet has read an unquoted 007123 as 3667.
+        is_mangled = value.is_a?(Numeric) && SECRET_KEYS.include?(keys.last)
+        raise Puppet::Error, "`#{keys.last}` is not text; put it in quotes" if is_mangled
         return value if value.is_a?(Numeric)
 
         text = (value.respond_to?(:binary_buffer) ? value.binary_buffer : value.to_s).dup
         return text if text.force_encoding(Encoding::UTF_8).valid_encoding?
 
         raise Puppet::Error, 'kubeconf takes text in UTF-8, and a value is not'
+      end
+
+      # Puppet has read an unquoted 0640 as 416. But 400 and 440 are meant as written: in octal they
+      # would be no usable mode.
+      def mode(number)
+        number.between?(0, 0o777) && !number.to_s.match?(/\A4[046][04]\z/) ? format('%04o', number) : number
       end
 
       def pattern(secret)
