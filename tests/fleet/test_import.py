@@ -70,6 +70,16 @@ def test_the_first_hiera_file_with_a_key_wins(kubeconf, tmp_path):
         ("master_port: 443", "master_port: https", "h.yaml:6:"),
         ("namespace: games", "namespac: games", 'h.yaml:12: the key "namespac"'),
         ("::services", "::other", "no file has the key"),
+        ("name: ci, ", "", 'h.yaml:12: in the service "2048", this user has no name'),
+        ("ensure: absent", "ensure: abesnt", 'h.yaml:13: in the service "gone", ensure cannot'),
+        ("ensure: absent, usernames: [],", "", 'h.yaml:13: the service "gone" has no `usernames`'),
+        ("gone:", '"%{facts.svc}":', "h.yaml:13: this value has an interpolation"),
+        ("master: test.test", 'master: "test.test:443"', "h.yaml:7: master is not a host name"),
+        ("cluster_alias: live", 'cluster_alias: ""', 'h.yaml:5: in the cluster "east", '),
+        ("seconds: 172800", "seconds: 0", 'h.yaml:7: "0" is not a number of seconds'),
+        ("base: test", "base: a/b", 'h.yaml:7: in the issuer "a/b", '),
+        ("admin: true", 'admin: "%{a}"', "h.yaml:9: this value has an interpolation"),
+        ("admin: true", "admin: maybe", "::include_admin must be true or false"),
         ("kubeconfig: on", "kubeconfig: 2048", "share the path 2048-east.config"),
     ],
 )
@@ -77,6 +87,14 @@ def test_bad_hiera(kubeconf, tmp_path, old, new, words):
     (tmp_path / "h.yaml").write_text(HIERA.replace(old, new))
     done = kubeconf("import", "hiera", "h.yaml", code=1)
     assert words in done.stderr and not done.stdout
+
+
+def test_a_misspelt_group_or_label_does_not_pass_in_silence(kubeconf):
+    misspelt = HIERA.replace("services:\n  main", "services:\n  mian")
+    assert 'has the group "mian"' in kubeconf("import", "hiera", "-", input=misspelt).stderr
+    misspelt = HIERA + "kubeconf::deployment_server::issuers: {prodd: {local: {create: true}}}"
+    done = kubeconf("import", "hiera", "-", "--cfssl", "https://pki.test", input=misspelt, code=1)
+    assert 'standard input:14: no cluster has the CA label "prodd"; did you' in done.stderr
 
 
 def test_wikimedia(fleet, kubectl, outside_data):
@@ -173,6 +191,21 @@ def test_the_pillars_domain(kubeconf, common, parameters, code, words):
     pillar = json.dumps({"_param": parameters, "kubernetes": {"common": common, "pool": POOL}})
     done = kubeconf("import", "pillar", "-", input=pillar, code=code)
     assert words in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"apiserver": {"host": "10.0.0.1/24"}}, "apiserver:host is not a host name"),
+        ({"apiserver": {"host": "a", "secure_port": "1/a"}}, "apiserver:secure_port is not a port"),
+        ({"ca": "{{ pillar.ca }}"}, "ca has a Jinja expression"),
+        ({"ca": "/etc/ca.crt"}, "ca is not a CA's name"),
+    ],
+)
+def test_bad_pillars(kubeconf, settings, words):
+    pillar = json.dumps({"kubernetes": {"pool": POOL | settings}})
+    message = kubeconf("import", "pillar", "-", input=pillar, code=1).stderr
+    assert f"standard input:1: kubernetes:pool:{words}" in message
 
 
 def test_the_formulas_own_pillars(kubeconf, outside_data):

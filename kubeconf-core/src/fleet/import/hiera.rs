@@ -1,17 +1,19 @@
 //! The Hiera data of Wikimedia's `profile::kubernetes::deployment_server`.
 
 use std::collections::BTreeMap;
+use std::mem::take;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value, json};
 
-use super::{HieraOptions, Imported, OUTPUT_DIR, hiera_issuer, server_url};
+use super::{HieraOptions, Imported, OUTPUT_DIR, hiera_issuer, origin, server_url};
 use crate::fleet::access::parse_mode;
 use crate::fleet::inventory::check_in_order;
 use crate::yaml::{Dialect, Located, Tree};
-use crate::{Fault, Location, Result, text};
+use crate::{Error, Fault, Location, Result, text};
 
 const DEFAULTS: &str = "kubernetes::clusters_defaults";
 const CLUSTERS: &str = "kubernetes::clusters";
@@ -19,9 +21,10 @@ const SERVICES: &str = "profile::kubernetes::deployment_server::services";
 const USER_DEFAULTS: &str = "profile::kubernetes::deployment_server::user_defaults";
 const INCLUDE_ADMIN: &str = "profile::kubernetes::deployment_server::include_admin";
 const ISSUERS: &str = "kubeconf::deployment_server::issuers";
+const DEFAULT_PORT: NonZeroU16 = NonZeroU16::new(6443).unwrap();
 
 type Text = Option<Located<String>>;
-type ByGroup<T> = BTreeMap<String, BTreeMap<Located<String>, T>>;
+type ByGroup<T> = BTreeMap<Located<String>, BTreeMap<Located<String>, T>>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -36,7 +39,7 @@ struct Cluster {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Service {
-    usernames: Vec<User>,
+    usernames: Option<Vec<User>>,
     namespace: Text,
     ensure: Text,
     #[serde(rename = "private_files")]
@@ -56,6 +59,17 @@ struct User {
 /// Makes an inventory from Hiera files, each given as its name and its YAML or JSON.
 ///
 /// As in a hierarchy, the first file that has a key gives its whole value.
+///
+/// ```
+/// use kubeconf_core::fleet::import::{HieraOptions, hiera};
+///
+/// let data = "
+/// kubernetes::clusters: {main: {east: {master: east.test, pki_intermediate_base: prod}}}
+/// profile::kubernetes::deployment_server::services: {main: {shop: {usernames: [{name: shop}]}}}";
+/// let imported = hiera(&[("common.yaml", data)], &HieraOptions::default())?;
+/// assert_eq!(imported.inventory["clusters"]["east"]["server"], "https://east.test:6443");
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
 pub fn hiera(
     files: &[(impl AsRef<Path>, impl AsRef<[u8]>)],
     options: &HieraOptions,
@@ -68,7 +82,8 @@ pub fn hiera(
         Ok((file.as_ref(), Tree::parse(text, Dialect::Hiera).map_err(|error| error.in_file(file))?))
     });
     let trees = trees.collect::<Result<Vec<_>>>()?;
-    let mut data = Data { trees: &trees, faults: vec![], warnings: vec![] };
+    let mut data =
+        Data { trees: &trees, faults: vec![], warnings: vec![], origins: BTreeMap::new() };
 
     let (clusters, renewals) = data.clusters()?;
     let issuers = data.issuers(&renewals, options)?;
@@ -76,7 +91,7 @@ pub fn hiera(
     let inventory = json!({
         "version": 1,
         "output_dir": OUTPUT_DIR,
-        "include_admin": data.lookup::<bool>(INCLUDE_ADMIN)?,
+        "include_admin": data.include_admin()?,
         "embed": false,
         "user_defaults": user_defaults.map(|defaults| data.user(USER_DEFAULTS, &defaults)),
         "rbac_groups": [
@@ -94,7 +109,7 @@ pub fn hiera(
         }
     }
     let creates_cas = options.cfssl.is_none() && data.files_with(ISSUERS).next().is_none();
-    check_in_order(data.faults)?;
+    check_in_order(take(&mut data.faults))?;
     if creates_cas {
         data.warnings.push(
             "this inventory creates its own CAs, and a new CA is trusted by no cluster; add each to \
@@ -102,7 +117,7 @@ pub fn hiera(
                 .into(),
         );
     }
-    Imported::checked(inventory, data.warnings)
+    Imported::checked(inventory, take(&mut data.warnings), |trail| data.origin(trail))
 }
 
 /// The `pki_renew_seconds` of each CA label.
@@ -112,6 +127,8 @@ struct Data<'a> {
     trees: &'a [(&'a Path, Tree<'a>)],
     faults: Vec<Fault>,
     warnings: Vec<String>,
+    /// The key and line behind each part of `clusters` and `issuers`, whose shape is not the data's.
+    origins: BTreeMap<String, (&'a str, u32)>,
 }
 
 impl<'a> Data<'a> {
@@ -138,18 +155,56 @@ impl<'a> Data<'a> {
             .and_then(
                 |decoded| if is_about_clusters { decoded.lenient() } else { decoded.strict() },
             )
+            .or_else(|error| {
+                // To the decoder, the key's value is all there is.
+                let name = |fault: Fault| match fault.message.strip_prefix("the document ") {
+                    Some(cause) => Fault { message: format!("{key} {cause}"), ..fault },
+                    None => fault,
+                };
+                Error::check(error.into_iter().map(name).collect()).map(|()| T::default())
+            })
             .map_err(|error| error.in_file(file))
     }
 
-    /// Notes a fault on a line of the file that gave `key`.
-    fn refuse(&mut self, key: &'a str, line: u32, fault: Fault) {
+    /// A line of the file that gave `key`.
+    fn place(&self, key: &'a str, line: u32) -> Location {
         let file = self.files_with(key).next().map(|(file, _)| file.into());
-        self.faults.push(fault.at(Location { file, line: Some(line) }));
+        Location { file, line: Some(line) }
     }
 
-    fn text(&mut self, key: &'a str, text: &Text) -> Option<String> {
-        let text = text.as_ref()?;
-        if text.contains("%{") {
+    fn refuse(&mut self, key: &'a str, line: u32, fault: Fault) {
+        self.faults.push(fault.at(self.place(key, line)));
+    }
+
+    /// Where the data has what `trail` leads to in the inventory.
+    fn origin(&self, trail: &[&str]) -> Option<Location> {
+        let node = |key| self.files_with(key).next().map(|(_, node)| node);
+        let within = |key, rest| Some((key, origin::line_of(node(key)?, rest)));
+        let (key, line) = match trail {
+            ["services", rest @ ..] => within(SERVICES, rest),
+            ["user_defaults", rest @ ..] => within(USER_DEFAULTS, rest),
+            ["issuers", label, ..] if node(ISSUERS).is_some_and(|it| it.get(label).is_some()) => {
+                within(ISSUERS, &trail[1..])
+            }
+            _ => (2..=trail.len())
+                .rev()
+                .find_map(|end| self.origins.get(&trail[..end].join("/")).copied()),
+        }?;
+        Some(self.place(key, line))
+    }
+
+    fn include_admin(&mut self) -> Result<bool> {
+        let node = self.files_with(INCLUDE_ADMIN).next().map(|(_, node)| node);
+        let text = node.and_then(|it| Some(Located { value: it.text()?.into(), line: it.line() }));
+        if text.is_some_and(|text| !self.is_literal(INCLUDE_ADMIN, &text)) {
+            return Ok(false);
+        }
+        self.lookup(INCLUDE_ADMIN)
+    }
+
+    fn is_literal(&mut self, key: &'a str, text: &Located<String>) -> bool {
+        let is_literal = !text.contains("%{");
+        if !is_literal {
             let fault =
                 Fault::invalid("this value has an interpolation, which only Puppet can resolve");
             self.refuse(
@@ -158,7 +213,12 @@ impl<'a> Data<'a> {
                 fault.remedy("write the value out, or pass what `puppet lookup` gives"),
             );
         }
-        Some(text.value.clone())
+        is_literal
+    }
+
+    /// `None` also for a value that is refused.
+    fn text(&mut self, key: &'a str, text: &Text) -> Option<String> {
+        text.as_ref().filter(|text| self.is_literal(key, text)).map(|text| text.value.clone())
     }
 
     fn number<T: std::str::FromStr>(
@@ -166,9 +226,10 @@ impl<'a> Data<'a> {
         (key, text): (&'a str, &Text),
         what: &str,
     ) -> Option<T> {
-        let text = text.as_ref()?;
+        let text = text.as_ref().filter(|text| self.is_literal(key, text))?;
         let fault = || {
-            Fault::invalid(format!("{:?} is not {what}", text.value)).remedy("write a whole number")
+            Fault::invalid(format!("{:?} is not {what}", text.value))
+                .remedy("write a whole number above 0")
         };
         text.parse().map_err(|_| self.refuse(key, text.line, fault())).ok()
     }
@@ -177,13 +238,15 @@ impl<'a> Data<'a> {
         let defaults = self.lookup::<Cluster>(DEFAULTS)?;
         let (mut clusters, mut renewals) = (Map::new(), Renewals::new());
         for (group, members) in self.lookup::<ByGroup<Cluster>>(CLUSTERS)? {
+            self.is_literal(CLUSTERS, &group);
             for (name, own) in &members {
+                self.is_literal(CLUSTERS, name);
                 let setting = |field: fn(&Cluster) -> &Text| match field(own) {
                     Some(_) => (CLUSTERS, field(own)),
                     None => (DEFAULTS, field(&defaults)),
                 };
                 let mut required = |field_name: &str, (key, text): (&'a str, &Text)| {
-                    self.text(key, text).unwrap_or_else(|| {
+                    if text.is_none() {
                         let fault = Fault::invalid(format!(
                             "the cluster {:?} has no {field_name}",
                             name.value
@@ -193,24 +256,35 @@ impl<'a> Data<'a> {
                             name.line,
                             fault.remedy(format!("add it there, or to {DEFAULTS}")),
                         );
-                        String::new()
-                    })
+                    }
+                    text.clone().filter(|text| self.is_literal(key, text)).map(|text| (key, text))
                 };
                 let master = required("master", setting(|cluster| &cluster.master));
                 let label = required(
                     "pki_intermediate_base",
                     setting(|cluster| &cluster.pki_intermediate_base),
                 );
-                let port = self.number::<u16>(setting(|cluster| &cluster.master_port), "a port");
+                let port = self.number(setting(|cluster| &cluster.master_port), "a port");
+                let server = master.and_then(|(key, host)| {
+                    let server = server_url("master", &host, port.unwrap_or(DEFAULT_PORT));
+                    server.map_err(|fault| self.refuse(key, host.line, fault)).ok()
+                });
                 let seconds = self
-                    .number(setting(|cluster| &cluster.pki_renew_seconds), "a number of seconds");
+                    .number(setting(|cluster| &cluster.pki_renew_seconds), "a number of seconds")
+                    .map(NonZeroU32::get);
+                let Some((key, Located { value: label, line })) = label else { continue };
+                self.origins.insert(format!("issuers/{label}"), (key, line));
                 // Clusters with one label share certificates, so the earliest renewal serves them all.
                 let renewal = renewals.entry(label.clone()).or_default();
                 *renewal = seconds.max(*renewal);
                 let (key, alias) = setting(|cluster| &cluster.cluster_alias);
+                let trail = format!("clusters/{}", name.value);
+                self.origins
+                    .extend(alias.as_ref().map(|it| (format!("{trail}/aliases"), (key, it.line))));
+                self.origins.insert(trail, (CLUSTERS, name.line));
                 let cluster = json!({
-                    "group": group,
-                    "server": server_url(&master, &port.unwrap_or(6443).to_string()),
+                    "group": group.value,
+                    "server": server,
                     "domain": name.value,
                     // The class names no CA: the host's trust store vouches for the servers.
                     "ca": "system",
@@ -235,11 +309,22 @@ impl<'a> Data<'a> {
     ) -> Result<Map<String, Value>> {
         let mut named = self.lookup::<BTreeMap<String, Located<Map<String, Value>>>>(ISSUERS)?;
         let line = self.files_with(ISSUERS).next().map(|(_, node)| node.line());
+        // With --cfssl, a misspelt label would silently leave its clusters to that server.
+        if options.cfssl.is_some() && renewals.keys().any(|label| !named.contains_key(label)) {
+            for (label, it) in named.iter().filter(|(label, _)| !renewals.contains_key(*label)) {
+                let fault = Fault::invalid(format!("no cluster has the CA label {label:?}"));
+                self.refuse(
+                    ISSUERS,
+                    it.line,
+                    fault.remedy("remove it").suggest(label, renewals.keys()),
+                );
+            }
+        }
         let mut issuers = Map::new();
         for (label, seconds) in renewals {
             let mut issuer = hiera_issuer::unnamed(label, *seconds, options);
             if let Some(Located { value: settings, line }) = named.remove(label) {
-                self.text(ISSUERS, &Some(Located { value: json!(settings).to_string(), line }));
+                self.is_literal(ISSUERS, &Located { value: json!(settings).to_string(), line });
                 hiera_issuer::overlay(&mut issuer, label, settings);
             } else if let Some(line) = line.filter(|_| options.cfssl.is_none()) {
                 let fault = Fault::invalid(format!("the CA label {label:?} has no issuer"));
@@ -252,9 +337,15 @@ impl<'a> Data<'a> {
 
     fn services(&mut self) -> Result<Map<String, Value>> {
         let groups = self.lookup::<ByGroup<Service>>(SERVICES)?;
+        for (group, services) in &groups {
+            for name in services.keys().chain([group]) {
+                self.is_literal(SERVICES, name);
+            }
+        }
         let mut service = |(name, service): (Located<String>, Service)| {
-            let users: Vec<_> =
-                service.usernames.iter().map(|user| self.user(SERVICES, user)).collect();
+            let users: Option<Vec<_>> = service
+                .usernames
+                .map(|users| users.iter().map(|user| self.user(SERVICES, user)).collect());
             let service = json!({
                 "usernames": users,
                 "namespace": self.text(SERVICES, &service.namespace),
@@ -262,8 +353,8 @@ impl<'a> Data<'a> {
             });
             (name.value, service)
         };
-        let group = |(group, services): (String, BTreeMap<_, _>)| {
-            (group, Value::Object(services.into_iter().map(&mut service).collect()))
+        let group = |(group, services): (Located<String>, BTreeMap<_, _>)| {
+            (group.value, Value::Object(services.into_iter().map(&mut service).collect()))
         };
         Ok(groups.into_iter().map(group).collect())
     }

@@ -2,7 +2,11 @@
 
 mod hiera;
 mod hiera_issuer;
+mod origin;
 mod pillar;
+
+use std::net::Ipv6Addr;
+use std::num::NonZeroU16;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -12,7 +16,8 @@ pub use hiera_issuer::HieraOptions;
 pub use pillar::{PILLAR_SSL_DIR, pillar};
 
 use super::Inventory;
-use crate::{Error, Fault, Location, Result, yaml};
+use super::inventory::check_in_order;
+use crate::{Fault, Location, Result, yaml};
 
 /// Where Wikimedia's class and the Salt formula both put their files.
 const OUTPUT_DIR: &str = "/etc/kubernetes";
@@ -41,21 +46,18 @@ pub struct Imported {
 }
 
 impl Imported {
-    /// Refuses an inventory that `plan` would refuse.
-    fn checked(mut inventory: Value, warnings: Vec<String>) -> Result<Self> {
+    /// Refuses an inventory that `plan` would refuse, and warns of what it would warn of.
+    fn checked(
+        mut inventory: Value,
+        warnings: Vec<String>,
+        origin: impl Fn(&[&str]) -> Option<Location>,
+    ) -> Result<Self> {
         drop_nulls(&mut inventory);
-        let imported = Self { inventory, warnings };
-        if let Err(error) = Inventory::parse(imported.to_yaml(), "/") {
-            // Its lines are those of a text that the user has not seen.
-            let restate = |fault: Fault| {
-                let cause = fault.message.split(", on lines ").next().unwrap_or_default();
-                Fault {
-                    message: format!("in the imported inventory, {cause}"),
-                    location: Location::default(),
-                    ..fault
-                }
-            };
-            Error::check(error.into_iter().map(restate).collect())?;
+        let mut imported = Self { inventory, warnings };
+        let yaml = imported.to_yaml();
+        match Inventory::parse(&yaml, "/") {
+            Ok(parsed) => imported.warnings.extend(parsed.warnings),
+            Err(error) => check_in_order(origin::trace(error, &yaml, origin)?)?,
         }
         Ok(imported)
     }
@@ -78,9 +80,16 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
-fn server_url(host: &str, port: &str) -> String {
-    match host.parse::<std::net::Ipv6Addr>() {
-        Ok(_) => format!("https://[{host}]:{port}"),
-        Err(_) => format!("https://{host}:{port}"),
+/// `key` is where the data has `host`.
+fn server_url(key: &str, host: &str, port: NonZeroU16) -> Result<String, Fault> {
+    match host.trim_matches(['[', ']']).parse::<Ipv6Addr>() {
+        Ok(address) => Ok(format!("https://[{address}]:{port}")),
+        Err(_) if is_word(host) => Ok(format!("https://{host}:{port}")),
+        Err(_) => Err(Fault::invalid(format!("{key} is not a host name or an IP address"))
+            .remedy("write it with no scheme, port or path")),
     }
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it))
 }

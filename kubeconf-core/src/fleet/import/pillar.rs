@@ -1,8 +1,10 @@
 //! The master and pool pillars of salt-formula-kubernetes.
 
+use std::num::NonZeroU16;
+
 use serde_json::{Map, json};
 
-use super::{Imported, OUTPUT_DIR, server_url};
+use super::{Imported, OUTPUT_DIR, is_word, server_url};
 use crate::naming::Domain;
 use crate::yaml::{Dialect, Located, Node, Tree};
 use crate::{Fault, Result, text};
@@ -22,12 +24,23 @@ const OTHER_DOMAINS: [&str; 3] = [
     "kubernetes:master:addons:dns:domain",
     "kubernetes:pool:cluster_domain",
 ];
+const DEFAULT_PORT: NonZeroU16 = NonZeroU16::new(443).unwrap();
 /// How many `${…}` references one value may take to resolve, which also ends a cycle.
 const MOST_REFERENCES: usize = 32;
 
 /// Makes an inventory of the node component files that a pillar, in YAML or JSON, enables.
 ///
 /// They use the formula's certificates in `ssl_dir`, which is usually [`PILLAR_SSL_DIR`].
+///
+/// ```
+/// use kubeconf_core::fleet::import::{PILLAR_SSL_DIR, pillar};
+///
+/// let data = "kubernetes:
+///   pool: {enabled: true, cluster_domain: k8s.test, apiserver: {host: 10.0.0.1}}";
+/// let imported = pillar(data, PILLAR_SSL_DIR)?;
+/// assert_eq!(imported.inventory["clusters"]["k8s.test"]["server"], "https://10.0.0.1:443");
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
 pub fn pillar(bytes: impl AsRef<[u8]>, ssl_dir: &str) -> Result<Imported> {
     let text = text::decode(bytes.as_ref())?;
     let tree = Tree::parse(&text, Dialect::Settings)?;
@@ -49,8 +62,7 @@ pub fn pillar(bytes: impl AsRef<[u8]>, ssl_dir: &str) -> Result<Imported> {
         pillar.server("master", "address")
     }?;
     let role = if master { "master" } else { "pool" };
-    let ca =
-        pillar.text(&format!("kubernetes:{role}:ca"))?.map_or("kubernetes".into(), |ca| ca.value);
+    let ca = pillar.ca(role)?;
 
     let mut components = Map::new();
     let enabled = [
@@ -81,7 +93,7 @@ pub fn pillar(bytes: impl AsRef<[u8]>, ssl_dir: &str) -> Result<Imported> {
             "components": components,
         }},
     });
-    Imported::checked(inventory, vec![])
+    Imported::checked(inventory, vec![], |_| None)
 }
 
 struct Pillar<'a>(Node<'a>);
@@ -101,6 +113,9 @@ impl<'a> Pillar<'a> {
         };
         let mut value = node.text().ok_or_else(|| refuse("is not a single value"))?.to_owned();
         for _ in 0..MOST_REFERENCES {
+            if value.contains("{{") || value.contains("{%") {
+                return Err(refuse("has a Jinja expression").into());
+            }
             let Some((before, rest)) = value.rsplit_once("${") else {
                 return Ok(Some(Located { value, line: node.line() }));
             };
@@ -134,8 +149,24 @@ impl<'a> Pillar<'a> {
                 .remedy("add the API server's address")
         };
         let host = self.text(&path)?.ok_or_else(missing)?;
-        let port = self.text(&format!("kubernetes:{role}:apiserver:secure_port"))?;
-        Ok(server_url(&host, port.as_ref().map_or("443", |port| port)))
+        let port_path = format!("kubernetes:{role}:apiserver:secure_port");
+        let port = self.text(&port_path)?.map_or(Ok(DEFAULT_PORT), |port| {
+            let fault = Fault::invalid(format!("{port_path} is not a port")).at(port.line);
+            port.parse().map_err(|_| fault.remedy("write a number from 1 to 65535"))
+        })?;
+        Ok(server_url(&path, &host, port).map_err(|fault| fault.at(host.line))?)
+    }
+
+    fn ca(&self, role: &str) -> Result<String> {
+        let path = format!("kubernetes:{role}:ca");
+        match self.text(&path)? {
+            None => Ok("kubernetes".into()),
+            Some(name) if is_word(&name) => Ok(name.value),
+            Some(name) => Err(Fault::invalid(format!("{path} is not a CA's name"))
+                .at(name.line)
+                .remedy("write the NAME of the file ca-NAME.crt")
+                .into()),
+        }
     }
 
     fn domain(&self) -> Result<Domain> {
