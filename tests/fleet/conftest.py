@@ -65,6 +65,9 @@ class Fleet:
         assert self.snapshot() == before
         return message
 
+    def orphans(self):
+        return {str(Path(path).relative_to(self.out)) for path in self.report("apply")["orphans"]}
+
     def snapshot(self):
         paths = [self.out, *self.out.rglob("*")] if self.out.exists() else []
         return {path: (path.lstat().st_ino, path.lstat().st_ctime_ns) for path in paths}
@@ -73,6 +76,10 @@ class Fleet:
         paths = (path for path in self.out.rglob("*") if not path.is_dir())
         names = {str(path.relative_to(self.out)) for path in paths}
         return names - {".kubeconf-lock", ".kubeconf-state.json"}
+
+    @staticmethod
+    def files_of(user):
+        return {f"{user}-east.config", f"pki/prod__{user}.pem", f"pki/prod__{user}-key.pem"}
 
     def mode(self, file):
         return stat.S_IMODE((self.out / file).stat().st_mode)

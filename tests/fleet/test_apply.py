@@ -13,7 +13,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from peers.certificates import Authority
-from peers.programs import ROOT
+from peers.programs import ROOT, Program
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 
@@ -164,6 +164,35 @@ def test_yaml_that_other_readers_take_for_numbers_and_booleans(fleet, kubectl, m
 def test_relative_paths_start_at_the_inventory_or_for_stdin_at_the_working_directory(fleet):
     fleet.kubeconf("apply", fleet.folder / fleet.save(), cwd=fleet.kubeconf.home)
     fleet.kubeconf("plan", "-", "--check", input=json.dumps(fleet.inventory))
+
+
+def test_dots_leave_the_folder_that_a_symlink_leads_to(kubeconf, tmp_path):
+    (tmp_path / "srv/conf").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("srv/conf")
+    (tmp_path / "link/i.yaml").write_text(
+        "{version: 1, output_dir: ../out, issuers: {a: {local: {create: true}}}}"
+    )
+    kubeconf("apply", "link/i.yaml")
+    kubeconf("plan", "i.yaml", "--check", cwd=tmp_path / "link")
+    kubeconf("plan", "link/i.yaml", "--check", "--out", "link/../out")
+    assert (tmp_path / "srv/out/ca/a.pem").exists()
+
+
+def test_a_closed_ca_folder_stops_only_what_needs_it(fleet):
+    def run(*args):
+        # Without these capabilities, modes bind root too.
+        bound = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+        command = [*(bound if os.geteuid() == 0 else []), fleet.kubeconf.path, *args]
+        return Program(command[0], fleet.folder)(*command[1:], code=None)
+
+    fleet.issuer["local"] = {"create": True}
+    fleet.apply()
+    (fleet.out / "ca").chmod(0)
+    rows = json.loads(run("status", fleet.save(), "-o", "json").stdout)
+    assert [row["state"] for row in rows] == ["unreadable", "valid", "valid"]
+    assert "cannot read ca/prod.pem" in run("apply", fleet.save()).stderr
+    assert "shop-east.config" in run("kube-env", "--dir", "out", "shop", "east").stdout
+    (fleet.out / "ca").chmod(0o755)
 
 
 def test_an_output_folder_whose_name_is_not_utf8(fleet, kubectl):

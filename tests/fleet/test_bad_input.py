@@ -88,6 +88,10 @@ services:
         ([{"name": "a", "exec": {"args": []}}], "no command"),
         ([{"name": "a", "node": "n"}], "does not apply"),
         ([{"owner": "0"}], "has no name"),
+        *(
+            ([{"name": "a", key: None}], f"{key} has no value")
+            for key in ("token", "token_file", "exec", "client_certificate", "client_key")
+        ),
     ],
 )
 def test_bad_users(fleet, users, words):
@@ -103,12 +107,15 @@ def test_bad_users(fleet, users, words):
     [
         ("inventory", {"version": 2}, "only inventories of version 1"),
         ("inventory", {"output_dir": None}, "--out"),
+        ("inventory", {"rbac_groups": [{"users": ["*"]}]}, "both `users` and `add`"),
+        ("inventory", {"rbac_groups": [{"add": ["view"]}]}, "both `users` and `add`"),
+        ("cluster", {"proxy_url": "ftp://proxy.test"}, "http or https or socks5"),
         ("cluster", {"server": "http://east.test"}, "scheme https"),
         ("cluster", {"server": "east.test:6443"}, "scheme https"),
         ("cluster", {"server": "https://east.test:99999"}, "scheme https"),
         ("cluster", {"domain": "East Coast"}, "not a domain"),
         ("cluster", {"issuer": None}, "has no issuer"),
-        ("cluster", {"aliases": ["east"]}, "share the path"),
+        ("cluster", {"aliases": ["east"]}, 'is already called "east"'),
         ("cluster", {"aliases": ["../x"]}, "inside the output folder"),
         ("cluster", {"ca": "ca.key"}, "it holds a private key"),
         ("cluster", {"components": {"kubelet": {}}}, "add `node: NAME`"),
@@ -147,6 +154,22 @@ def test_likely_slips_draw_warnings(fleet):
     message = fleet.run("plan").stderr
     for words in ('no group "Main"', 'no cluster has the group "main"', 'namespace "Store Front"'):
         assert words in message
+
+
+def test_a_renewal_window_in_seconds_and_an_expired_certificate_draw_warnings(fleet):
+    fleet.ca.client("old", days=-1)
+    fleet.issuer["renew_before"] = 264
+    user = {"name": "old", "client_certificate": "old.crt", "client_key": "old.key"}
+    fleet.services["shop"]["usernames"] = [user]
+    message = fleet.run("plan").stderr
+    assert "only 264 seconds" in message
+    assert 'old.crt: the embedded certificate "old" expired on' in message
+
+
+def test_a_bad_lifetime_is_one_fault(fleet):
+    fleet.issuer |= {"lifetime": "1y", "renew_before": "60d"}
+    message = fleet.refused()
+    assert "not a length of time" in message and "renew_before" not in message
 
 
 def test_a_proxys_password_is_a_secret_too(fleet):

@@ -71,6 +71,18 @@ def test_a_run_killed_at_100_random_points_is_completed_by_the_next(fleet):
         check_converged(fleet, 20)
 
 
+def test_folders_have_their_mode_wherever_a_first_run_is_killed(fleet, peer):
+    use_services(fleet, [1])
+    for number in range(1, 6):
+        shutil.rmtree(fleet.out, ignore_errors=True)
+        kill = f"inject=fchmod:signal=KILL:when={number}"
+        command = [fleet.kubeconf.path, "apply", fleet.save()]
+        peer("strace")("-e", kill, *command, code=-signal.SIGKILL, umask=0o077)
+        fleet.run("apply")
+        assert [fleet.mode(folder) for folder in (".", "ca", "pki")] == [0o755] * 3
+        assert not list(fleet.out.glob(".kubeconf-new-*"))
+
+
 def test_a_write_that_fails_leaves_every_file_as_it_was(fleet):
     def limit_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

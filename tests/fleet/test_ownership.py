@@ -11,57 +11,6 @@ from peers.certificates import Authority
 STATE = ".kubeconf-state.json"
 
 
-def files_of(user):
-    return {f"{user}-east.config", f"pki/prod__{user}.pem", f"pki/prod__{user}-key.pem"}
-
-
-def orphans(fleet):
-    return {os.path.relpath(path, fleet.out) for path in fleet.report("apply")["orphans"]}
-
-
-def test_an_absent_service_loses_its_keys_once_nothing_else_uses_them(fleet, embed):
-    fleet.services["other"] = {"usernames": [{"name": "shop", "kubeconfig": "other"}]}
-    fleet.apply()
-    fleet.services["shop"]["ensure"] = "absent"
-    changes = fleet.apply()
-    assert set(changes) == files_of("shop-deploy") | {"shop-east.config"}
-    assert {action for action, _ in changes.values()} == {"delete"}
-    fleet.login("other-east.config")
-    fleet.services["other"] = {"ensure": "absent"}
-    fleet.apply()
-    assert fleet.files() == set()
-
-
-def test_an_orphan_keeps_the_key_that_it_shares_with_an_absent_service(fleet):
-    fleet.inventory["embed"] = False
-    fleet.services["other"] = {"usernames": [{"name": "shop", "kubeconfig": "other"}]}
-    fleet.apply()
-    fleet.services["shop"]["ensure"] = "absent"
-    del fleet.services["other"]
-    fleet.apply()
-    fleet.login("other-east.config")
-
-
-def test_orphans_stay_until_pruned_and_others_files_for_ever(fleet):
-    fleet.apply()
-    theirs = {"theirs-east.config", "pki/prod__theirs.pem"}
-    for file in theirs:
-        (fleet.out / file).write_text("theirs")
-    fleet.services["theirs"] = {"ensure": "absent", "usernames": [{"name": "theirs"}]}
-    fleet.services["shop"]["usernames"].pop()
-    assert fleet.apply() == {}
-    assert orphans(fleet) == files_of("shop-deploy")
-    assert set(fleet.apply("--prune", "--adopt")) == files_of("shop-deploy")
-    assert (orphans(fleet), fleet.files()) == (set(), files_of("shop") | theirs)
-
-
-def test_a_created_ca_that_is_now_named_by_path_is_no_orphan(fleet):
-    fleet.issuer["local"] = {"create": True}
-    fleet.apply()
-    fleet.issuer["local"] = {"cert": "out/ca/prod.pem", "key": "out/ca/prod-key.pem"}
-    assert fleet.apply("--prune") == {}
-
-
 def test_adopting_keeps_valid_certificates(fleet, embed):
     (fleet.out / "pki").mkdir(parents=True)
     for user, days in (("shop", 300), ("shop-deploy", 2)):
@@ -124,18 +73,23 @@ def test_adopting_keeps_the_chain_that_a_kubeconfig_used(fleet):
     assert (fleet.out / "pki/prod__shop.pem").read_bytes() == chained
 
 
-def test_named_inventories_share_a_folder_and_a_created_ca(fleet):
+@pytest.mark.parametrize("file", ["shop-east.config", "pki/prod__shop.pem"])
+def test_adopting_looks_at_the_certificate_behind_a_symlink(fleet, file):
+    fleet.run("apply", "--out", "old")
+    (fleet.out / "pki").mkdir(parents=True)
+    (fleet.out / file).symlink_to(fleet.folder / "old" / file)
     fleet.issuer["local"] = {"create": True}
+    assert f"issued the certificates in {file}" in fleet.refused("--adopt")
+
+
+@pytest.mark.parametrize("name", ["prod", "renamed"])
+def test_working_certificates_give_way_to_a_new_ca_only_if_keys_are_rotated(fleet, embed, name):
     fleet.apply()
-    fleet.inventory["name"] = "second"
-    assert 'the inventory named "default" wrote' in fleet.refused()
-    fleet.services["shop"]["usernames"] = [{"name": "till"}]
-    assert set(fleet.apply("--prune")) == files_of("till")
-    fleet.inventory |= {"issuers": {}, "clusters": {}, "services": {}}
-    assert set(fleet.apply("--prune")) == files_of("till")
-    del fleet.inventory["name"]
-    assert "ca/prod-key.pem" in fleet.apply("--prune")
-    assert fleet.files() == set()
+    fleet.inventory["issuers"] = {name: {"local": {"create": True}}}
+    fleet.cluster["issuer"] = name
+    assert "trusted by no cluster" in fleet.refused()
+    fleet.apply("--rotate-keys")
+    assert fleet.login("shop-east.config")[0].issuer.rfc4514_string() == f"CN={name}"
 
 
 @pytest.mark.parametrize("file", ["shop-east.config", "pki/prod__shop-key.pem"])
@@ -187,18 +141,8 @@ def test_a_state_file_that_cannot_be_trusted(fleet, edit, words):
     assert words in fleet.refused("--prune")
 
 
-def test_a_state_file_of_version_1_is_understood(fleet):
-    (fleet.out / "pki").mkdir(parents=True)
-    for file in files_of("old"):
-        (fleet.out / file).write_text("")
-    (fleet.out / STATE).write_text("""{"version": 1, "inventories": {"default": {
-        "authorities": {"ca/gone.pem": {"complete": true}},
-        "certificates": {"pki/prod__old.pem": {
-            "certificate": "a", "key": "b", "issuer": "c",
-            "lifetime": 2419200, "issued": "2027-01-01T00:00:00Z"}},
-        "kubeconfigs": {"old-east.config": {
-            "stem": "old", "cluster": "east", "namespace": "old",
-            "service": ["main", "old"], "certificate": "pki/prod__old.pem"}}}}}""")
-    fleet.services["old"] = {"ensure": "absent"}
-    deleted = {file for file, (action, _) in fleet.apply().items() if action == "delete"}
-    assert deleted == files_of("old")
+@pytest.mark.parametrize("mode", [0o600, 0o666])
+def test_the_state_files_mode_is_repaired(fleet, mode):
+    fleet.apply()
+    (fleet.out / STATE).chmod(mode)
+    assert fleet.apply() == {STATE: ("update", f"its mode is {mode:04o}, not 0644")}

@@ -65,13 +65,31 @@ def test_when_a_signer_is_down_its_files_stay_and_the_rest_go_ahead(fleet, embed
     fleet.issuer["lifetime"] = "100h"
     done = fleet.run("apply", "--prune", code=1)
     assert done.stderr.count('the issuer "remote" gave no certificate for "shop" and 1 more') == 1
-    assert fleet.login("shop-west.config") == west and "ca/corp.pem" in fleet.files()
+    assert fleet.login("shop-west.config") == west and "pki/corp__shop.pem" in fleet.files()
     assert fleet.login("shop-east.config") != east
     assert fleet.report("apply", code=1)["failures"][0]["kind"] in ("signer", "connection")
 
     with cfssl.serve():
         changes = fleet.apply("--prune")
-    assert changes["ca/corp.pem"][0] == "delete" and "pki/prod__shop.pem" not in changes
+    assert changes["pki/corp__shop.pem"][0] == "delete" and "pki/prod__shop.pem" not in changes
+
+
+def test_a_failed_run_prunes_nothing_and_still_repairs_modes(fleet, embed):
+    fleet.apply()
+    fleet.services["shop"]["usernames"].pop()
+    use_cfssl(fleet.issuer, Cfssl(fleet.folder, fleet.ca))
+    before = {file: (fleet.out / file).read_bytes() for file in fleet.files()}
+    for file in fleet.files_of("shop"):
+        (fleet.out / file).chmod(0o644)
+    report = fleet.report("apply", "--prune", code=1)
+    assert [it["reason"] for it in report["changes"]] == ["its mode is 0644, not 0600"] * 3
+    assert {file: (fleet.out / file).read_bytes() for file in fleet.files()} == before
+    assert {fleet.mode(file) for file in before} == {0o600}
+
+    # The kubeconfig that stays may embed a key, though its successor will not.
+    fleet.inventory |= {"embed": False, "user_defaults": {"mode": "0644"}}
+    fleet.run("apply", code=1)
+    assert fleet.mode("shop-east.config") == 0o640
 
 
 def test_an_adopted_certificate_is_not_replaced_by_another_cas(fleet):

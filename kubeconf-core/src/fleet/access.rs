@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Fault;
 
 /// A file's owner and group by name, and its mode. `None` is the caller's.
@@ -13,7 +15,7 @@ pub(crate) struct Readers {
 }
 
 /// A file's owner and group by number, and its mode. `None` is whatever a new file gets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Access {
     pub owner: Option<u32>,
     pub group: Option<u32>,
@@ -39,6 +41,19 @@ impl Readers {
         let same_group = self.group == other.group || (self.mode | other.mode) & 0o060 == 0;
         (self.owner == other.owner && same_group).then(|| Self { mode, ..self.clone() })
     }
+}
+
+/// Each way in which `found` is not as `wanted`.
+pub(crate) fn drift(found: Access, wanted: Access) -> impl Iterator<Item = String> {
+    let account = |what: &str, found: Option<u32>, wanted: Option<u32>| {
+        let (found, wanted) = found.zip(wanted).filter(|(found, wanted)| found != wanted)?;
+        Some(format!("its {what} is {found}, not {wanted}"))
+    };
+    let mode = (found.mode != wanted.mode)
+        .then(|| format!("its mode is {:04o}, not {:04o}", found.mode, wanted.mode));
+    [mode, account("owner", found.owner, wanted.owner), account("group", found.group, wanted.group)]
+        .into_iter()
+        .flatten()
 }
 
 /// Reads `0640`, `640` or `0o640`, all as octal.

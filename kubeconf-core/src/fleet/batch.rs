@@ -3,16 +3,14 @@
 //! The state file is replaced before the files that it describes. So whenever a run is killed, every
 //! file that it wrote is on record, and any that it did not get to differs from its record.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
-use super::inventory::{Identity, Issuer};
-use super::layout;
+use super::inventory::{ConfigFile, Identity, Issuer};
 use super::plan::{Work, Write};
 use super::render::Target;
 use super::renewal::{self, Renewal, Verdict};
 use super::sources::Ca;
-use super::state::{AuthorityRecord, State};
+use super::state::State;
 use super::survey::Survey;
 use crate::login::Pair;
 use crate::pki::{Authority, Chain, PrivateKey};
@@ -108,24 +106,28 @@ impl<'a> Survey<'a> {
             );
             self.verdicts[index] = Verdict::Keep { pair, record };
         }
-        work.writes.retain(|write| match write.target {
-            Target::Authority(..) => true,
-            Target::Identity(index, _) => self.is_ready(Some(index)),
-            Target::Config(index) => self.is_ready(inventory.configs[index].identity),
-        });
-        // A kubeconfig that stays as it was still needs the files that it was written with.
-        let held = inventory.configs.iter().filter(|config| !self.is_ready(config.identity));
-        let held = held.filter_map(|config| self.written().kubeconfigs.get(&config.file));
-        let in_use: HashSet<_> = held.filter_map(|record| record.certificate.as_deref()).collect();
-        for leftover in &mut work.leftovers {
-            let is_ca = layout::split(leftover.record).0 == layout::CA;
-            if in_use.contains(leftover.record) || (is_ca && !in_use.is_empty()) {
-                leftover.reason_to_delete = None;
-            }
+        let held = self.held();
+        if held.is_empty() {
+            return;
         }
+        let writes = std::mem::take(&mut work.writes).into_iter().filter_map(|write| {
+            let identity = match write.target {
+                Target::Authority(..) => None,
+                Target::Identity(index, _) => Some(index),
+                Target::Config(index) => inventory.configs[index].identity,
+            };
+            if self.is_ready(identity) { Some(write) } else { self.repair(write) }
+        });
+        work.writes = writes.collect();
+        work.retirement = self.retirement(&held);
     }
 
-    fn is_ready(&self, identity: Option<usize>) -> bool {
+    /// The kubeconfigs whose certificate is still to be issued.
+    pub(super) fn held(&self) -> Vec<&'a ConfigFile> {
+        self.inventory.configs.iter().filter(|config| !self.is_ready(config.identity)).collect()
+    }
+
+    pub(super) fn is_ready(&self, identity: Option<usize>) -> bool {
         identity.is_none_or(|index| matches!(self.verdicts[index], Verdict::Keep { .. }))
     }
 
@@ -136,19 +138,13 @@ impl<'a> Survey<'a> {
         let (cas, others) = work.writes.split_at(cas);
         let mut steps = Vec::new();
         if !cas.is_empty() {
-            let mut state = self.observed.state.clone();
-            self.record_authorities(&mut state, false);
-            steps.extend([Step::Record(state), Step::Write(cas)]);
+            steps.extend([Step::Record(self.state_with_authorities(false)), Step::Write(cas)]);
         }
-        let mut state = self.state_after_writing();
-        let doomed =
-            work.leftovers.iter().filter(|it| it.reason_to_delete.is_some() || it.files.is_empty());
-        let deletions: Vec<_> =
-            doomed.clone().flat_map(|it| &it.files).map(String::as_str).collect();
+        let state = self.state_after_writing(&work.retirement);
+        let ended = work.retirement.leftovers.iter().filter(|it| it.ends());
+        let deletions: Vec<_> = ended.flat_map(|it| &it.files).map(String::as_str).collect();
         let before_deleting = (!deletions.is_empty()).then(|| state.clone());
-        let written = state.inventories.entry(self.inventory.name.clone()).or_default();
-        doomed.for_each(|leftover| written.forget(leftover.record));
-        state.inventories.retain(|_, written| written.files().next().is_some());
+        let state = self.state_after_deleting(state, &work.retirement);
         match before_deleting {
             Some(before) => steps.extend([
                 Step::Record(before),
@@ -157,41 +153,11 @@ impl<'a> Survey<'a> {
                 Step::Record(state),
             ]),
             None => {
-                steps.extend((state != self.observed.state).then_some(Step::Record(state)));
+                let is_stale = state != self.observed.state || self.state_drift().is_some();
+                steps.extend(is_stale.then_some(Step::Record(state)));
                 steps.extend((!others.is_empty()).then_some(Step::Write(others)));
             }
         }
         steps
-    }
-
-    fn record_authorities(&self, state: &mut State, are_written: bool) {
-        let written = state.inventories.entry(self.inventory.name.clone()).or_default();
-        for (index, issuer) in self.inventory.issuers.iter().enumerate() {
-            if let Some(files) = issuer.created_files() {
-                let complete = are_written || !self.created.contains(&index);
-                written.authorities.insert(files.certificate.clone(), AuthorityRecord { complete });
-            }
-        }
-    }
-
-    fn state_after_writing(&self) -> State {
-        let inventory = self.inventory;
-        let mut state = self.observed.state.clone();
-        self.record_authorities(&mut state, true);
-        let mut written = state.inventories.remove(&inventory.name).unwrap_or_default();
-        let mut take_over = |file: &String| {
-            state.inventories.values_mut().for_each(|other| other.forget(file));
-            file.clone()
-        };
-        for (identity, verdict) in inventory.identities.iter().zip(&self.verdicts) {
-            if let Verdict::Keep { record, .. } = verdict {
-                written.certificates.insert(take_over(&identity.files.certificate), record.clone());
-            }
-        }
-        for config in inventory.configs.iter().filter(|config| self.is_ready(config.identity)) {
-            written.kubeconfigs.insert(take_over(&config.file), config.record.clone());
-        }
-        state.inventories.insert(inventory.name.clone(), written);
-        state
     }
 }

@@ -6,6 +6,8 @@ pub(crate) const PKI: &str = "pki";
 pub(crate) const CA: &str = "ca";
 /// The record of what was written.
 pub(crate) const STATE: &str = ".kubeconf-state.json";
+/// Anyone may read it, since `kube_env` does, and only its owner may say what is deleted.
+pub(crate) const STATE_MODE: u32 = 0o644;
 /// The longest name that the usual file systems take, in bytes.
 pub(crate) const LONGEST_NAME: usize = 255;
 

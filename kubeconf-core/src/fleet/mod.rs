@@ -4,17 +4,21 @@
 //! some time, gives a [`Plan`]. `host::fleet` does the observing, and carries plans out.
 
 pub(crate) mod access;
+pub(crate) mod adoption;
 pub(crate) mod batch;
 pub mod import;
 pub(crate) mod inventory;
 pub(crate) mod layout;
 pub(crate) mod observed;
+pub(crate) mod ownership;
 pub(crate) mod parallel;
 pub(crate) mod plan;
+mod record;
 mod render;
 mod renewal;
 mod report;
 mod retire;
+mod seal;
 pub(crate) mod sources;
 pub(crate) mod state;
 mod status;

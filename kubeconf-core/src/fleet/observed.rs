@@ -1,6 +1,6 @@
 //! What the planner knows of the world.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,16 +8,20 @@ use super::access::Access;
 use super::state::State;
 use crate::model::SecretData;
 use crate::yaml::Located;
-use crate::{ErrorKind, Fault, Kubeconfig, Result};
+use crate::{ErrorKind, Fault, Result};
 
 /// An output folder, the files that an inventory names and the host's accounts, at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     pub(crate) folder: PathBuf,
     pub(crate) state: State,
+    /// `None` if there is no state file.
+    pub(crate) state_mode: Option<u32>,
     /// By path from the folder. What is not here does not exist.
     pub(crate) files: HashMap<String, Found>,
     pub(crate) inputs: HashMap<PathBuf, Result<SecretData>>,
+    /// The files of the folder that the inventory's paths lead to, by whatever links.
+    pub(crate) named: HashSet<String>,
     pub(crate) owners: HashMap<Arc<str>, u32>,
     pub(crate) groups: HashMap<Arc<str>, u32>,
     /// The caller's user and group.
@@ -75,9 +79,12 @@ impl Observed {
         parse(bytes).map_err(|error| placed(error, &format!("in {}, ", path.display()), path.line))
     }
 
-    /// The kubeconfig that is at `file` now, if it is one.
-    pub(crate) fn kubeconfig(&self, file: &str) -> Option<Kubeconfig> {
-        Kubeconfig::parse_file(self.folder.join(file), self.contents(file)?).ok()
+    /// Like [`contents`](Self::contents), but through a symlink that is being adopted.
+    pub(crate) fn followed(&self, file: &str) -> Option<&[u8]> {
+        match self.files.get(file)? {
+            Found::Other => self.input(&self.folder.join(file)).ok(),
+            _ => self.contents(file),
+        }
     }
 }
 

@@ -2,28 +2,30 @@
 
 use jiff::Timestamp;
 
-use super::access::Access;
+use super::access::{self, Access};
 use super::inventory::Trust;
 use super::observed::Found;
 use super::parallel::in_parallel;
 use super::render::{Part, Target};
 use super::renewal::{Verdict, is_near};
-use super::retire::Leftover;
+use super::retire::Retirement;
 use super::survey::Survey;
-use super::{Action, Change, Inventory, Observed, Options, Plan, layout};
+use super::{Action, Change, Inventory, Observed, Options, Plan, layout, seal};
 use crate::Result;
 use crate::edit::masked_diff;
 
 pub(crate) struct Work<'a> {
     /// CAs, then each key just before its certificate, then the kubeconfigs that need them.
     pub writes: Vec<Write<'a>>,
-    pub leftovers: Vec<Leftover<'a>>,
+    pub retirement: Retirement<'a>,
     pub unchanged: usize,
 }
 
 pub(crate) struct Write<'a> {
     pub file: &'a str,
     pub target: Target,
+    /// Set if the file keeps its contents, and only gets this owner and mode.
+    pub repair: Option<Access>,
     action: Action,
     reason: String,
 }
@@ -70,10 +72,34 @@ impl<'a> Survey<'a> {
         let targets: Vec<_> = authorities.chain(identities).chain(configs).collect();
         let writes = in_parallel(&targets, |&(file, target)| {
             let (action, reason) = self.change(file, target)?;
-            Some(Write { file, target, action, reason })
+            Some(Write { file, target, repair: None, action, reason })
         });
         let writes: Vec<_> = writes.into_iter().flatten().collect();
-        Work { unchanged: targets.len() - writes.len(), writes, leftovers: self.leftovers() }
+        Work { unchanged: targets.len() - writes.len(), writes, retirement: self.retirement(&[]) }
+    }
+
+    /// What is left of `write` without a new certificate: owner and mode need no signer.
+    pub fn repair(&self, write: Write<'a>) -> Option<Write<'a>> {
+        let found = self.observed.files.get(write.file).filter(|_| self.is_ours(write.file));
+        let Found::File { access: found, .. } = found? else { return None };
+        let mut wanted = self.access(write.target);
+        if let Target::Config(index) = write.target {
+            // Its old contents may embed a key, or be another user's, so it gains no such readers.
+            let old = self.written().kubeconfigs.get(write.file)?;
+            wanted.mode &= found.mode | 0o660;
+            if old.certificate != self.inventory.configs[index].record.certificate {
+                wanted = Access { mode: wanted.mode & (found.mode | 0o600), ..*found };
+            }
+        }
+        let reason = Vec::from_iter(access::drift(*found, wanted)).join(", and ");
+        let repair = Write { repair: Some(wanted), action: Action::Update, reason, ..write };
+        (!repair.reason.is_empty()).then_some(repair)
+    }
+
+    /// Why the state file is replaced even if it says what it should.
+    pub fn state_drift(&self) -> Option<String> {
+        let of = |mode| Access { owner: None, group: None, mode };
+        access::drift(of(self.observed.state_mode?), of(layout::STATE_MODE)).next()
     }
 
     fn change(&self, file: &str, target: Target) -> Option<(Action, String)> {
@@ -97,7 +123,7 @@ impl<'a> Survey<'a> {
                 let contents = self.content_drift(file, target, contents.expose());
                 let drift: Vec<_> = contents
                     .into_iter()
-                    .chain(access_drift(*access, self.access(target)))
+                    .chain(access::drift(*access, self.access(target)))
                     .collect();
                 (!drift.is_empty()).then(|| drift.join(", and "))?
             }
@@ -118,7 +144,7 @@ impl<'a> Survey<'a> {
                     Some(Verdict::Issue(renewal)) if config.login.embed => {
                         Some(format!("it embeds a certificate that is renewed: {}", renewal.reason))
                     }
-                    _ => (self.contents(target, file) != contents)
+                    _ => (Some(&*self.contents(target, file)) != seal::body(contents))
                         .then(|| "its content differs from the inventory".into()),
                 }
             }
@@ -130,7 +156,7 @@ impl<'a> Survey<'a> {
         let path = |file: &str| self.observed.folder.join(file);
         let writes = work.writes.iter().map(|write| {
             let diff = match write.target {
-                Target::Config(_) if self.options.diff => {
+                Target::Config(_) if self.options.diff && write.repair.is_none() => {
                     self.diff(write.file, &self.contents(write.target, write.file))
                 }
                 _ => None,
@@ -142,9 +168,15 @@ impl<'a> Survey<'a> {
                 diff,
             }
         });
-        let mut plan =
-            Plan { changes: writes.collect(), unchanged: work.unchanged, ..Plan::default() };
-        for leftover in &work.leftovers {
+        let state = self.state_drift().map(|reason| Change {
+            action: Action::Update,
+            path: path(layout::STATE),
+            reason,
+            diff: None,
+        });
+        let changes = state.into_iter().chain(writes).collect();
+        let mut plan = Plan { changes, unchanged: work.unchanged, ..Plan::default() };
+        for leftover in &work.retirement.leftovers {
             for file in &leftover.files {
                 let Some(reason) = leftover.reason_to_delete else {
                     plan.orphans.push(path(file));
@@ -160,15 +192,16 @@ impl<'a> Survey<'a> {
                 });
             }
         }
-        plan.warnings =
-            self.inventory.warnings.iter().cloned().chain(self.warnings_about_cas()).collect();
+        plan.warnings = [&self.inventory.warnings[..], &self.sources.warnings].concat();
+        plan.warnings.extend(self.warnings_about_cas().chain(self.warnings_about_adoption()));
+        plan.warnings.extend_from_slice(&work.retirement.warnings);
         plan
     }
 
     fn diff(&self, file: &str, new: &[u8]) -> Option<String> {
         let [old, new] =
             [self.observed.contents(file).unwrap_or_default(), new].map(String::from_utf8_lossy);
-        Some(masked_diff(&old, &new, &self.observed.folder.join(file)))
+        Some(masked_diff(&seal::hidden(&old), &new, &self.observed.folder.join(file)))
             .filter(|diff| !diff.is_empty())
     }
 
@@ -190,16 +223,4 @@ impl<'a> Survey<'a> {
             is_near(end, issuer.lifetime, self.now).then(|| format!("the CA of {:?} expires on {end}, and its certificates with it; replace it before then", issuer.name))
         })
     }
-}
-
-fn access_drift(found: Access, wanted: Access) -> impl Iterator<Item = String> {
-    let account = |what: &str, found: Option<u32>, wanted: Option<u32>| {
-        let (found, wanted) = found.zip(wanted).filter(|(found, wanted)| found != wanted)?;
-        Some(format!("its {what} is {found}, not {wanted}"))
-    };
-    let mode = (found.mode != wanted.mode)
-        .then(|| format!("its mode is {:04o}, not {:04o}", found.mode, wanted.mode));
-    [mode, account("owner", found.owner, wanted.owner), account("group", found.group, wanted.group)]
-        .into_iter()
-        .flatten()
 }

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use super::access::{Access, Readers};
 use super::inventory::{ConfigFile, Credential, Trust};
+use super::plan::Write;
 use super::renewal::Verdict;
+use super::seal;
 use super::survey::Survey;
 use crate::Kubeconfig;
 use crate::login::{Pair, embedding, referring};
@@ -26,7 +28,19 @@ pub(crate) enum Part {
 }
 
 impl Survey<'_> {
-    /// The file's contents. A key or certificate that is yet to be made has a placeholder.
+    /// What `write` puts on disk.
+    pub fn output(&self, write: &Write<'_>) -> (Vec<u8>, Access) {
+        let Write { file, target, .. } = *write;
+        match (write.repair, target) {
+            (Some(access), _) => (self.observed.contents(file).unwrap_or_default().into(), access),
+            (_, Target::Config(_)) => {
+                (seal::sealed(self.contents(target, file)), self.access(target))
+            }
+            _ => (self.contents(target, file), self.access(target)),
+        }
+    }
+
+    /// The file's contents, but for a seal. A key or certificate that is yet to be made has a placeholder.
     pub fn contents(&self, target: Target, file: &str) -> Vec<u8> {
         match target {
             Target::Config(index) => {

@@ -32,6 +32,8 @@ pub(crate) struct Case<'a> {
     pub key: Option<&'a [u8]>,
     /// `None` for files that are being adopted.
     pub record: Option<&'a CertificateRecord>,
+    /// Whether a kubeconfig, of this inventory or another, may refer to the two files.
+    pub by_path: bool,
     pub rotate_keys: bool,
     pub now: Timestamp,
 }
@@ -54,8 +56,7 @@ impl Case<'_> {
             },
         };
         // Two files cannot be replaced in one step, so a key that is read by path stays while it can.
-        let kept_key =
-            self.key.filter(|_| self.identity.by_path && is_key_sound && !self.rotate_keys);
+        let kept_key = self.key.filter(|_| self.by_path && is_key_sound && !self.rotate_keys);
         let kept_key = kept_key.and_then(|pem| Some((PrivateKey::parse(pem).ok()?, pem.into())));
         let is_adopted = self
             .record
@@ -174,5 +175,6 @@ pub(crate) fn record(
         issuer: ca.digest.clone(),
         lifetime: issuer.lifetime.as_secs(),
         issued,
+        shared: None,
     }
 }

@@ -6,10 +6,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::adoption::{current_user, pair_paths};
 use super::batch::Step;
+use super::layout::PairFiles;
 use super::observed::Found;
 use super::state::State;
-use super::survey::{Survey, current_user, pair_paths};
+use super::survey::Survey;
 use super::{Action, Inventory, Observed, Options, Plan};
 use crate::pki::{Authority, Certificate, PrivateKey};
 
@@ -97,8 +99,8 @@ impl World {
                 Step::Record(_) => {}
                 Step::Write(writes) => {
                     for write in writes.iter().filter(|_| goes_on()) {
-                        let contents = survey.contents(write.target, write.file).into();
-                        let file = Found::File { contents, access: survey.access(write.target) };
+                        let (contents, access) = survey.output(write);
+                        let file = Found::File { contents: contents.into(), access };
                         self.observed.files.insert(write.file.into(), file);
                     }
                 }
@@ -240,7 +242,9 @@ fn a_run_that_stops_after_any_operation_is_completed_by_the_next() {
                         && certificate.not_after() == world.now + 28 * DAY
                 );
             }
-            let recorded = BTreeSet::from_iter(world.observed.state.of("default").files());
+            let mut recorded = BTreeSet::from_iter(world.observed.state.of("default").files());
+            let cas = world.observed.state.authorities.keys();
+            recorded.extend(cas.flat_map(|ca| PairFiles::beside(ca).both().map(String::from)));
             assert_eq!(recorded, world.observed.files.keys().cloned().collect());
             assert_eq!(recorded.len(), 10);
             if is_complete {

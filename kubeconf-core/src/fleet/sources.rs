@@ -57,6 +57,7 @@ pub(crate) struct Sources {
     pub trusted: HashMap<PathBuf, Data>,
     /// The existing certificates that are embedded, by their two paths.
     pub pairs: HashMap<[PathBuf; 2], Pair>,
+    pub warnings: Vec<String>,
 }
 
 impl Sources {
@@ -68,7 +69,8 @@ impl Sources {
     ) -> Result<Self, Vec<Fault>> {
         let mut faults =
             if options.no_owner { vec![] } else { unknown_accounts(inventory, observed) };
-        let mut sources = Self { cas: vec![], trusted: HashMap::new(), pairs: HashMap::new() };
+        let mut sources =
+            Self { cas: vec![], trusted: HashMap::new(), pairs: HashMap::new(), warnings: vec![] };
         for issuer in &inventory.issuers {
             sources.cas.extend(note(&mut faults, load_ca(issuer, observed, now)));
         }
@@ -96,10 +98,12 @@ impl Sources {
             if let Some(paths) = pair
                 && let key = paths.clone().map(|path| path.value)
                 && !sources.pairs.contains_key(&key)
+                && let Some((pair, chain)) = note(&mut faults, load_pair(paths, observed))
             {
-                sources
-                    .pairs
-                    .extend(note(&mut faults, load_pair(paths, observed)).map(|pair| (key, pair)));
+                if let Err(fault) = chain.leaf().check_dates("the embedded certificate", now) {
+                    sources.warnings.push(fault.at(&*key[0]).to_string());
+                }
+                sources.pairs.insert(key, pair);
             }
         }
         if faults.is_empty() { Ok(sources) } else { Err(faults) }
@@ -136,9 +140,13 @@ fn read_pair(
     }
 }
 
-fn load_pair(paths: &[Located<PathBuf>; 2], observed: &Observed) -> Result<Pair, Vec<Fault>> {
+fn load_pair(
+    paths: &[Located<PathBuf>; 2],
+    observed: &Observed,
+) -> Result<(Pair, Chain), Vec<Fault>> {
     let (chain, key) = read_pair(paths, observed)?;
     Pair::matching(&chain, &key, [&paths[0].value, &paths[1].value])
+        .map(|pair| (pair, chain))
         .map_err(|fault| vec![fault.at(paths[1].line)])
 }
 
@@ -181,12 +189,10 @@ fn choice_of_ca(service: &Service) -> [&[u8]; 3] {
 }
 
 fn load_created(files: &PairFiles, observed: &Observed, now: Timestamp) -> crate::Result<Ca> {
-    let records = observed.state.inventories.values();
-    let complete = records
-        .filter_map(|written| Some(written.authorities.get(&files.certificate)?.complete))
-        .max();
+    let complete = observed.state.authorities.get(&files.certificate).map(|it| it.complete);
     let is_untouched = files.both().iter().all(|file| !observed.files.contains_key(*file));
-    let read = |file: &str| match (observed.files.get(file), observed.contents(file)) {
+    let read = |file: &str| {
+        match (observed.files.get(file), observed.contents(file)) {
         (Some(Found::Unreadable(fault)), _) => Err(Fault::clone(fault)),
         (_, Some(contents)) => Ok(contents),
         (_, None) => Err(Fault::new(
@@ -197,8 +203,9 @@ fn load_created(files: &PairFiles, observed: &Observed, now: Timestamp) -> crate
             ),
         )
         .remedy(
-            "restore it, or rename the issuer to get a new CA, which no cluster will trust yet",
+            "restore it, or rename the issuer and pass --rotate-keys to get a new CA, which no cluster will trust yet",
         )),
+    }
     };
     let load = || {
         let certificates = Certificate::parse_all(read(&files.certificate)?)?;

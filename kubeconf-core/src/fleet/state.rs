@@ -1,29 +1,37 @@
 //! The record, kept in an output folder, of what each inventory wrote there. It holds no secret.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
 
+use super::access::Access;
 use super::layout::{self, PairFiles};
 use crate::model::is_unset;
 use crate::{ErrorKind, Fault, Result, base64};
 
 const VERSION: u32 = 1;
+/// In characters of base64.
+pub(super) const DIGEST_LENGTH: usize = 24;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct State {
     version: u32,
+    /// A created CA is every inventory's. Its record outlasts it, so that it is never made again.
+    pub authorities: BTreeMap<String, AuthorityRecord>,
     pub inventories: BTreeMap<String, Written>,
 }
 
 /// One inventory's files. A pair is listed under its certificate's file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Written {
-    pub authorities: BTreeMap<String, AuthorityRecord>,
+    /// Inventories that share a pair have equal records of it.
     pub certificates: BTreeMap<String, CertificateRecord>,
     pub kubeconfigs: BTreeMap<String, ConfigRecord>,
+    /// Files that left the inventory and were found changed. They are only ever reported.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub strays: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +50,9 @@ pub(crate) struct CertificateRecord {
     pub lifetime: u64,
     /// `None` for one that was adopted.
     pub issued: Option<Timestamp>,
+    /// Who the inventories that share the pair have agreed may read it.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub shared: Option<Access>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,11 +71,23 @@ pub(crate) struct ConfigRecord {
     pub service: Option<[String; 2]>,
     #[serde(skip_serializing_if = "is_unset")]
     pub certificate: Option<String>,
+    /// Those that it had before and that are still on record, which go when its service does.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub former: Vec<String>,
+    /// Whether its inventory no longer asked for it when that was last applied.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub orphaned: bool,
+}
+
+impl ConfigRecord {
+    pub fn certificates(&self) -> impl Iterator<Item = &String> {
+        self.former.iter().chain(&self.certificate)
+    }
 }
 
 impl Default for State {
     fn default() -> Self {
-        Self { version: VERSION, inventories: BTreeMap::new() }
+        Self { version: VERSION, authorities: BTreeMap::new(), inventories: BTreeMap::new() }
     }
 }
 
@@ -95,11 +118,17 @@ impl State {
     /// What the inventory called `name` wrote.
     pub fn of(&self, name: &str) -> &Written {
         static NOTHING: Written = Written {
-            authorities: BTreeMap::new(),
             certificates: BTreeMap::new(),
             kubeconfigs: BTreeMap::new(),
+            strays: BTreeSet::new(),
         };
         self.inventories.get(name).unwrap_or(&NOTHING)
+    }
+
+    /// Every inventory but the one called `name`.
+    pub fn others(&self, name: &str) -> impl Iterator<Item = (&str, &Written)> {
+        let all = self.inventories.iter().map(|(other, written)| (other.as_str(), written));
+        all.filter(move |(other, _)| *other != name)
     }
 
     fn stays_in_its_folder(&self) -> bool {
@@ -110,36 +139,28 @@ impl State {
             })
         };
         let [ca, pki] = [layout::CA, layout::PKI].map(|folder| format!("{folder}/"));
-        self.inventories.values().all(|written| {
-            written.authorities.keys().all(|file| is_in(&ca, file))
-                && written.certificates.keys().all(|file| is_in(&pki, file))
-                && written.kubeconfigs.keys().all(|file| is_in("", file))
-        })
+        self.authorities.keys().all(|file| is_in(&ca, file))
+            && self.inventories.values().all(|written| {
+                written.certificates.keys().all(|file| is_in(&pki, file))
+                    && written.kubeconfigs.keys().all(|file| is_in("", file))
+                    && written.strays.iter().all(|file| is_in("", file) || is_in(&pki, file))
+            })
     }
 }
 
 impl Written {
     pub fn files(&self) -> impl Iterator<Item = String> {
-        let pairs = self.authorities.keys().chain(self.certificates.keys());
-        let pairs =
-            pairs.map(|file| PairFiles::beside(file)).flat_map(|pair| [pair.key, pair.certificate]);
-        pairs.chain(self.kubeconfigs.keys().cloned())
-    }
-
-    /// Drops the record that is listed under `file`.
-    pub fn forget(&mut self, file: &str) {
-        self.authorities.remove(file);
-        self.certificates.remove(file);
-        self.kubeconfigs.remove(file);
+        let pairs = self.certificates.keys().map(|file| PairFiles::beside(file));
+        pairs.flat_map(|pair| [pair.key, pair.certificate]).chain(self.kubeconfigs.keys().cloned())
     }
 }
 
-/// 144 bits of SHA-256. Only what cannot be guessed, such as a key, may be given to it: the state file is public.
+/// 144 bits of SHA-256. The state file is public, so those in it are only of what cannot be guessed, such as a key.
 pub(crate) fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let mut context = Context::new(&SHA256);
     for part in parts {
         context.update(&(part.len() as u64).to_be_bytes());
         context.update(part);
     }
-    base64::encode(&context.finish().as_ref()[..18])
+    base64::encode(&context.finish().as_ref()[..DIGEST_LENGTH / 4 * 3])
 }

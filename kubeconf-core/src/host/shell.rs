@@ -11,7 +11,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::fleet::{WrittenKubeconfig, absolute, written_kubeconfigs};
+use super::fleet::paths::absolute;
+use super::fleet::{WrittenKubeconfig, written_kubeconfigs};
 use super::read::check_readable;
 use crate::fleet::layout;
 use crate::shell::{Shell, Variables, listable};

@@ -153,8 +153,9 @@ impl Claims {
             (true, true, None) => check.refuse(
                 line,
                 format!(
-                    "the key {} is wanted by path with two different owners or groups, on lines {} and {line}",
-                    files.key, known.line
+                    "the key {} is wanted by path with two different owners or groups{}",
+                    files.key,
+                    on_lines(known.line, line)
                 ),
                 "give both the same owner and group, or set `embed: true`",
             ),
@@ -163,12 +164,13 @@ impl Claims {
     }
 }
 
+/// Nothing for a single line, which the fault's place gives.
+fn on_lines(a: u32, b: u32) -> String {
+    if a == b { String::new() } else { format!(", on lines {} and {}", a.min(b), a.max(b)) }
+}
+
 fn clash(what: &str, line: u32, other: u32, check: &mut Checker<'_>) {
-    let cause = format!(
-        "two identities would share {what}, on lines {} and {}",
-        line.min(other),
-        line.max(other)
-    );
+    let cause = format!("two identities would share {what}{}", on_lines(line, other));
     let fault = Fault::new(ErrorKind::Conflict, cause).at(line.max(other));
     check.faults.push(fault.remedy("rename one of the users, kubeconfigs or clusters"));
 }

@@ -53,7 +53,18 @@ pub(super) fn expand(document: &Document, inventory: &mut Inventory, check: &mut
         let index = inventory.clusters.len();
         inventory.clusters.push(cluster);
         let mut files = ClusterFiles { index, domain, claims: &mut claims, inventory, check };
+        let mut labels = HashSet::new();
         for label in std::iter::once(name).chain(&written.aliases) {
+            if !labels.insert(label.as_str()) {
+                let cause =
+                    format!("the cluster {:?} is already called {:?}", name.value, label.value);
+                files.check.refuse(label.line, cause, "remove this alias");
+                continue;
+            }
+            files
+                .inventory
+                .cluster_groups
+                .insert(label.value.clone(), group_of(name, written).into());
             if !files.check.file_name("cluster name", label) {
                 continue;
             }
@@ -84,8 +95,12 @@ fn members<'a>(
     let schema::Permissions { owner, group, mode } = &document.user_defaults;
     let defaults = check.readers([owner, group, mode], &Readers::PRIVATE);
     let rules = GroupRules::new(&document.rbac_groups);
-    for group in document.rbac_groups.iter().flat_map(|rule| &rule.add) {
-        check.printable("group", group);
+    for rule in &document.rbac_groups {
+        if rule.users.is_none() || rule.add.is_none() {
+            let remedy = "write it like {users: [\"*\"], add: [view]}";
+            check.refuse(rule.line, "a rule of rbac_groups needs both `users` and `add`", remedy);
+        }
+        rule.add.iter().flatten().for_each(|group| check.printable("group", group));
     }
     let groups = document.clusters.iter().map(|(name, cluster)| (group_of(name, cluster), vec![]));
     let mut members: BTreeMap<_, _> = groups.collect();

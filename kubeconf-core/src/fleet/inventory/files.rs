@@ -56,7 +56,7 @@ impl ClusterFiles<'_, '_> {
             cluster: label.value.clone(),
             namespace: member.namespace.into(),
             service: Some([group.into(), member.service.into()]),
-            certificate: None,
+            ..Default::default()
         };
         let names = Names::for_service(member.stem, &member.subject.user, &self.domain);
         let file = layout::kubeconfig(member.stem, label);

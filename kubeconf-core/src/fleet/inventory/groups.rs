@@ -4,18 +4,19 @@ use std::collections::HashMap;
 
 use super::schema::GroupRule;
 use crate::pki::Subject;
+use crate::yaml::Located;
 
 pub(super) struct GroupRules<'a> {
-    rules: &'a [GroupRule],
+    rules: &'a [Located<GroupRule>],
     by_name: HashMap<&'a str, Vec<usize>>,
     by_pattern: Vec<(&'a str, usize)>,
 }
 
 impl<'a> GroupRules<'a> {
-    pub fn new(rules: &'a [GroupRule]) -> Self {
+    pub fn new(rules: &'a [Located<GroupRule>]) -> Self {
         let (mut by_name, mut by_pattern) = (HashMap::<_, Vec<_>>::new(), Vec::new());
         for (index, rule) in rules.iter().enumerate() {
-            for pattern in &rule.users {
+            for pattern in rule.users.iter().flatten() {
                 if pattern.contains('*') {
                     by_pattern.push((pattern.as_str(), index));
                 } else {
@@ -31,7 +32,7 @@ impl<'a> GroupRules<'a> {
         let patterns = self.by_pattern.iter().filter(|(pattern, _)| matches(pattern, user));
         matching.extend(patterns.map(|(_, index)| index));
         matching.sort_unstable();
-        let groups = matching.into_iter().flat_map(|index| &self.rules[index].add);
+        let groups = matching.into_iter().flat_map(|index| self.rules[index].add.iter().flatten());
         Subject::new(user, groups.map(|group| group.as_str()))
     }
 }

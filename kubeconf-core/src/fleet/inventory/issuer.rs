@@ -42,6 +42,29 @@ impl Issuer {
         }
     }
 
+    /// What it takes to reach a remote signer.
+    #[cfg(feature = "host")]
+    pub(super) fn signer_files(&self) -> Vec<&std::path::Path> {
+        let Signer::Remote { remote, .. } = &self.signer else { return vec![] };
+        match &remote.service {
+            Service::Kubernetes(api) => vec![&api.kubeconfig],
+            Service::Cfssl(it) => {
+                let tls = [&it.server_ca, &it.client_cert, &it.client_key].into_iter().flatten();
+                tls.chain([&it.auth_key_file]).map(PathBuf::as_path).collect()
+            }
+        }
+    }
+
+    pub(super) fn warning(&self) -> Option<String> {
+        (self.renew_before < (self.lifetime / 100).min(Duration::from_hours(24))).then(|| {
+            let (name, seconds) = (&self.name, self.renew_before.as_secs());
+            format!(
+                "the issuer {name:?} renews only {seconds} seconds before a certificate expires, \
+                 which a run can easily miss; write renew_before with a unit, like 264h"
+            )
+        })
+    }
+
     /// What vouches for the server of a cluster that names no `ca`. `index` is this issuer's.
     pub(super) fn default_trust(&self, index: usize) -> Trust {
         match &self.signer {
@@ -65,9 +88,12 @@ impl Checker<'_> {
             let cause = format!("the issuer {:?} must have one signer", name.value);
             self.refuse(name.line, cause, "give it one of `local`, `cfssl` and `kubernetes`");
         }
+        let known_faults = self.faults.len();
         let lifetime = self.duration(&issuer.lifetime).unwrap_or(Issuer::DEFAULT_LIFETIME);
         let renew_before = self.duration(&issuer.renew_before).unwrap_or(lifetime * 11 / 28);
-        if renew_before >= lifetime || renew_before.is_zero() || lifetime < SHORTEST_LIFETIME {
+        if self.faults.len() == known_faults
+            && (renew_before >= lifetime || renew_before.is_zero() || lifetime < SHORTEST_LIFETIME)
+        {
             self.refuse(
                 issuer.renew_before.as_ref().or(issuer.lifetime.as_ref()).unwrap_or(name).line,
                 "renew_before must be more than zero and less than lifetime",

@@ -99,7 +99,10 @@ impl Checker<'_> {
             user.exec.as_ref().map(|plugin| self.plugin(plugin)).map(given),
         ];
         let mut choices = choices.into_iter().flatten();
-        let credential = choices.next().unwrap_or(Credential::Issued);
+        let credential = choices.next().unwrap_or_else(|| {
+            self.refuse_empty_credentials(user);
+            Credential::Issued
+        });
         if choices.next().is_some() {
             self.refuse(
                 line,
@@ -108,6 +111,23 @@ impl Checker<'_> {
             );
         }
         credential
+    }
+
+    /// A template whose variable is unset must not get its user a certificate instead.
+    fn refuse_empty_credentials(&mut self, user: &schema::User) {
+        let lines = &user.lines;
+        let has_half_a_pair = user.client_certificate.is_some() || user.client_key.is_some();
+        let keys = [
+            ("client_certificate", lines.client_certificate),
+            ("client_key", lines.client_key),
+            ("token", lines.token),
+            ("token_file", lines.token_file),
+            ("exec", lines.exec),
+        ];
+        for (key, line) in keys.into_iter().filter(|(_, line)| *line > 0 && !has_half_a_pair) {
+            let remedy = "give it one, or remove the key to have a certificate issued";
+            self.refuse(line, format!("{key} has no value"), remedy);
+        }
     }
 
     fn plugin(&mut self, plugin: &Located<Plugin>) -> Option<User> {

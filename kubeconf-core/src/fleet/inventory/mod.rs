@@ -9,7 +9,7 @@ mod login;
 mod schema;
 mod values;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -43,7 +43,9 @@ pub struct Inventory {
     pub(crate) identities: Vec<Identity>,
     pub(crate) configs: Vec<ConfigFile>,
     /// The group and name of each service with `ensure: absent`.
-    pub(crate) absent: HashSet<[String; 2]>,
+    absent: HashSet<[String; 2]>,
+    /// The group of each cluster's name and alias.
+    cluster_groups: HashMap<String, String>,
     /// The line on which each owner and group is first named.
     pub(crate) owners: BTreeMap<Arc<str>, u32>,
     pub(crate) groups: BTreeMap<Arc<str>, u32>,
@@ -113,18 +115,25 @@ pub(crate) enum InputKind {
 impl Inventory {
     /// Reads YAML or JSON, and reports every fault in it. Relative paths start at the absolute path `base`.
     pub fn parse(bytes: impl AsRef<[u8]>, base: impl AsRef<Path>) -> Result<Self> {
-        let (inventory, faults) = Self::examine(bytes.as_ref(), base.as_ref())?;
+        let (inventory, faults) =
+            Self::examine(bytes.as_ref(), &|path| path_clean::clean(base.as_ref().join(path)))?;
         check_in_order(faults).map(|()| inventory)
     }
 
     /// As much of the inventory as makes sense, for callers that go on to find faults in the files it names.
-    pub(crate) fn examine(bytes: &[u8], base: &Path) -> Result<(Self, Vec<Fault>)> {
+    ///
+    /// `locate` makes a path absolute.
+    pub(crate) fn examine(
+        bytes: &[u8],
+        locate: &dyn Fn(&str) -> PathBuf,
+    ) -> Result<(Self, Vec<Fault>)> {
         let text = text::decode(bytes)?;
         let (document, faults) = Tree::parse(&text, Dialect::Settings)?
             .root()
             .decode::<schema::Document>()?
             .with_all_faults();
-        let mut check = Checker { base, faults, owners: BTreeMap::new(), groups: BTreeMap::new() };
+        let mut check =
+            Checker { locate, faults, owners: BTreeMap::new(), groups: BTreeMap::new() };
         match &document.version {
             None => check.refuse(1, "the inventory has no version", "add `version: 1`"),
             Some(version) if version.value != "1" => {
@@ -147,6 +156,7 @@ impl Inventory {
                 .collect(),
             ..Self::default()
         };
+        inventory.warnings.extend(inventory.issuers.iter().filter_map(Issuer::warning));
         expand::expand(&document, &mut inventory, &mut check);
         Ok((Self { owners: check.owners, groups: check.groups, ..inventory }, check.faults))
     }
@@ -165,7 +175,22 @@ impl Inventory {
             .chain(self.configs.iter().map(|config| config.file.as_str()))
     }
 
-    /// Every file of someone else's that is named, with repeats.
+    /// Whether the kubeconfig's service is absent from the group that its cluster had, or has now.
+    pub(crate) fn is_absent(&self, record: &ConfigRecord) -> bool {
+        record.service.as_ref().is_some_and(|[group, service]| {
+            let mut groups = [group].into_iter().chain(self.cluster_groups.get(&record.cluster));
+            groups.any(|group| self.absent.contains(&[group.clone(), service.clone()]))
+        })
+    }
+
+    /// The paths of [`inputs`](Self::inputs), and of the files that remote signers read.
+    #[cfg(feature = "host")]
+    pub(crate) fn named_paths(&self) -> HashSet<&Path> {
+        let inputs = self.inputs().map(|input| input.path.as_path());
+        inputs.chain(self.issuers.iter().flat_map(Issuer::signer_files)).collect()
+    }
+
+    /// Every CA, certificate and key of someone else's that is named, with repeats.
     pub(crate) fn inputs(&self) -> impl Iterator<Item = Input<'_>> {
         let input = |path, kind, is_needed| Input { path, kind, is_needed };
         let of_issuers = self.issuers.iter().flat_map(move |issuer| match &issuer.signer {

@@ -21,7 +21,7 @@ pub(super) struct Document {
     pub include_admin: bool,
     pub embed: Option<bool>,
     pub user_defaults: Permissions,
-    pub rbac_groups: Vec<GroupRule>,
+    pub rbac_groups: Vec<Located<GroupRule>>,
     pub issuers: BTreeMap<Text, Issuer>,
     pub clusters: BTreeMap<Text, Cluster>,
     pub services: BTreeMap<Text, BTreeMap<Text, Service>>,
@@ -38,8 +38,8 @@ pub(super) struct Permissions {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct GroupRule {
-    pub users: Vec<String>,
-    pub add: Vec<Text>,
+    pub users: Option<Vec<String>>,
+    pub add: Option<Vec<Text>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -127,4 +127,17 @@ pub(super) struct User {
     pub token: Option<Secret>,
     pub token_file: Option<Text>,
     pub exec: Option<Located<Plugin>>,
+    #[serde(rename = "$origin")]
+    pub lines: CredentialLines,
+}
+
+/// The line of each key that is written, even with no value; otherwise 0.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct CredentialLines {
+    pub client_certificate: u32,
+    pub client_key: u32,
+    pub token: u32,
+    pub token_file: u32,
+    pub exec: u32,
 }

@@ -1,20 +1,22 @@
 //! Checks of single values. Each notes its fault and gives a stand-in, so that checking goes on.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::schema::Text;
 use crate::fleet::access::{Readers, parse_mode};
 use crate::fleet::layout;
+use crate::loading::server::Server;
 use crate::login::is_path;
 use crate::text::is_unprintable;
 use crate::yaml::Located;
 use crate::{Fault, Result, duration};
 
 pub(super) struct Checker<'a> {
-    pub base: &'a Path,
+    /// Makes a path absolute.
+    pub locate: &'a dyn Fn(&str) -> PathBuf,
     pub faults: Vec<Fault>,
     /// The line on which each owner and group is first named.
     pub owners: BTreeMap<Arc<str>, u32>,
@@ -86,7 +88,7 @@ impl Checker<'_> {
         } else if written.starts_with("~/") {
             self.refuse(path.line, "~ is not expanded in an inventory", "write the full path");
         }
-        Located { value: path_clean::clean(self.base.join(written)), line: path.line }
+        Located { value: (self.locate)(written), line: path.line }
     }
 
     pub fn optional_path(&mut self, path: &Option<Text>) -> Option<Located<PathBuf>> {
@@ -111,13 +113,9 @@ impl Checker<'_> {
     }
 
     pub fn url(&mut self, key: &str, url: &Text, schemes: &[&str]) -> String {
-        let is_usable = url.parse::<http::Uri>().is_ok_and(|parsed| {
-            let (host, authority) = (parsed.host(), parsed.authority().map(|part| part.as_str()));
-            let has_bad_port = parsed.port().is_none()
-                && authority.zip(host).is_some_and(|(authority, host)| !authority.ends_with(host));
-            parsed.scheme_str().is_some_and(|scheme| schemes.contains(&scheme))
-                && host.is_some_and(|host| !host.is_empty())
-                && !has_bad_port
+        let is_usable = url.split_once("://").is_some_and(|(scheme, address)| {
+            schemes.iter().any(|known| scheme.eq_ignore_ascii_case(known))
+                && Server::parse(&format!("https://{address}")).is_ok()
         });
         if !is_usable {
             let cause = format!("{key} is not a URL with the scheme {}", schemes.join(" or "));

@@ -7,20 +7,18 @@ use std::os::unix::fs::MetadataExt;
 
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 
-use super::folder::{IN_FOLDER, Output};
+use super::folder::{IN_FOLDER, Output, TEMPORARY};
 use super::progress::{Listener, Stage};
 use crate::Result;
 use crate::fleet::access::Access;
 use crate::fleet::batch::Step;
-use crate::fleet::layout::STATE;
+use crate::fleet::layout::{STATE, STATE_MODE};
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::plan::Write;
 use crate::fleet::state::State;
 use crate::fleet::survey::Survey;
 use crate::host::staged;
 
-/// Starts the name of a file that is not in place yet. No inventory can ask for such a name.
-const TEMPORARY: &str = ".kubeconf-new-";
 /// Syncing a whole file system also waits for other programs' data, so a few files are synced one by one.
 const WORTH_ONE_SYNC: usize = 16;
 
@@ -74,11 +72,9 @@ fn stage(
     let staged = in_parallel(sources, |(number, source)| {
         let (contents, Access { owner, group, mode }) = match source {
             Source::State(state) => {
-                (state.to_bytes(), Access { owner: None, group: None, mode: 0o644 })
+                (state.to_bytes(), Access { owner: None, group: None, mode: STATE_MODE })
             }
-            Source::File(write) => {
-                (survey.contents(write.target, write.file), survey.access(write.target))
-            }
+            Source::File(write) => survey.output(write),
         };
         let write = || {
             let flags = IN_FOLDER | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
@@ -142,7 +138,7 @@ fn temporary(number: usize) -> String {
     format!("{TEMPORARY}{number}")
 }
 
-/// Removes every temporary file. The lock makes sure that none is another run's.
+/// Removes every temporary file and folder. The lock makes sure that none is another run's.
 fn sweep(output: &Output) -> Result<()> {
     let sweep = |folder: &File| {
         let mut names = Vec::new();
@@ -152,7 +148,11 @@ fn sweep(output: &Output) -> Result<()> {
                 names.push(entry.file_name().to_owned());
             }
         }
-        names.iter().try_for_each(|name| rustix::fs::unlinkat(folder, name, AtFlags::empty()))
+        names.iter().try_for_each(|name| {
+            rustix::fs::unlinkat(folder, name, AtFlags::empty()).or_else(|error| {
+                rustix::fs::unlinkat(folder, name, AtFlags::REMOVEDIR).map_err(|_| error)
+            })
+        })
     };
     Ok(output.folders().try_for_each(sweep).map_err(|error| output.failure("clear", "", error))?)
 }

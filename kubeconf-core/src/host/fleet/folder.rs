@@ -1,15 +1,15 @@
 //! An output folder, held open so that no symlink in it can lead anywhere else, whenever it is planted.
 
-use std::fs::{File, Permissions, TryLockError};
+use std::ffi::OsStr;
+use std::fs::{File, Permissions};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
-use rustix::fs::{AtFlags, FileType, Mode, OFlags};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::progress::{Listener, Stage};
 use crate::fleet::access::Access;
 use crate::fleet::layout::{self, CA, PKI, STATE};
 use crate::fleet::observed::Found;
@@ -17,9 +17,8 @@ use crate::fleet::state::State;
 use crate::host::read::read_bounded;
 use crate::{ErrorKind, Fault, Result};
 
-/// A file of its own, which others cannot open: anyone who could lock it could hold up renewals.
-const LOCK: &str = ".kubeconf-lock";
-const LOCK_PATIENCE: Duration = Duration::from_mins(10);
+/// Starts the name of a file or folder that is not in place yet. No inventory can ask for such a name.
+pub(super) const TEMPORARY: &str = ".kubeconf-new-";
 const FOLDER_MODE: u32 = 0o755;
 const SUBFOLDERS: [&str; 3] = ["", PKI, CA];
 
@@ -29,33 +28,34 @@ pub(super) const IN_FOLDER: OFlags =
 
 pub(super) struct Output {
     pub path: PathBuf,
-    /// Those of [`SUBFOLDERS`] that exist.
-    folders: [Option<File>; 3],
-    lock: Option<File>,
+    /// Each of [`SUBFOLDERS`], unless it is missing or closed to the caller.
+    folders: [Result<File, Errno>; 3],
 }
 
 impl Output {
     /// The folder itself may be a symlink, as its path is the operator's choice.
     pub fn open(path: &Path) -> Result<Self> {
-        let mut output = Self { path: path.into(), folders: Default::default(), lock: None };
+        let mut output = Self { path: path.into(), folders: SUBFOLDERS.map(|_| Err(Errno::NOENT)) };
         output.open_folders()?;
         Ok(output)
     }
 
-    fn open_folders(&mut self) -> Result<()> {
+    pub fn open_folders(&mut self) -> Result<()> {
         for (index, name) in SUBFOLDERS.into_iter().enumerate() {
             let opened = match &self.folders[0] {
-                Some(root) if index > 0 => {
+                Ok(root) if index > 0 => {
                     rustix::fs::openat(root, name, IN_FOLDER | OFlags::DIRECTORY, Mode::empty())
                 }
-                None if index > 0 => break,
+                Err(_) if index > 0 => break,
                 _ => {
                     rustix::fs::open(&self.path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
                 }
             };
             self.folders[index] = match opened {
-                Ok(folder) => Some(folder.into()),
-                Err(Errno::NOENT) => None,
+                Ok(folder) => Ok(folder.into()),
+                Err(Errno::NOENT) => Err(Errno::NOENT),
+                // That matters only if one of its files is needed.
+                Err(Errno::ACCESS) if index > 0 => Err(Errno::ACCESS),
                 Err(Errno::LOOP | Errno::NOTDIR) => {
                     let cause = format!(
                         "{} is a symlink or a file, not a folder",
@@ -75,11 +75,16 @@ impl Output {
     pub fn locate<'a>(&self, file: &'a str) -> io::Result<(&File, &'a str)> {
         let (subfolder, name) = layout::split(file);
         let index = SUBFOLDERS.iter().position(|known| *known == subfolder);
-        Ok((index.and_then(|index| self.folders[index].as_ref()).ok_or(Errno::NOENT)?, name))
+        Ok((self.folders[index.ok_or(Errno::NOENT)?].as_ref().map_err(|errno| *errno)?, name))
     }
 
     pub fn folders(&self) -> impl Iterator<Item = &File> {
         self.folders.iter().flatten()
+    }
+
+    pub fn make(&mut self) -> Result<()> {
+        make_folders(&self.path).map_err(|error| self.failure("create", "", error))?;
+        self.open_folders()
     }
 
     pub fn make_folder_for(&mut self, file: &str) -> Result<()> {
@@ -87,73 +92,12 @@ impl Output {
             return Ok(());
         }
         let subfolder = layout::split(file).0;
-        let made = self
-            .locate(subfolder)
-            .and_then(|(root, name)| Ok(rustix::fs::mkdirat(root, name, Mode::RWXU)?));
+        let made = self.locate(subfolder).and_then(|(root, name)| make_folder(root, name.as_ref()));
         made.map_err(|error| self.failure("create", subfolder, error))?;
-        self.open_folders()?;
-        let opened = self
-            .locate(file)
-            .and_then(|(folder, _)| folder.set_permissions(Permissions::from_mode(FOLDER_MODE)));
-        Ok(opened.map_err(|error| self.failure("create", subfolder, error))?)
-    }
-
-    /// Waits for other runs, unless none has used this folder. Says whether the lock is held.
-    pub fn lock_if_used(&mut self, exclusive: bool, listener: Listener<'_>) -> Result<bool> {
-        if self.lock.is_none() {
-            match self.open_file(LOCK, if exclusive { OFlags::RDWR } else { OFlags::RDONLY }) {
-                Ok(file) => self.wait_for(file, exclusive, listener)?,
-                // A reader who may not take the lock just sees the folder as it is.
-                Err(error) if !exclusive || error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => return Err(self.failure("open", LOCK, error).into()),
-            }
-        }
-        Ok(self.lock.is_some())
-    }
-
-    /// Makes the folder and its lock, and takes that. Says whether another run may have got there first.
-    pub fn start_using(&mut self, listener: Listener<'_>) -> Result<bool> {
-        make_folders(&self.path).map_err(|error| self.failure("create", "", error))?;
-        self.open_folders()?;
-        let lock = match self.open_file(LOCK, OFlags::RDWR | OFlags::CREATE | OFlags::EXCL) {
-            Ok(lock) => lock.set_permissions(Permissions::from_mode(0o600)).map(|()| lock),
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                self.open_file(LOCK, OFlags::RDWR)
-            }
-            failed => failed,
-        };
-        self.wait_for(lock.map_err(|error| self.failure("create", LOCK, error))?, true, listener)?;
-        Ok(self.open_file(STATE, OFlags::RDONLY).is_ok())
-    }
-
-    fn wait_for(&mut self, lock: File, exclusive: bool, listener: Listener<'_>) -> Result<()> {
-        let start = Instant::now();
-        loop {
-            match if exclusive { lock.try_lock() } else { lock.try_lock_shared() } {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => {
-                    return Err(self.failure("lock", LOCK, error).into());
-                }
-                Err(TryLockError::WouldBlock) if start.elapsed() > LOCK_PATIENCE => {
-                    let fault = Fault::new(
-                        ErrorKind::Locked,
-                        "another run has held this folder for ten minutes",
-                    );
-                    return Err(self.fault(fault.remedy("wait for it, or stop it")).into());
-                }
-                Err(TryLockError::WouldBlock) => {
-                    crate::host::interrupt::check()?;
-                    listener.start(Stage::Waiting, 1);
-                    std::thread::sleep(Duration::from_millis(20));
-                }
-            }
-        }
-        self.lock = Some(lock);
-        // The run that we waited for may have made subfolders.
         self.open_folders()
     }
 
-    fn open_file(&self, file: &str, flags: OFlags) -> io::Result<File> {
+    pub fn open_file(&self, file: &str, flags: OFlags) -> io::Result<File> {
         let (folder, name) = self.locate(file)?;
         Ok(rustix::fs::openat(folder, name, IN_FOLDER | flags, Mode::RUSR | Mode::WUSR)?.into())
     }
@@ -197,17 +141,9 @@ impl Output {
         })
     }
 
-    pub fn state(&self) -> Result<State> {
-        let path = self.path.join(STATE);
-        let read = self.open_file(STATE, OFlags::RDONLY).and_then(|mut file| {
-            let mut bytes = Vec::new();
-            file.read_to_end(&mut bytes).map(|_| bytes)
-        });
-        match read {
-            Ok(bytes) => State::parse(&bytes).map_err(|error| error.in_file(path)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(State::default()),
-            Err(error) => Err(self.failure("read", STATE, error).into()),
-        }
+    pub fn state(&self) -> Result<(State, Option<u32>)> {
+        let opened = self.open_file(STATE, OFlags::RDONLY);
+        read_state(opened, &self.path, |error| self.failure("read", STATE, error))
     }
 
     pub fn failure(&self, action: &str, file: &str, error: impl Into<io::Error>) -> Fault {
@@ -236,23 +172,57 @@ impl Output {
     }
 }
 
-impl Drop for Output {
-    /// Closing would not be enough if the caller has forked meanwhile.
-    fn drop(&mut self) {
-        let _ = self.lock.as_ref().map(File::unlock);
+/// The state of `folder`, and its file's mode if it has one.
+pub(super) fn read_state(
+    opened: io::Result<File>,
+    folder: &Path,
+    failure: impl FnOnce(io::Error) -> Fault,
+) -> Result<(State, Option<u32>)> {
+    let mut bytes = Vec::new();
+    match opened.and_then(|mut file| file.read_to_end(&mut bytes).and_then(|_| file.metadata())) {
+        Ok(metadata) => {
+            let state = State::parse(&bytes).map_err(|error| error.in_file(folder.join(STATE)))?;
+            Ok((state, Some(metadata.mode() & 0o7777)))
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok((State::default(), None)),
+        Err(error) => Err(failure(error).into()),
     }
 }
 
-/// Like `mkdir -p`, but durable, and whatever the umask.
+/// Like `mkdir -p`, but durable.
 fn make_folders(path: &Path) -> io::Result<()> {
-    let Some(parent) = path.parent().filter(|_| !path.is_dir()) else { return Ok(()) };
+    let parts = path.parent().zip(path.file_name());
+    let Some((parent, name)) = parts.filter(|_| !path.exists()) else { return Ok(()) };
     make_folders(parent)?;
-    match std::fs::DirBuilder::new().mode(FOLDER_MODE).create(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        made => {
-            made?;
-            std::fs::set_permissions(path, Permissions::from_mode(FOLDER_MODE))?;
-            File::open(parent)?.sync_all()
+    let parent =
+        File::from(rustix::fs::open(parent, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?);
+    make_folder(&parent, name)?;
+    parent.sync_all()
+}
+
+/// It appears with its final mode, whatever the umask and wherever the run is killed.
+fn make_folder(parent: &File, name: &OsStr) -> io::Result<()> {
+    let temporary = format!("{TEMPORARY}{:x}", RandomState::new().hash_one(std::process::id()));
+    rustix::fs::mkdirat(parent, &temporary, Mode::RWXU)?;
+    let finish = || {
+        let folder =
+            rustix::fs::openat(parent, &temporary, IN_FOLDER | OFlags::DIRECTORY, Mode::empty())?;
+        File::from(folder).set_permissions(Permissions::from_mode(FOLDER_MODE))?;
+        match rustix::fs::renameat_with(parent, &temporary, parent, name, RenameFlags::NOREPLACE) {
+            // Some file systems, such as NFS, lack the flag.
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
+                rustix::fs::renameat(parent, &temporary, parent, name)
+            }
+            renamed => renamed,
         }
-    }
+        .map_err(io::Error::from)
+    };
+    finish().or_else(|error| {
+        let _ = rustix::fs::unlinkat(parent, &temporary, AtFlags::REMOVEDIR);
+        match error.kind() {
+            // Another run was quicker.
+            io::ErrorKind::AlreadyExists | io::ErrorKind::DirectoryNotEmpty => Ok(()),
+            _ => Err(error),
+        }
+    })
 }

@@ -18,20 +18,25 @@
 
 mod commit;
 mod folder;
+mod lock;
 mod observe;
+pub(super) mod paths;
 mod progress;
 mod sign;
+mod written;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use jiff::Timestamp;
-use serde::Serialize;
 
 use self::folder::Output;
+use self::lock::Lock;
 use self::observe::Purpose;
+use self::paths::{absolute, without_dots};
 use self::progress::Listener;
 pub use self::progress::{Progress, Stage};
+pub use self::written::{WrittenKubeconfig, written_kubeconfigs};
 use super::interrupt::{inherited, interruptible};
 use crate::fleet::inventory::check_in_order;
 use crate::fleet::survey::Survey;
@@ -69,7 +74,9 @@ impl Job {
 
     /// Takes an inventory in YAML or JSON, whose relative paths start at the folder `base`.
     pub fn from_text(text: impl AsRef<[u8]>, base: impl AsRef<Path>) -> Result<Self> {
-        let (inventory, faults) = Inventory::examine(text.as_ref(), &absolute(base.as_ref())?)?;
+        let base = absolute(base.as_ref())?;
+        let (inventory, faults) =
+            Inventory::examine(text.as_ref(), &|path| without_dots(&base.join(path)))?;
         Ok(Self { inventory, faults, file: None, out: None })
     }
 
@@ -114,13 +121,17 @@ impl Job {
         self.run(|| {
             let listener = Listener(progress);
             let mut output = Output::open(&self.folder()?)?;
+            let mut lock = Lock::if_used(&mut output, true, listener)?;
             loop {
-                let is_locked = output.lock_if_used(true, listener)?;
                 let observed = observe::observe(&self.inventory, &output, Purpose::Plan(options))?;
                 let mut survey = self.survey(&observed, options)?;
                 // Not even a folder or a lock file is made until the inventory has proved sound.
-                if !is_locked && output.start_using(listener)? {
-                    continue;
+                if lock.is_none() {
+                    let (taken, was_used) = Lock::first(&mut output, listener)?;
+                    lock = Some(taken);
+                    if was_used {
+                        continue;
+                    }
                 }
                 let mut work = survey.work();
                 survey.create_authorities()?;
@@ -156,7 +167,7 @@ impl Job {
 
     fn observe(&self, purpose: Purpose<'_>) -> Result<Observed> {
         let mut output = Output::open(&self.folder()?)?;
-        output.lock_if_used(false, Listener(&|_| {}))?;
+        let _lock = Lock::if_used(&mut output, false, Listener(&|_| {}))?;
         observe::observe(&self.inventory, &output, purpose)
     }
 
@@ -179,40 +190,4 @@ impl Job {
     fn name_in(&self, error: Error) -> Error {
         self.file.iter().fold(error, Error::in_file)
     }
-}
-
-/// A kubeconfig that `apply` wrote for a service's user or an admin.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
-pub struct WrittenKubeconfig {
-    /// The start of its name: the user, the user's `kubeconfig`, or `admin`.
-    pub stem: String,
-    /// The cluster's name or alias.
-    pub cluster: String,
-    /// Its context's namespace; empty for an admin.
-    pub namespace: String,
-    /// Its name in the output folder.
-    pub file: String,
-}
-
-/// The kubeconfigs on record in an output folder, of all its inventories, sorted. Anyone may ask.
-pub fn written_kubeconfigs(folder: impl AsRef<Path>) -> Result<Vec<WrittenKubeconfig>> {
-    let state = Output::open(&absolute(folder.as_ref())?)?.state()?;
-    let records = state.inventories.into_values().flat_map(|written| written.kubeconfigs);
-    let written = records.filter(|(_, record)| !record.stem.is_empty()).map(|(file, record)| {
-        WrittenKubeconfig {
-            stem: record.stem,
-            cluster: record.cluster,
-            namespace: record.namespace,
-            file,
-        }
-    });
-    let mut written: Vec<_> = written.collect();
-    written.sort();
-    Ok(written)
-}
-
-pub(super) fn absolute(path: &Path) -> Result<PathBuf> {
-    let absolute = std::path::absolute(Path::new(".").join(path));
-    Ok(path_clean::clean(absolute.map_err(|error| Fault::io("find", path, &error))?))
 }

@@ -1,16 +1,18 @@
 //! Reads everything that the planner needs.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use nix::unistd::{Group, User, getegid, geteuid};
 
 use super::folder::Output;
 use crate::Result;
+use crate::fleet::adoption::{current_user, pair_paths};
 use crate::fleet::inventory::InputKind;
+use crate::fleet::observed::Found;
+use crate::fleet::ownership::former_selves;
 use crate::fleet::parallel::in_parallel;
-use crate::fleet::survey::{current_user, pair_paths};
 use crate::fleet::{Inventory, Observed, Options};
 
 #[derive(Clone, Copy)]
@@ -29,7 +31,7 @@ pub(super) fn observe(
         caller: (geteuid().as_raw(), getegid().as_raw()),
         ..Observed::empty(&output.path)
     };
-    observed.state = output.state()?;
+    (observed.state, observed.state_mode) = output.state()?;
     let Purpose::Plan(options) = purpose else {
         let authorities = inventory.issuers.iter().filter_map(|issuer| issuer.created_files());
         let pairs = authorities.chain(inventory.identities.iter().map(|identity| &identity.files));
@@ -45,23 +47,20 @@ pub(super) fn observe(
     };
     let mut files: Vec<&str> = inventory.files().collect();
     let wanted: HashSet<&str> = files.iter().copied().collect();
-    let written = observed.state.of(&inventory.name).files();
+    let former = former_selves(inventory, &observed.state, options).into_iter().map(|it| it.1);
+    let written = former.chain([observed.state.of(&inventory.name)]);
+    let written = written.flat_map(|it| it.files().chain(it.strays.iter().cloned()));
     let leftovers: Vec<_> = written.filter(|file| !wanted.contains(file.as_str())).collect();
+    if !leftovers.is_empty() {
+        observed.named = named_files(inventory, &output.path);
+    }
     files.extend(leftovers.iter().map(String::as_str));
     read_files(&mut observed, output, &files);
     for input in inventory.inputs().filter(|input| input.is_needed) {
         read_input(&mut observed, input.path);
     }
     if options.adopt {
-        let written = &observed.state.of(&inventory.name).kubeconfigs;
-        let adopted = inventory.configs.iter().filter(|config| !written.contains_key(&config.file));
-        let users = adopted.filter_map(|config| current_user(&observed, &config.file));
-        let paths: Vec<_> = users
-            .flat_map(|user| pair_paths(&user))
-            .flatten()
-            .filter(|path| path.is_file())
-            .collect();
-        paths.iter().for_each(|path| read_input(&mut observed, path));
+        read_adopted(&mut observed, inventory);
     }
     if !options.no_owner {
         observed.owners =
@@ -70,6 +69,29 @@ pub(super) fn observe(
             look_up(&inventory.groups, |name| Some(Group::from_name(name).ok()??.gid.as_raw()));
     }
     Ok(observed)
+}
+
+/// The files in `folder` that the inventory's paths lead to.
+fn named_files(inventory: &Inventory, folder: &Path) -> HashSet<String> {
+    let Ok(folder) = folder.canonicalize() else { return HashSet::new() };
+    let named = inventory.named_paths().into_iter().filter_map(|path| path.canonicalize().ok());
+    named.filter_map(|path| Some(path.strip_prefix(&folder).ok()?.to_str()?.into())).collect()
+}
+
+/// Reads what the files to be adopted link or refer to, for the certificates that are in use.
+fn read_adopted(observed: &mut Observed, inventory: &Inventory) {
+    let read_all = |observed: &mut Observed, paths: Vec<PathBuf>| {
+        paths.iter().filter(|path| path.is_file()).for_each(|path| read_input(observed, path));
+    };
+    let links =
+        inventory.files().filter(|it| matches!(observed.files.get(*it), Some(Found::Other)));
+    let links = links.map(|file| observed.folder.join(file)).collect();
+    read_all(observed, links);
+    let written = &observed.state.of(&inventory.name).kubeconfigs;
+    let adopted = inventory.configs.iter().filter(|config| !written.contains_key(&config.file));
+    let users = adopted.filter_map(|config| current_user(observed, &config.file));
+    let referred = users.flat_map(|user| pair_paths(&user)).flatten().collect();
+    read_all(observed, referred);
 }
 
 fn read_files(observed: &mut Observed, output: &Output, files: &[&str]) {

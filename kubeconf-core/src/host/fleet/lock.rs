@@ -1,0 +1,89 @@
+//! Runs on one output folder take turns.
+
+use std::fs::{File, Permissions, TryLockError};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, Instant};
+
+use rustix::fs::OFlags;
+
+use super::folder::Output;
+use super::progress::{Listener, Stage};
+use crate::fleet::layout::STATE;
+use crate::{ErrorKind, Fault, Result};
+
+/// A file of its own, which others cannot open: anyone who could lock it could hold up renewals.
+const LOCK: &str = ".kubeconf-lock";
+const PATIENCE: Duration = Duration::from_mins(10);
+
+pub(super) struct Lock(File);
+
+impl Lock {
+    /// Waits for other runs, unless none has used this folder.
+    pub fn if_used(
+        output: &mut Output,
+        exclusive: bool,
+        listener: Listener<'_>,
+    ) -> Result<Option<Self>> {
+        match output.open_file(LOCK, if exclusive { OFlags::RDWR } else { OFlags::RDONLY }) {
+            Ok(file) => Self::wait_for(file, output, exclusive, listener).map(Some),
+            // A reader who may not take the lock just sees the folder as it is.
+            Err(error) if !exclusive || error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(output.failure("open", LOCK, error).into()),
+        }
+    }
+
+    /// Makes the folder and its lock, and takes that. Says whether another run may have got there first.
+    pub fn first(output: &mut Output, listener: Listener<'_>) -> Result<(Self, bool)> {
+        output.make()?;
+        let file = match output.open_file(LOCK, OFlags::RDWR | OFlags::CREATE | OFlags::EXCL) {
+            Ok(file) => file.set_permissions(Permissions::from_mode(0o600)).map(|()| file),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                output.open_file(LOCK, OFlags::RDWR)
+            }
+            failed => failed,
+        };
+        let file = file.map_err(|error| output.failure("create", LOCK, error))?;
+        let lock = Self::wait_for(file, output, true, listener)?;
+        Ok((lock, output.open_file(STATE, OFlags::RDONLY).is_ok()))
+    }
+
+    fn wait_for(
+        file: File,
+        output: &mut Output,
+        exclusive: bool,
+        listener: Listener<'_>,
+    ) -> Result<Self> {
+        let start = Instant::now();
+        loop {
+            match if exclusive { file.try_lock() } else { file.try_lock_shared() } {
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => {
+                    return Err(output.failure("lock", LOCK, error).into());
+                }
+                Err(TryLockError::WouldBlock) if start.elapsed() > PATIENCE => {
+                    let fault = Fault::new(
+                        ErrorKind::Locked,
+                        "another run has held this folder for ten minutes",
+                    );
+                    return Err(fault.at(&*output.path).remedy("wait for it, or stop it").into());
+                }
+                Err(TryLockError::WouldBlock) => {
+                    crate::host::interrupt::check()?;
+                    listener.start(Stage::Waiting, 1);
+                    std::thread::sleep(Duration::from_millis(20));
+                }
+            }
+        }
+        let lock = Self(file);
+        // The run that we waited for may have made subfolders.
+        output.open_folders().map(|()| lock)
+    }
+}
+
+impl Drop for Lock {
+    /// Closing would not be enough if the caller has forked meanwhile.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
