@@ -199,9 +199,9 @@ impl<'a> Survey<'a> {
     }
 
     fn diff(&self, file: &str, new: &[u8]) -> Option<String> {
-        let [old, new] =
-            [self.observed.contents(file).unwrap_or_default(), new].map(String::from_utf8_lossy);
-        Some(masked_diff(&seal::hidden(&old), &new, &self.observed.folder.join(file)))
+        let old = self.observed.contents(file).unwrap_or_default();
+        let [old, new] = [seal::body(old).unwrap_or(old), new].map(String::from_utf8_lossy);
+        Some(masked_diff(&old, &new, &self.observed.folder.join(file)))
             .filter(|diff| !diff.is_empty())
     }
 

@@ -23,8 +23,3 @@ pub(super) fn body(contents: &[u8]) -> Option<&[u8]> {
 pub(super) fn is_intact(contents: &[u8]) -> bool {
     body(contents).is_some_and(|body| sealed(body.into()) == contents)
 }
-
-/// The text without its seal, wherever an edit has left that, for those who may not see the secrets.
-pub(super) fn hidden(text: &str) -> String {
-    text.split_inclusive('\n').filter(|line| !line.contains(START)).collect()
-}
