@@ -14,6 +14,8 @@
 // Helpers that only another feature calls are dead without it; the full build finds real dead code.
 #![cfg_attr(not(all(feature = "client", feature = "fleet")), allow(dead_code, unused_imports))]
 
+#[cfg(any(feature = "fleet", feature = "host"))]
+mod access;
 mod base64;
 #[cfg(feature = "client")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]

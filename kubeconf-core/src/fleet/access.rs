@@ -2,23 +2,14 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::Fault;
+pub(crate) use crate::access::Access;
 
 /// A file's owner and group by name, and its mode. `None` is the caller's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Readers {
     pub owner: Option<Arc<str>>,
     pub group: Option<Arc<str>>,
-    pub mode: u32,
-}
-
-/// A file's owner and group by number, and its mode. `None` is whatever a new file gets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Access {
-    pub owner: Option<u32>,
-    pub group: Option<u32>,
     pub mode: u32,
 }
 

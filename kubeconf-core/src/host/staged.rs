@@ -8,13 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-/// Who owns a file, and its permission bits. An owner or group of `None` is the caller's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Access {
-    pub(crate) owner: Option<u32>,
-    pub(crate) group: Option<u32>,
-    pub(crate) mode: u32,
-}
+pub(crate) use crate::access::Access;
 
 /// New content that is not in place yet. Dropping it removes the temporary file.
 pub(crate) struct Staged {

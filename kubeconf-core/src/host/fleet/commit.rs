@@ -70,7 +70,7 @@ fn stage(
     let counter = listener.start(Stage::Writing, sources.len());
     let is_batch = cfg!(target_os = "linux") && sources.len() > WORTH_ONE_SYNC;
     let staged = in_parallel(sources, |(number, source)| {
-        let (contents, Access { owner, group, mode }) = match source {
+        let (contents, access) = match source {
             Source::State(state) => {
                 (state.to_bytes(), Access { owner: None, group: None, mode: STATE_MODE })
             }
@@ -81,7 +81,7 @@ fn stage(
             let folder = output.locate(source.file())?.0;
             let mut file =
                 File::from(rustix::fs::openat(folder, temporary(*number), flags, Mode::empty())?);
-            staged::fill(&mut file, staged::Access { owner, group, mode }, &contents)?;
+            staged::fill(&mut file, access, &contents)?;
             if is_batch { Ok(()) } else { io::Result::Ok(rustix::fs::fsync(&file)?) }
         };
         counter.advance();
