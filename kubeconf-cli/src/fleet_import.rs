@@ -1,6 +1,6 @@
 //! Commands that print an inventory made from other tools' data.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Subcommand;
 use kubeconf_core::fleet::import::{self, HieraOptions};
@@ -39,22 +39,19 @@ pub enum Import {
     },
 }
 
-/// What messages call `file`.
-fn name(file: &Path) -> &Path {
-    if file == "-" { Path::new("standard input") } else { file }
-}
-
 impl Import {
     pub fn run(self) -> Result<()> {
         let (imported, format) = match self {
             Self::Hiera { files, cfssl, auth_key_file, output } => {
-                let files = files.iter().map(|file| Ok((name(file), host::read_argument(file)?)));
+                let files = files
+                    .iter()
+                    .map(|file| Ok((host::argument_name(file), host::read_argument(file)?)));
                 let files = files.collect::<Result<Vec<_>>>()?;
                 (import::hiera(&files, &HieraOptions { cfssl, auth_key_file })?, output)
             }
             Self::Pillar { file, ssl_dir, output } => {
                 let imported = import::pillar(host::read_argument(&file)?, &ssl_dir);
-                (imported.map_err(|error| error.in_file(name(&file)))?, output)
+                (imported.map_err(|error| error.in_file(host::argument_name(&file)))?, output)
             }
         };
         output::warnings(&imported.warnings);

@@ -2,10 +2,49 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Fault;
+
 /// A file's owner and group by number, and its mode. `None` is whatever a new file gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Access {
     pub owner: Option<u32>,
     pub group: Option<u32>,
     pub mode: u32,
+}
+
+/// Reads `0640`, `640` or `0o640`, all as octal.
+pub(crate) fn parse_mode(text: &str) -> Result<u32, Fault> {
+    let digits = text.strip_prefix("0o").unwrap_or(text);
+    let mode = u32::from_str_radix(digits, 8).ok().filter(|mode| *mode <= 0o777);
+    let flaw = match mode {
+        None => "is not three octal digits",
+        Some(mode) if mode & 0o111 != 0 => "has execute bits",
+        Some(mode) if mode & 0o002 != 0 => "lets others write",
+        Some(mode) if (mode & 0o222) << 1 & !mode != 0 => "allows writing without reading",
+        Some(mode) if mode & 0o400 == 0 => "does not let the owner read",
+        Some(mode) => return Ok(mode),
+    };
+    Err(Fault::invalid(format!("the mode {text:?} {flaw}")).remedy(
+        "write it like \"0640\", in quotes so that no other tool makes it a decimal number",
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn modes_are_octal_however_written() {
+        for text in ["0640", "640", "0o640"] {
+            assert_eq!(parse_mode(text), Ok(0o640));
+        }
+    }
+
+    #[test]
+    fn no_usable_mode_is_accepted_in_decimal() {
+        let usable = (0..=0o777).filter(|mode| parse_mode(&format!("{mode:o}")).is_ok());
+        let usable: Vec<u32> = usable.collect();
+        assert_eq!(usable.len(), 12);
+        assert!(usable.iter().all(|mode| parse_mode(&mode.to_string()).is_err()));
+    }
 }

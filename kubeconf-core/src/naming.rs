@@ -41,19 +41,21 @@ impl Domain {
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, Fault> {
-        let is_label = |label: &str| {
-            (1..=63).contains(&label.len())
-                && !label.starts_with('-')
-                && !label.ends_with('-')
-                && label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-        };
-        if text.len() <= 253 && text.split('.').all(is_label) {
+        if text.len() <= 253 && text.split('.').all(is_dns_label) {
             return Ok(Self(text.into()));
         }
         Err(Fault::invalid(format!("{text:?} is not a domain")).remedy(
             "write it like east.example.org: up to 253 lower-case letters, digits and inner hyphens, with a dot after at most 63",
         ))
     }
+}
+
+/// Whether `text` can be one part of a domain, which is also the rule for a namespace.
+pub(crate) fn is_dns_label(text: &str) -> bool {
+    (1..=63).contains(&text.len())
+        && !text.starts_with('-')
+        && !text.ends_with('-')
+        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
 impl FromStr for Domain {

@@ -134,7 +134,8 @@ pub fn lookup(
     environment: impl Environment + Clone + 'static,
 ) -> Result<BTreeMap<&'static str, String>> {
     let names = Names::for_role("admin", &domain.parse()?)?;
-    let config = LoadingRules::Files(vec![file.into()]).load_in(environment.clone())?.into_config();
+    let loaded = LoadingRules::Files(vec![file.into()]).load_in(environment.clone())?;
+    let config = loaded.config();
     let context = config.contexts.get(names.context());
     let context = context.filter(|context| config.users.contains_key(&context.user));
     let cluster = context.and_then(|it| config.clusters.get(&it.cluster).cloned());

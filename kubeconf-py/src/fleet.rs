@@ -34,6 +34,10 @@ impl Job {
         Ok(Self { job: job.out(out), inventory })
     }
 
+    fn destination(&self, py: Python<'_>) -> PyResult<(PathBuf, &str)> {
+        call(py, |_| Ok((self.located(self.job.folder())?, self.job.name())))
+    }
+
     /// The plan, and how many files are unchanged.
     fn plan<'py>(&self, py: Python<'py>, options: Decoded<Options>) -> Plain<'py> {
         let plan = call_waiting(py, || self.located(self.job.plan(&options.0)))?;

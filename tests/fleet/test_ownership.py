@@ -83,12 +83,12 @@ def test_adopting_looks_at_the_certificate_behind_a_symlink(fleet, file):
 
 
 @pytest.mark.parametrize("name", ["prod", "renamed"])
-def test_working_certificates_give_way_to_a_new_ca_only_if_keys_are_rotated(fleet, embed, name):
+def test_moving_to_a_created_ca_warns_that_no_cluster_trusts_it(fleet, embed, name):
     fleet.apply()
     fleet.inventory["issuers"] = {name: {"local": {"create": True}}}
     fleet.cluster["issuer"] = name
-    assert "trusted by no cluster" in fleet.refused()
-    fleet.apply("--rotate-keys")
+    assert "trust" in fleet.run("plan").stderr
+    assert "trust" in fleet.run("apply").stderr
     assert fleet.login("shop-east.config")[0].issuer.rfc4514_string() == f"CN={name}"
 
 

@@ -51,7 +51,7 @@ impl<'a> Survey<'a> {
         Held(held.collect())
     }
 
-    /// Refuses to replace adopted certificates by another CA's, or any by those of a CA that is made in this run.
+    /// Refuses to replace adopted certificates by another CA's.
     pub(super) fn check_cas(&self, held: &Held<'_>) -> Result<()> {
         let Self { inventory, observed, .. } = *self;
         if self.options.rotate_keys {
@@ -64,14 +64,6 @@ impl<'a> Survey<'a> {
         };
         let adopted = held.0.iter().filter(|it| is_foreign(it.identity, &it.certificate));
         let mut files: Vec<&str> = adopted.map(|it| it.kubeconfig).collect();
-        for config in &inventory.configs {
-            if config.identity.is_some_and(|identity| self.is_to_create(issuer(identity)))
-                && let Some(record) = self.written().kubeconfigs.get(&config.file)
-                && record.certificate.is_some()
-            {
-                files.push(&config.file);
-            }
-        }
         for (index, identity) in inventory.identities.iter().enumerate() {
             let file = &identity.files.certificate;
             if self.options.adopt

@@ -1,5 +1,6 @@
 //! The only home of files, the environment, processes and the clock.
 
+mod accounts;
 mod credentials;
 mod edit;
 mod environment;
@@ -16,14 +17,11 @@ pub(crate) mod staged;
 pub(crate) mod supervision;
 
 pub use credentials::{Credential, Credentials};
-#[cfg(feature = "fleet")]
-pub use edit::Ownership;
 pub use edit::{
-    EditOptions, EditOutcome, Editor, MergeOutcome, edit, merge, merge_into, read_secret,
-    read_to_embed,
+    EditOptions, EditOutcome, Editor, MergeOutcome, Ownership, edit, merge, merge_into,
 };
 pub use environment::{Host, load};
 #[cfg(feature = "pki")]
 pub use generate::{Generated, Saved, generate};
 pub use interrupt::interruptible;
-pub use read::{read, read_argument};
+pub use read::{argument_name, read, read_argument, read_secret, read_to_embed};

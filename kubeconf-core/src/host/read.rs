@@ -18,11 +18,12 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// Like [`read`], for a path that a user typed: `-` means standard input.
 pub fn read_argument(path: &Path) -> Result<Vec<u8>> {
-    if path == "-" {
-        read_bounded(io::stdin().lock(), 0, Path::new("standard input"))
-    } else {
-        read(path)
-    }
+    if path == "-" { read_bounded(io::stdin().lock(), 0, argument_name(path)) } else { read(path) }
+}
+
+/// What messages call the input that [`read_argument`] reads.
+pub fn argument_name(path: &Path) -> &Path {
+    if path == "-" { Path::new("standard input") } else { path }
 }
 
 /// A token or password from a file, or from standard input for `-`, without its final line break.
@@ -40,13 +41,13 @@ pub fn read_secret(path: &Path) -> Result<Secret> {
 
 /// A certificate or key from a file, or from standard input for `-`.
 pub fn read_to_embed(path: &Path) -> Result<Vec<u8>> {
-    if redact::path(&path.to_string_lossy()) != path {
+    read_argument(path).map_err(|error| {
+        if redact::path(&path.to_string_lossy()) == path {
+            return error;
+        }
         let fault = Fault::invalid("a certificate or key was given where its path belongs");
-        return Err(fault
-            .remedy("save it in a file, or give - and send it to standard input")
-            .into());
-    }
-    read_argument(path)
+        fault.remedy("save it in a file, or give - and send it to standard input").into()
+    })
 }
 
 /// Fails if [`read`] would, without opening the file, which could be a pipe with one writer.

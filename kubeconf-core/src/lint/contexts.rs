@@ -7,6 +7,7 @@ use super::report::{About, Findings};
 use crate::loading::server::{Scheme, Server};
 use crate::loading::validate;
 use crate::model::{Context, Entry, User, redact};
+use crate::naming::is_dns_label;
 use crate::{Fault, Kubeconfig};
 
 /// How many names are compared for suggestions. Without a bound, that work is quadratic.
@@ -123,8 +124,4 @@ impl<'a> Contexts<'a> {
         }
         fault
     }
-}
-
-fn is_dns_label(text: &str) -> bool {
-    !text.contains('.') && crate::naming::Domain::parse(text).is_ok()
 }

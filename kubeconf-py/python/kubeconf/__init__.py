@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     )
     from ._fleet import (
         Plan,
+        destination,
         import_hiera,
         import_pillar,
         kube_env,
@@ -128,6 +129,7 @@ __all__ = [
     "WrittenKubeconfig",
     "bundle",
     "certificate_request",
+    "destination",
     "edit",
     "generate",
     "generate_key",

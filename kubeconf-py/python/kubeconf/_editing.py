@@ -63,9 +63,7 @@ class Document(Commands[None]):
         """Adds or refreshes the cluster, user and context for a cluster's domain."""
         if "into" in options:
             raise TypeError("a document takes no `into`; pass that to `kubeconf.generate`")
-        spans = {key: options.get(key) for key in ("lifetime", "renew_before")}
-        spans = {key: f"{span:f}s" for key, span in spans.items() if isinstance(span, float)}
-        self._open.generate({"domain": domain, **options, **spans})
+        self._open.generate({"domain": domain, **options})
 
     def ensure_contents(self, contents: Source) -> None:
         """Makes the document say what the kubeconfig `contents` says, and nothing else.

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 from . import _native
 from ._errors import ApplyError
@@ -55,6 +56,13 @@ def plan(
 def status(inventory: Source, *, out: StrPath | None = None, base: StrPath = ".") -> list[Expiry]:
     """An inventory's certificates and CAs, the soonest to expire first."""
     return list(map(Expiry, _job(inventory, base, out).status()))
+
+
+def destination(
+    inventory: Source, *, out: StrPath | None = None, base: StrPath = "."
+) -> tuple[Path, str]:
+    """An inventory's output folder and `name`. Two that share both count as one inventory."""
+    return _job(inventory, base, out).destination()
 
 
 def _job(inventory: Source, base: StrPath, out: StrPath | None) -> _native.Job:

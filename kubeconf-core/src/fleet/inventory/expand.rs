@@ -9,7 +9,7 @@ use super::schema::{self, Document, Text};
 use super::values::Checker;
 use super::{Cluster, Inventory, Trust};
 use crate::fleet::access::Readers;
-use crate::naming::Domain;
+use crate::naming::{Domain, is_dns_label};
 use crate::{ErrorKind, Fault, limits};
 
 pub(super) fn expand(document: &Document, inventory: &mut Inventory, check: &mut Checker<'_>) {
@@ -118,7 +118,7 @@ fn members<'a>(
             }
             let namespace = service.namespace.as_ref().unwrap_or(name);
             check.printable("namespace", namespace);
-            if namespace.contains('.') || Domain::parse(namespace).is_err() {
+            if !is_dns_label(namespace) {
                 inventory.warnings.push(format!(
                     "Kubernetes allows no namespace {:?}; set `namespace` for the service {:?}",
                     namespace.value, name.value

@@ -11,6 +11,7 @@ use crate::fleet::layout;
 use crate::loading::server::Server;
 use crate::login::is_path;
 use crate::text::is_unprintable;
+use crate::values::slips::masked;
 use crate::yaml::Located;
 use crate::{Fault, Result, duration};
 
@@ -125,6 +126,7 @@ impl Checker<'_> {
                 format!("write it like {}://host.example.org:6443", schemes[0]),
             );
         }
+        self.faults.extend(masked(|| key, url).map(|fault| fault.at(url.line)));
         url.value.clone()
     }
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::read_to_embed;
 use crate::edit::{ClusterFields, UserFields};
 use crate::host::Host;
+use crate::host::read_to_embed;
 use crate::loading::Environment;
 use crate::{Fault, Result};
 

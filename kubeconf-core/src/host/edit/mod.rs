@@ -6,10 +6,8 @@ mod fields;
 mod file;
 mod in_place;
 mod lock;
-#[cfg(feature = "fleet")]
 mod ownership;
 mod replace;
-#[cfg(feature = "fleet")]
 mod trusted_path;
 
 use std::path::Path;
@@ -21,9 +19,7 @@ use serde::Serialize;
 pub(super) use self::commands::edit_files;
 pub use self::commands::{MergeOutcome, merge, merge_into};
 use self::file::Opened;
-#[cfg(feature = "fleet")]
 pub use self::ownership::Ownership;
-pub use super::read::{read_secret, read_to_embed};
 use crate::edit::{Change, Document};
 use crate::{ErrorKind, Result};
 

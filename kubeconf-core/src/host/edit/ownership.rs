@@ -3,13 +3,13 @@
 use std::fs::Permissions;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
-use nix::unistd::{Group, User};
 use serde::Deserialize;
 
 use super::trusted_path::open;
 use super::{EditOutcome, Editor, commit};
+use crate::access::parse_mode;
 use crate::edit::{Action, Change};
-use crate::fleet::access::parse_mode;
+use crate::host::accounts::{group_id, user_id};
 use crate::model::{self, Cluster, Redact};
 use crate::{Fault, Kubeconfig, Result};
 
@@ -47,7 +47,7 @@ impl Editor {
         let mut warnings = Vec::new();
         let mut look_up = |name: &Option<String>, what, id_of: fn(&str) -> Option<u32>| {
             let Some(name) = name else { return Ok(None) };
-            let id = id_of(name).or_else(|| name.parse().ok().filter(|id| *id != u32::MAX));
+            let id = id_of(name);
             let unknown = format!("there is no {what} {name:?}");
             match id {
                 // An earlier step of the real run may create it.
@@ -57,11 +57,8 @@ impl Editor {
             }
             Ok(id.or(Some(u32::MAX)))
         };
-        let owner =
-            look_up(&ownership.owner, "user", |it| Some(User::from_name(it).ok()??.uid.as_raw()))?;
-        let group = look_up(&ownership.group, "group", |it| {
-            Some(Group::from_name(it).ok()??.gid.as_raw())
-        })?;
+        let owner = look_up(&ownership.owner, "user", user_id)?;
+        let group = look_up(&ownership.group, "group", group_id)?;
 
         let failed = |error| {
             Fault::io("set the owner and mode of", path, &error).remedy(

@@ -66,7 +66,7 @@ impl Job {
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let base = path.parent().unwrap_or(path);
-        let name = if path == "-" { Path::new("standard input") } else { path };
+        let name = super::argument_name(path);
         let job = Self::from_text(super::read_argument(path)?, base)
             .map_err(|error| error.in_file(name))?;
         Ok(Self { file: Some(name.into()), ..job })
@@ -155,7 +155,13 @@ impl Job {
         })
     }
 
-    fn folder(&self) -> Result<PathBuf> {
+    /// The inventory's `name`, which tells it from others in its output folder.
+    pub fn name(&self) -> &str {
+        &self.inventory.name
+    }
+
+    /// The output folder, as an absolute path.
+    pub fn folder(&self) -> Result<PathBuf> {
         if let Some(folder) = self.out.as_deref().or(self.inventory.output_dir()) {
             return absolute(folder);
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nix::unistd::{Group, User, getegid, geteuid};
+use nix::unistd::{getegid, geteuid};
 
 use super::folder::Output;
 use crate::Result;
@@ -14,6 +14,7 @@ use crate::fleet::observed::Found;
 use crate::fleet::ownership::former_selves;
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::{Inventory, Observed, Options};
+use crate::host::accounts::{group_id, user_id};
 
 #[derive(Clone, Copy)]
 pub(super) enum Purpose<'a> {
@@ -63,10 +64,8 @@ pub(super) fn observe(
         read_adopted(&mut observed, inventory);
     }
     if !options.no_owner {
-        observed.owners =
-            look_up(&inventory.owners, |name| Some(User::from_name(name).ok()??.uid.as_raw()));
-        observed.groups =
-            look_up(&inventory.groups, |name| Some(Group::from_name(name).ok()??.gid.as_raw()));
+        observed.owners = look_up(&inventory.owners, user_id);
+        observed.groups = look_up(&inventory.groups, group_id);
     }
     Ok(observed)
 }
@@ -108,11 +107,9 @@ fn read_input(observed: &mut Observed, path: &Path) {
     }
 }
 
-/// As for `chown`, a name that no account has may be a number. The largest one means "no change" there.
 fn look_up(
     named: &BTreeMap<Arc<str>, u32>,
     id_of: fn(&str) -> Option<u32>,
 ) -> HashMap<Arc<str>, u32> {
-    let id = |name: &str| id_of(name).or_else(|| name.parse().ok().filter(|id| *id != u32::MAX));
-    named.keys().filter_map(|name| Some((name.clone(), id(name)?))).collect()
+    named.keys().filter_map(|name| Some((name.clone(), id_of(name)?))).collect()
 }

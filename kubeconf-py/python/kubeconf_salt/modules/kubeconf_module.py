@@ -130,6 +130,16 @@ def status(inventory: Any = None, pillar: str | None = None, **flags: Any) -> li
 
 
 @_reported
+def destination(inventory: Any = None, pillar: str | None = None, **flags: Any) -> _Data:
+    """An inventory's output folder and `name`.
+
+    CLI Example: salt '*' kubeconf.destination pillar=kubeconf:inventory
+    """
+    folder, name = _job(kubeconf.destination, inventory, pillar, flags)
+    return {"folder": os.path.realpath(folder), "name": name}
+
+
+@_reported
 def import_pillar(key: str = "kubernetes", ssl_dir: str | None = None) -> _Data:
     """The inventory for this minion's salt-formula-kubernetes pillar, which is under `key`.
 

@@ -6,22 +6,17 @@ Every state honours `test=True`, and reports the names of what changed but never
 # Salt's loader sets the dunder variables.
 # ruff: noqa: F821
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import kubeconf
 from salt.exceptions import CommandExecutionError, SaltInvocationError
 from salt.state import STATE_INTERNAL_KEYWORDS
-from salt.utils.data import traverse_dict_and_list
-from salt.utils.yaml import YAMLError, safe_load
 
 __virtualname__ = "kubeconf"
 __lowstate__: Iterable[Mapping[str, Any]]
 __opts__: dict[str, Any]
-__pillar__: dict[str, Any]
 __salt__: dict[str, Callable[..., Any]]
 
 _Data = dict[str, Any]
@@ -122,19 +117,14 @@ def _is_test(arguments: _Data) -> bool:
     return bool(__opts__["test"] or arguments.get("test"))
 
 
-def _place(state: Mapping[str, Any]) -> tuple[str, str] | None:
+def _place(state: Mapping[str, Any]) -> Any:
     """The output folder and the name of an `applied` state's inventory, if those can be read."""
-    data, base = state.get("inventory"), os.path.expanduser(str(state.get("base", "/")))
+    given = {key: state[key] for key in ("inventory", "pillar", "out", "base") if state.get(key)}
+    if not given.keys() & {"inventory", "pillar"}:
+        given["inventory"] = state["name"]
     # What is wrong with an inventory is for its own state to report.
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, YAMLError):
-        if state.get("pillar"):
-            data = traverse_dict_and_list(dict(__pillar__), state["pillar"], None)
-        elif not isinstance(data, Mapping):
-            file = os.path.expanduser(data or state["name"])
-            data, base = Path(file).read_text(), os.path.dirname(file)
-        inventory = safe_load(data) if isinstance(data, str) else data
-        folder = os.path.join(base, os.path.expanduser(state.get("out") or inventory["output_dir"]))
-        return os.path.realpath(folder), str(inventory.get("name") or "default")
+    with suppress(CommandExecutionError, SaltInvocationError):
+        return __salt__["kubeconf.destination"](**given)
     return None
 
 
