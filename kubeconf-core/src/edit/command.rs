@@ -12,6 +12,7 @@ use crate::{ErrorKind, Fault, Result};
 /// One of `kubectl config`'s commands. [`Document`] has a method for each.
 #[derive(Clone)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a program holds few, and a box would burden callers")]
 pub enum Edit {
     /// Makes the named context current.
     UseContext(String),
