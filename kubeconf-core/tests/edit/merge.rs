@@ -89,6 +89,17 @@ const NO_USER: &str = "{clusters: [{name: c, cluster: {server: 'https://east'}}]
 const USER: &str = "users: [{name: me, user: {token: t}}]";
 
 #[test]
+fn a_context_follows_its_files_unnamed_user() {
+    let file =
+        |name| format!("{{users: [{{user: {{token: {name}}}}}], contexts: [{{name: {name}}}]}}");
+    let (merged, _) = merge(&file("a"), &[&file("b")]);
+    let config = merged.config();
+    for name in ["a", "b"] {
+        assert_eq!(config.users[&config.contexts[name].user].token.expose(), name);
+    }
+}
+
+#[test]
 fn a_dangling_reference_captures_nothing() {
     for (target, source) in [(USER, NO_USER), (NO_USER, USER)] {
         let (merged, _) = merge(target, &[source]);

@@ -49,6 +49,8 @@ fn lists_grow_in_the_style_around_them() {
         ("users: [] # none\nx: 1\n", "users: # none\n- name: a\n  user:\n    token: t\nx: 1\n"),
         ("# new\n", &format!("# new\napiVersion: v1\nkind: Config\n{block}")),
         ("x: |\n  y", &format!("x: |-\n  y\n{block}")),
+        ("x: |2\n  y", &format!("x: |-2\n  y\n{block}")),
+        ("x: >", &format!("x: >-\n{block}")),
         ("x: |+\n  y\n\n", &format!("x: |+\n  y\n\n{block}")),
         (
             "users:\n  - name: b\n    # b's\n# next\n",

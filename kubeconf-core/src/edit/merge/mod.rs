@@ -105,7 +105,10 @@ impl Merge<'_> {
         for context in &mut contexts {
             let Context { cluster, user, .. } = &context.entry;
             // A context that takes nothing from the sources was written for the target's entries.
-            if clusters.is_defined(cluster) || users.is_defined(user) {
+            let takes = |names: &Names<'_>, name| {
+                names.is_defined(name) || names.get(context.source, name).is_some()
+            };
+            if takes(&clusters, cluster) || takes(&users, user) {
                 self.follow::<Cluster>(context, &clusters);
                 self.follow::<User>(context, &users);
             }

@@ -154,7 +154,8 @@ impl<'text> Reader<'text> {
                 let start = self.skip(content);
                 let scalar = &self.text[start..end];
                 let header = scalar.split([' ', '\t', '\n', '\r']).next().unwrap_or_default();
-                if end == self.text.len() && !scalar.ends_with(BREAKS) && header.len() == 1 {
+                let clips = !header.contains(['+', '-']);
+                if clips && end == self.text.len() && !scalar.ends_with(BREAKS) {
                     self.unterminated = Some(start);
                 }
                 // Its span takes in the blank lines after it, which are its own only with `+`.

@@ -69,6 +69,8 @@ impl<'a> Splicer<'a> {
             && self.splices.iter().any(|splice| splice.range.start == self.text.len())
         {
             self.splice(header + 1..header + 1, "-");
+            // It comes before what is appended, even if the header ends the text.
+            self.splices.rotate_right(1);
         }
         self.shield_keeping_scalars();
         self.join()
