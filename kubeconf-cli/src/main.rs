@@ -15,7 +15,7 @@ mod usage;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
 // A short process spends much of its time on page faults, and mimalloc takes fewer.
 #[global_allocator]
@@ -47,7 +47,9 @@ enum Command {
 const FINDINGS: u8 = 3;
 
 fn main() -> ExitCode {
-    let command = Command::try_parse().unwrap_or_else(|error| usage::without_values(error).exit());
+    let arguments = usage::subcommand_first(std::env::args_os().collect(), Command::has_subcommand);
+    let command = Command::try_parse_from(arguments)
+        .unwrap_or_else(|error| usage::without_values(error).exit());
     let outcome = match command {
         Command::Read(command) => command.run(),
         Command::Edit(command) => command.run(),

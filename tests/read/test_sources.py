@@ -134,3 +134,10 @@ def test_a_pod_keeps_its_token_from_another_server(kubeconf, kubectl, recorder, 
     flags = ["--server", recorder.https[0], "--insecure-skip-tls-verify", "--username=me"]
     assert recorder.probe(in_pod(kubectl), *flags)[0]["authorization"].startswith("Basic")
     assert "token" not in json.loads(in_pod(kubeconf)("resolve", "-o", "json", *flags).stdout)
+
+
+def test_flags_can_come_before_the_command(kubeconf):
+    kubeconf("--kubeconfig=new", "set-cluster", "view", "--server=https://a.test")
+    settings = kubeconf.json("--kubeconfig", "new", "--cluster", "view", "resolve", "-n", "web")
+    assert (settings["server"], settings["namespace"]) == ("https://a.test", "web")
+    assert "hunter2" not in kubeconf("--raw", "--token", "hunter2", "resolve", code=2).stderr
