@@ -76,6 +76,8 @@ def repository(tmp_path_factory):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
     for command in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "All"]):
         build("git", *command, cwd=folder)
+    # Files in archives have a fixed date, so cargo would take an earlier run's build for theirs.
+    build("cargo", "clean", *(f"--package={it}" for it in ["kubeconf-core", *PACKAGES]), cwd=folder)
     return folder
 
 
@@ -153,9 +155,15 @@ def test_cargo_install(repository, check_command, tmp_path):
     check_command(tmp_path / "bin/kubeconf")
 
 
-def test_cargo_package(repository):
-    """Cargo builds each crate from its archive alone."""
-    crates = ["kubeconf-core", "kubeconf-cli"]
-    build("cargo", "package", "--locked", *(f"--package={it}" for it in crates), cwd=repository)
+def test_cargo_package(repository, check_command, tmp_path):
+    """Cargo's own check would reuse the core that it unpacked for this version number before."""
+    core, cli = crates = ["kubeconf-core", "kubeconf-cli"]
+    packages = (f"--package={crate}" for crate in crates)
+    build("cargo", "package", "--locked", "--no-verify", *packages, cwd=repository)
     for crate in crates:
-        check_licences(BUILD.parent / f"packaging/package/{crate}-{VERSION}.crate")
+        archive = BUILD.parent / f"packaging/package/{crate}-{VERSION}.crate"
+        check_licences(archive)
+        build("tar", "xf", archive, cwd=tmp_path)
+    patch = f'patch.crates-io.{core}.path="{tmp_path}/{core}-{VERSION}"'
+    build("cargo", "build", "--config", patch, cwd=tmp_path / f"{cli}-{VERSION}")
+    check_command(BUILD.parent / "packaging/debug/kubeconf")
