@@ -100,10 +100,14 @@ fn is_json(text: &[u8]) -> bool {
     serde_json::from_slice::<Value>(text).is_ok_and(|value| value.is_object())
 }
 
-/// Whether the text is ASCII, without anchors, tags, explicit keys, directives or `|+`.
+/// Whether the text is ASCII, without anchors, tags, explicit keys, directives, `|+`, or a key
+/// that follows a closing bracket on its line.
 fn is_ordinary(text: &[u8]) -> bool {
     text.iter().all(|byte| matches!(byte, b'\n' | b' '..=b'~') && !b"&!?%".contains(byte))
         && !text.windows(2).any(|pair| matches!(pair, [b'|' | b'>' | b'1'..=b'9', b'+']))
+        && text.split_inclusive(|byte| b"]}".contains(byte)).skip(1).all(|after| {
+            after.iter().find(|byte| **byte != b' ').is_none_or(|next| b",]}#\n".contains(next))
+        })
 }
 
 /// Reports refusals among the fuzzer's own output.
