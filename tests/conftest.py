@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -35,6 +36,24 @@ def apiserver(tmp_path_factory):
     """One server for all tests, so each keeps to namespaces and names of its own."""
     with ApiServer(tmp_path_factory.mktemp("apiserver")).running() as server:
         yield server
+
+
+@pytest.fixture
+def config(tmp_path):
+    """Writes the file `config`, with one context. Further cluster fields have `_` for `-`."""
+
+    def write(server, user=None, **cluster):
+        cluster = {key.replace("_", "-"): value for key, value in cluster.items()}
+        document = {
+            "clusters": [{"name": "a", "cluster": {"server": server} | cluster}],
+            "users": [{"name": "a", "user": user or {}}],
+            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+            "current-context": "a",
+        }
+        (tmp_path / "config").write_text(json.dumps(document, default=str))
+        return tmp_path / "config"
+
+    return write
 
 
 @pytest.fixture(scope="session")

@@ -1,19 +1,17 @@
 """The README's examples. The Rust one is a doctest of kubeconf-core."""
 
-import re
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
+from peers.pages import examples
 from peers.programs import ROOT, Program
-
-README = (ROOT / "README.md").read_text()
 
 
 def example(language):
-    return re.search(rf"^```{language}\n(.*?)^```$", README, re.MULTILINE | re.DOTALL)[1]
+    return examples("../README.md", language)[0]
 
 
 def test_the_first_command_writes_kubeconfigs(kubeconf, kubectl, tmp_path):

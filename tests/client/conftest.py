@@ -13,24 +13,6 @@ def ca(tmp_path):
 
 
 @pytest.fixture
-def config(tmp_path):
-    """Writes a kubeconfig. Further cluster fields are given with `_` for `-`."""
-
-    def write(server, user=None, **cluster):
-        cluster = {key.replace("_", "-"): value for key, value in cluster.items()}
-        document = {
-            "clusters": [{"name": "c", "cluster": {"server": server} | cluster}],
-            "users": [{"name": "u", "user": user or {}}],
-            "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],
-            "current-context": "x",
-        }
-        (tmp_path / "config").write_text(json.dumps(document, default=str))
-        return tmp_path / "config"
-
-    return write
-
-
-@pytest.fixture
 def real(config, apiserver):
     """Writes a kubeconfig for the real API server."""
 

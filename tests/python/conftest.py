@@ -67,23 +67,6 @@ def answer(tmp_path):
 
 
 @pytest.fixture
-def config(tmp_path):
-    """Writes the file `config`, with one context."""
-
-    def write(server, user, **cluster):
-        document = {
-            "clusters": [{"name": "a", "cluster": {"server": server, **cluster}}],
-            "users": [{"name": "a", "user": user}],
-            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
-            "current-context": "a",
-        }
-        (tmp_path / "config").write_text(json.dumps(document, default=str))
-        return tmp_path / "config"
-
-    return write
-
-
-@pytest.fixture
 def inventory(tmp_path):
     return {
         "version": 1,
