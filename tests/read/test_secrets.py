@@ -209,7 +209,8 @@ def test_in_malformed_text(kubeconf, user):
         ["resolve", "--insecure-skip-tls-verify", MARK],
         ["view", f"--token={MARK}"],
         ["get-contexts", "--token", MARK],
-        ["--token", MARK, "resolve"],
+        ["--raw", "--token", MARK, "resolve"],
+        ["--password", "two", MARK, "resolve"],
     ],
 )
 def test_in_usage_errors(kubeconf, arguments):

@@ -140,4 +140,3 @@ def test_flags_can_come_before_the_command(kubeconf):
     kubeconf("--kubeconfig=new", "set-cluster", "view", "--server=https://a.test")
     settings = kubeconf.json("--kubeconfig", "new", "--cluster", "view", "resolve", "-n", "web")
     assert (settings["server"], settings["namespace"]) == ("https://a.test", "web")
-    assert "hunter2" not in kubeconf("--raw", "--token", "hunter2", "resolve", code=2).stderr
