@@ -153,6 +153,10 @@ fn a_result_that_would_mean_something_else_is_refused() {
     let text = "users:\n- name: a\n  x: |\n    y\n- name: b\n\n    # note\n";
     let error = edited(text, |it| it.remove_user("b")).to_bytes().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Invalid);
+    // The second key is base64, and so is not `contexts`.
+    let text = "contexts: [{name: a}, {name: b}]\n!!binary contexts: [x]\n";
+    let error = edited(text, |it| it.rename_context("b", "c")).to_bytes().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Invalid);
     // kubectl takes `b` for a key, though it does not start its line.
     let text = "    a: [\n    x\n  ]b:\n   y\n";
     let error = edited(text, |it| it.set_credentials("a", &token("t"))).to_bytes().unwrap_err();

@@ -31,7 +31,10 @@ impl Splicer<'_> {
         let is_list = last.key.is_none();
         let plan = match patch {
             Patch::Mapping(keys, null) if !is_list => self.plan_mapping(entries, old, keys, *null),
-            Patch::List { items, appended } if is_list => plan_list(old, items, appended),
+            // A tag can make a key mean other than it spells, so `node` need not be `old`.
+            Patch::List { items, appended } if is_list && entries.len() == old.items().len() => {
+                plan_list(old, items, appended)
+            }
             _ => return false,
         };
         let mut kept = vec![true; entries.len()];
