@@ -50,6 +50,9 @@ fn lists_grow_in_the_style_around_them() {
         ("# new\n", &format!("# new\napiVersion: v1\nkind: Config\n{block}")),
         ("x: |\n  y", &format!("x: |-\n  y\n{block}")),
         ("x: |2\n  y", &format!("x: |-2\n  y\n{block}")),
+        ("x: |\n y\n  ", &format!("x: |-\n y\n  \n{block}")),
+        ("x: >\n y\n\n  \n\n", &format!("x: >\n y\n\n  \n{block}\n")),
+        ("x: |1\n  \n", &format!("x: |1\n  \n{block}")),
         ("x: >", &format!("x: >-\n{block}")),
         ("x: |+\n  y\n\n", &format!("x: |+\n  y\n\n{block}")),
         (

@@ -135,7 +135,8 @@ impl<'text> Reader<'text> {
         let is_list = matches!(event, Event::SequenceStart { .. });
         let (form, end) = match event {
             Event::Scalar { value, style, .. } => {
-                (Form::Scalar(value), self.scalar_end(style, content, bytes(span).end))
+                let end = self.scalar_end(&value, style, content, bytes(span).end);
+                (Form::Scalar(value), end)
             }
             Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => {
                 let is_flow = style == StructureStyle::Flow;
@@ -147,7 +148,7 @@ impl<'text> Reader<'text> {
         Written { from, range: self.skip(from).min(end)..end, anchor, form }
     }
 
-    fn scalar_end(&mut self, style: ScalarStyle, content: usize, end: usize) -> usize {
+    fn scalar_end(&mut self, value: &str, style: ScalarStyle, content: usize, end: usize) -> usize {
         match style {
             ScalarStyle::Plain { implicit: true, .. } => content,
             ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => {
@@ -165,7 +166,7 @@ impl<'text> Reader<'text> {
                     let lines = lines.strip_suffix('\n').unwrap_or(lines);
                     lines.strip_suffix('\r').unwrap_or(lines)
                 } else {
-                    scalar.trim_end_matches([' ', '\t', '\n', '\r'])
+                    without_blank_lines(scalar, value)
                 };
                 start + own.len()
             }
@@ -205,6 +206,19 @@ impl<'text> Reader<'text> {
         let end = if has_bracket { closing.end } else { entries.last().map_or(at, Entry::end) };
         (Form::Collection { is_flow, entries }, end)
     }
+}
+
+/// A block `scalar` up to the end of its `value`, of which blanks beyond the indentation are a part.
+fn without_blank_lines<'text>(scalar: &'text str, value: &str) -> &'text str {
+    const WHITE: [char; 4] = [' ', '\t', '\n', '\r'];
+    let (written, value) = (scalar.trim_end_matches(WHITE), value.trim_end_matches('\n'));
+    let visible = value.trim_end_matches(WHITE);
+    if visible == value {
+        return written;
+    }
+    let lines = value[visible.len()..].matches('\n').count() + usize::from(visible.is_empty());
+    let last = (0..lines).fold(written.len(), |at, _| next_line(scalar, at));
+    &scalar[..scalar[last..].find(BREAKS).map_or(scalar.len(), |length| last + length)]
 }
 
 fn bytes(span: Span) -> Range<usize> {
