@@ -11,6 +11,8 @@ use kubeconf_core::edit::{ClusterFields, ContextFields, Document, UserFields};
 use kubeconf_core::model::{Exec, Extension};
 use kubeconf_core::{Kubeconfig, Result};
 use kubeconf_fuzz::{SECRET, accepted, assert_printable, holds_secret};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 const VALUES: [&str; 10] =
@@ -100,10 +102,11 @@ fn is_json(text: &[u8]) -> bool {
     serde_json::from_slice::<Value>(text).is_ok_and(|value| value.is_object())
 }
 
-/// Whether the text is ASCII, without anchors, tags, explicit keys, directives, `|+`, or a key
-/// that follows a closing bracket on its line.
+/// Whether the text is YAML to its end, and ASCII, without anchors, tags, explicit keys, directives,
+/// `|+`, or a key that follows a closing bracket on its line.
 fn is_ordinary(text: &[u8]) -> bool {
-    text.iter().all(|byte| matches!(byte, b'\n' | b' '..=b'~') && !b"&!?%".contains(byte))
+    serde_yaml::Deserializer::from_slice(text).all(|it| IgnoredAny::deserialize(it).is_ok())
+        && text.iter().all(|byte| matches!(byte, b'\n' | b' '..=b'~') && !b"&!?%".contains(byte))
         && !text.windows(2).any(|pair| matches!(pair, [b'|' | b'>' | b'1'..=b'9', b'+']))
         && text.split_inclusive(|byte| b"]}".contains(byte)).skip(1).all(|after| {
             after.iter().find(|byte| **byte != b' ').is_none_or(|next| b",]}#\n".contains(next))

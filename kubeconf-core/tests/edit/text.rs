@@ -156,6 +156,10 @@ fn a_result_that_would_mean_something_else_is_refused() {
     let text = "users:\n- name: a\n  x: |\n    y\n- name: b\n\n    # note\n";
     let error = edited(text, |it| it.remove_user("b")).to_bytes().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Invalid);
+    // kubectl ignores what follows the null, but would not after a mapping.
+    let error =
+        edited("~ # a\n# b\n  \"c\": d", |it| it.set_credentials("a", &token("t"))).to_bytes();
+    assert_eq!(error.unwrap_err().kind(), ErrorKind::Invalid);
     // The second key is base64, and so is not `contexts`.
     let text = "contexts: [{name: a}, {name: b}]\n!!binary contexts: [x]\n";
     let error = edited(text, |it| it.rename_context("b", "c")).to_bytes().unwrap_err();
