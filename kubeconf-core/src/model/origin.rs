@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
 use crate::Location;
+use crate::yaml::key_id;
 
 /// The file and lines that an entry came from.
 ///
@@ -15,7 +16,8 @@ use crate::Location;
 pub struct Origin {
     pub(crate) file: Option<Arc<Path>>,
     pub(crate) line: u32,
-    field_lines: Vec<(Box<str>, u32)>,
+    /// By [`key_id`], which spares a copy of each key.
+    field_lines: Vec<(u64, u32)>,
 }
 
 impl Origin {
@@ -37,10 +39,11 @@ impl Origin {
 
     /// Where the field with this kubeconfig key is set, or else where the entry starts.
     pub fn location_of(&self, key: &str) -> Location {
+        let key = key_id(key);
         let line = self
             .field_lines
             .iter()
-            .find(|(field, _)| **field == *key)
+            .find(|(field, _)| *field == key)
             .map_or(self.line, |(_, line)| *line);
         Location { file: self.file.clone(), ..line.into() }
     }

@@ -32,10 +32,11 @@ impl<'text> Tree<'text> {
         let mut events = events(text);
         let mut builder = Builder::new(dialect);
         let mut whitespace = Whitespace::of(text).filter(|_| dialect == Dialect::Kubectl);
-        for event in &mut events {
-            let (event, span) = event.map_err(|error| syntax_fault(&error, text))?;
+        // An event is large, so it is used where it lies.
+        while let Some(event) = &mut events.next() {
+            let (event, span) = event.as_mut().map_err(|error| syntax_fault(error, text))?;
             if let Some(whitespace) = &mut whitespace {
-                whitespace.check(&event, span)?;
+                whitespace.check(event, *span)?;
             }
             if matches!(event, Event::DocumentEnd { .. }) {
                 break;
@@ -121,11 +122,12 @@ impl<'text> Builder<'text> {
         self.tree
     }
 
-    // An event is large, so a call would copy it.
+    // A call for each event would slow a load by a tenth.
     #[inline(always)]
-    fn accept(&mut self, event: Event<'text>, line: u32) -> Result<(), Fault> {
-        match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
+    fn accept(&mut self, event: &mut Event<'text>, line: u32) -> Result<(), Fault> {
+        match *event {
+            Event::Scalar { ref mut value, style, anchor_id, ref tag, .. } => {
+                let value = std::mem::take(value);
                 let bytes = NODE_BYTES + value.len();
                 self.bytes += bytes;
                 let node = self.tree.push(line, scalar(value, style, tag.as_deref(), line)?);

@@ -12,7 +12,7 @@ use serde::de::{
 };
 
 use super::Dialect;
-use super::located::{LOCATED, ORIGIN};
+use super::located::{LOCATED, ORIGIN, key_id};
 use super::report::{Decoded, Stop, Trail, UnknownKey};
 use super::scalar::{self, Meaning};
 use super::tree::{Node, Shape};
@@ -295,10 +295,8 @@ impl<'de, 'a, I: Iterator<Item = (Node<'a>, Node<'a>)>> MapAccess<'de> for Entri
                     .feed(seed)
             }
             None => {
-                let known = self.fields.unwrap_or_default();
-                let lines = self.parent.node.entries().filter_map(|(key, _)| {
-                    key.text().filter(|name| known.contains(name)).map(|name| (name, key.line()))
-                });
+                let keys = self.parent.node.entries().map(|(key, _)| key);
+                let lines = keys.map(|key| (key_id(key.text().unwrap_or_default()), key.line()));
                 seed.deserialize(MapDeserializer::new(lines))
             }
         }

@@ -1,5 +1,6 @@
 //! How types ask the decoder for lines. Other serde formats give them none.
 
+use std::hash::BuildHasher;
 use std::marker::PhantomData;
 use std::{fmt, ops};
 
@@ -7,8 +8,13 @@ use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 
 /// A newtype of this name is given its line, then its value.
 pub(super) const LOCATED: &str = "$located";
-/// A struct with a field of this name is given, in it, the line of each of its keys.
+/// A struct with a field of this name is given, in it, the line of each of its keys, by [`key_id`].
 pub(super) const ORIGIN: &str = "$origin";
+
+/// A number that tells the keys of one struct apart.
+pub(crate) fn key_id(key: &str) -> u64 {
+    rustc_hash::FxBuildHasher.hash_one(key)
+}
 
 /// A value or key, and the line that it was written on (0 when it was not).
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -15,7 +15,7 @@ mod whitespace;
 pub(crate) use build::events;
 pub(crate) use edit::{Comment, Null, Patch, add_comments, edit, read_comments};
 pub(crate) use emit::{emit, emit_string};
-pub(crate) use located::Located;
+pub(crate) use located::{Located, key_id};
 pub(crate) use report::{Decoded, UnknownKey};
 pub(crate) use tree::{Node, Tree};
 
