@@ -39,13 +39,13 @@ impl Origin {
 
     /// Where the field with this kubeconfig key is set, or else where the entry starts.
     pub fn location_of(&self, key: &str) -> Location {
+        Location { file: self.file.clone(), ..self.line_of(key).unwrap_or(self.line).into() }
+    }
+
+    /// The line of `key`, if it is written, even without a value.
+    pub(crate) fn line_of(&self, key: &str) -> Option<u32> {
         let key = key_id(key);
-        let line = self
-            .field_lines
-            .iter()
-            .find(|(field, _)| *field == key)
-            .map_or(self.line, |(_, line)| *line);
-        Location { file: self.file.clone(), ..line.into() }
+        self.field_lines.iter().find(|(field, _)| *field == key).map(|(_, line)| *line)
     }
 
     /// The file that `path`, written in this entry, means.

@@ -115,16 +115,10 @@ impl Checker<'_> {
 
     /// A template whose variable is unset must not get its user a certificate instead.
     fn refuse_empty_credentials(&mut self, user: &schema::User) {
-        let lines = &user.lines;
         let has_half_a_pair = user.client_certificate.is_some() || user.client_key.is_some();
-        let keys = [
-            ("client_certificate", lines.client_certificate),
-            ("client_key", lines.client_key),
-            ("token", lines.token),
-            ("token_file", lines.token_file),
-            ("exec", lines.exec),
-        ];
-        for (key, line) in keys.into_iter().filter(|(_, line)| *line > 0 && !has_half_a_pair) {
+        let keys = ["client_certificate", "client_key", "token", "token_file", "exec"];
+        let written = keys.into_iter().filter_map(|key| Some((key, user.origin.line_of(key)?)));
+        for (key, line) in written.filter(|_| !has_half_a_pair) {
             let remedy = "give it one, or remove the key to have a certificate issued";
             self.refuse(line, format!("{key} has no value"), remedy);
         }

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 
 use crate::Secret;
 use crate::login::Plugin;
+use crate::model::Origin;
 use crate::yaml::Located;
 
 pub(super) type Text = Located<String>;
@@ -128,16 +129,5 @@ pub(super) struct User {
     pub token_file: Option<Text>,
     pub exec: Option<Located<Plugin>>,
     #[serde(rename = "$origin")]
-    pub lines: CredentialLines,
-}
-
-/// The line of each key that is written, even with no value; otherwise 0.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct CredentialLines {
-    pub client_certificate: u32,
-    pub client_key: u32,
-    pub token: u32,
-    pub token_file: u32,
-    pub exec: u32,
+    pub origin: Origin,
 }
