@@ -8,7 +8,6 @@ use serde::Deserialize;
 use crate::loading::check_token;
 use crate::model::{Data, Exec, ExecVariable, SecretData, User};
 use crate::pki::{Chain, PrivateKey};
-pub(crate) use crate::values::slips::is_path;
 use crate::values::slips::masked;
 use crate::{Error, Fault, Result, Secret};
 

@@ -23,7 +23,8 @@ pub use crate::login::Plugin;
 use crate::model::{Cluster, User};
 use crate::naming::Names;
 use crate::pki::{self, Certificate};
-use crate::{Error, ErrorKind, Fault, Kubeconfig, Result, login};
+use crate::values::slips::is_path;
+use crate::{Error, ErrorKind, Fault, Kubeconfig, Result};
 
 impl Options {
     /// The names of the three entries.
@@ -87,7 +88,7 @@ impl Options {
             ("token_file", &self.token_file),
         ];
         for (key, path) in paths {
-            if path.as_ref().is_some_and(|path| !path.to_str().is_some_and(login::is_path)) {
+            if path.as_ref().is_some_and(|path| !path.to_str().is_some_and(is_path)) {
                 let fault = Fault::invalid(format!("{key} is not a path"));
                 return Err(fault.remedy("name a file in UTF-8, and do not give its contents"));
             }

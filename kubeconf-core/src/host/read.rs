@@ -7,6 +7,7 @@ use std::path::Path;
 use rustix::fs::{Access, AtFlags, CWD, accessat};
 
 use crate::model::redact;
+use crate::values::slips::chomped;
 use crate::{ErrorKind, Fault, Result, Secret, limits, text};
 
 /// Reads a file or pipe, up to [`limits::INPUT_BYTES`].
@@ -30,12 +31,12 @@ pub fn argument_name(path: &Path) -> &Path {
 pub fn read_secret(path: &Path) -> Result<Secret> {
     let bytes = read_argument(path)?;
     let text = text::decode(&bytes).map_err(|error| error.in_file(path))?;
-    match text.trim_end_matches(['\r', '\n']) {
-        secret if secret.trim().is_empty() => Err(Fault::invalid("the secret is empty")
+    match chomped(&Secret::from(&*text)) {
+        secret if secret.expose().trim().is_empty() => Err(Fault::invalid("the secret is empty")
             .at(path)
             .remedy("check the command or file that should give it")
             .into()),
-        secret => Ok(secret.into()),
+        secret => Ok(secret),
     }
 }
 

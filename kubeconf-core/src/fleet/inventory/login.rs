@@ -115,10 +115,13 @@ impl Checker<'_> {
 
     /// A template whose variable is unset must not get its user a certificate instead.
     fn refuse_empty_credentials(&mut self, user: &schema::User) {
-        let has_half_a_pair = user.client_certificate.is_some() || user.client_key.is_some();
+        // Half a pair has a fault of its own.
+        if user.client_certificate.is_some() || user.client_key.is_some() {
+            return;
+        }
         let keys = ["client_certificate", "client_key", "token", "token_file", "exec"];
         let written = keys.into_iter().filter_map(|key| Some((key, user.origin.line_of(key)?)));
-        for (key, line) in written.filter(|_| !has_half_a_pair) {
+        for (key, line) in written {
             let remedy = "give it one, or remove the key to have a certificate issued";
             self.refuse(line, format!("{key} has no value"), remedy);
         }

@@ -9,9 +9,8 @@ use super::schema::Text;
 use crate::fleet::access::{Readers, parse_mode};
 use crate::fleet::layout;
 use crate::loading::server::Server;
-use crate::login::is_path;
 use crate::text::is_unprintable;
-use crate::values::slips::masked;
+use crate::values::slips::{is_path, masked};
 use crate::yaml::Located;
 use crate::{Fault, Result, duration};
 
