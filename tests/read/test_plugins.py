@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import pty
+import signal
 
 import pytest
 
@@ -168,6 +169,33 @@ def test_a_failure_shows_the_messages_of_the_plugin(kubeconf, install):
     assert "answered" not in message
 
 
+@pytest.mark.parametrize("end", ["exit 7", "exit 0", "sleep 600"])
+def test_a_fault_has_the_last_words_of_the_plugin(kubeconf, install, end):
+    script = f"""seq 99999 >&2; echo "$1 $2 $A $MY_TOKEN password=zqxj5" > /dev/stderr
+        echo Log in. >&2; {end}"""
+    given = {"args": ["--code=zqxj1", "zqxj2"], "env": [{"name": "A", "value": "zqxj3"}]}
+    env = install(script, **given) | {"MY_TOKEN": "zqxj4"}
+    flags = ["-ojson", *["--plugin-timeout=3s"] * ("sleep" in end)]
+    done = kubeconf(*RUN, *flags, env=env, code=1, start_new_session=True)
+    [fault] = json.loads(done.stdout)["faults"]
+    assert fault["code"] == "plugin-failed" and fault["message"].endswith("Log in.")
+    assert "zqxj" not in done.stdout and done.stderr.startswith("1\n2\n")
+
+
+def test_a_child_of_the_plugin_may_keep_its_standard_error(kubeconf, install, tmp_path):
+    os.mkfifo(tmp_path / "hold")
+    env = install("cat hold > /dev/null &")
+    assert kubeconf.json(*RUN, env=env)["token"] == "answered"
+    (tmp_path / "hold").write_text("")
+
+
+def test_a_host_may_ignore_sigchld(kubeconf, install):
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)}
+    assert kubeconf.json(*RUN, env=install(), **options)["token"] == "answered"
+    done = kubeconf(*RUN, "-ojson", env=install("echo Log in. >&2; exit 1"), code=1, **options)
+    assert "Log in." in done.stdout
+
+
 @pytest.mark.parametrize(("command", "is_shown"), [("absent", True), ("./absent", False)])
 def test_the_install_hint(kubeconf, kubectl, recorder, install, command, is_shown):
     env = install(command=command, installHint="Fetch it.\x1b[2J")
@@ -216,6 +244,11 @@ def allowing(*entries, key="command"):
         (allowing("FOLDER/bin/../bin/plugin"), False),
         (allowing("FOLDER/bin/*"), False),
         (allowing("other"), False),
+        (
+            allowing() | {"credentialPluginAllowlist": [{"name": "plugin", "command": "plugin"}]},
+            True,
+        ),
+        (allowing() | {"credentialPluginAllowlist": [{"name": "sh", "command": "plugin"}]}, False),
         (allowing("plugin", ""), False),
         (allowing(), False),
         (allowing("plugin") | {"credentialPluginPolicy": ""}, False),
@@ -230,6 +263,36 @@ def test_the_policy_in_kuberc(kubeconf, install, tmp_path, command, kuberc, runs
     assert (tmp_path / "ran").exists() == runs
     kubeconf(*RUN, env=env | {"KUBERC": "off"})
     kubeconf(*RUN, "--allow-plugin=plugin", env=env)
+
+
+PREFERENCE = "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n"
+PASSED_OVER = [
+    "",
+    "# A comment.\n",
+    PREFERENCE.replace("v1beta1", "v9"),
+    PREFERENCE.replace("Preference", "Other"),
+    "[unclosed\n",
+]
+
+
+@pytest.mark.parametrize("first", [*PASSED_OVER, PREFERENCE, PREFERENCE.replace("beta", "alpha")])
+def test_the_document_of_kuberc_that_counts(kubeconf, kubectl, install, first):
+    # An alias shows which document kubectl takes, also in versions that have no policy.
+    alias = "aliases: [{name: second, command: options}]\n"
+    text = f"{first}--- # Next.\n{PREFERENCE}{alias}credentialPluginPolicy: DenyAll\n---\n"
+    kuberc, env = kubeconf.home / ".kube/kuberc", install()
+    kuberc.parent.mkdir()
+    kuberc.write_text(text)
+    second_counts = kubectl("second", env=env, code=None).returncode == 0
+    assert second_counts == (first in PASSED_OVER)
+    kubeconf(*RUN, env=env, code=int(second_counts))
+    kuberc.write_text(text.replace("DenyAll", "AllowAll"))
+    kubeconf(*RUN, env=env)
+
+
+def test_a_kuberc_with_no_sound_document_allows_nothing(kubeconf, install, tmp_path):
+    (tmp_path / "kuberc").write_text(f"a: b\n---\n{PREFERENCE}credentialPluginAllowlist: 1\n")
+    assert "kuberc:5:" in kubeconf(*RUN, env=install() | {"KUBERC": "kuberc"}, code=1).stderr
 
 
 def test_the_policy_of_the_caller(kubeconf, install, tmp_path):

@@ -17,8 +17,15 @@ use crate::{Fault, Result};
 /// Why a program gave no result.
 pub(crate) enum Mishap {
     NotStarted(io::Error),
-    Lost(io::Error),
     TooSlow,
+}
+
+/// How a program ended.
+pub(crate) struct Ended {
+    /// Its exit status, if that is known to be a failure. In a process that ignores SIGCHLD, or
+    /// reaps every child itself, the status is lost and only the output can tell.
+    pub failure: Option<ExitStatus>,
+    pub output: Vec<u8>,
 }
 
 /// How a program is supervised.
@@ -33,8 +40,8 @@ pub(crate) struct Supervision<'a> {
 }
 
 impl Supervision<'_> {
-    /// The exit status and standard output of `command`.
-    pub fn run(&self, command: &mut Command) -> Result<(ExitStatus, Vec<u8>)> {
+    /// Runs `command` to its end.
+    pub fn run(&self, command: &mut Command) -> Result<Ended> {
         // In a group of its own, a program can be stopped with its children. But it could then not
         // ask for a code on /dev/tty, and Ctrl-C would not reach it.
         let has_own_group = !self.is_interactive && File::open("/dev/tty").is_err();
@@ -51,16 +58,18 @@ impl Supervision<'_> {
             if has_own_group {
                 let _ = kill_process_group(group.unwrap_or(Pid::from_child(&child)), Signal::KILL);
             }
-            let _ = child.kill();
-            let _ = child.wait();
+            // Once a program is reaped, its number may be another's.
+            if matches!(child.try_wait(), Ok(None)) {
+                let _ = child.kill();
+                let _ = child.wait();
+            }
         }
         output
     }
 
     /// Waits for the program to close its output and end.
-    fn collect(&self, child: &mut Child) -> Result<(ExitStatus, Vec<u8>)> {
+    fn collect(&self, child: &mut Child) -> Result<Ended> {
         let started = Instant::now();
-        let lost = |error| (self.explain)(Mishap::Lost(error));
         let go_on = || {
             self.cancel.check()?;
             match self.timeout.is_some_and(|timeout| started.elapsed() >= timeout) {
@@ -73,11 +82,11 @@ impl Supervision<'_> {
         let stdout = child.stdout.take().expect("stdout is piped");
         let name = PathBuf::from(self.output_name);
         let output = waiting::in_background(move || read_bounded(stdout, 0, &name), go_on)?;
-        let status = waiting::retry(self.cancel, |_| match child.try_wait().map_err(lost)? {
-            None => go_on().map(|()| None),
-            status => Ok(status),
+        let failure = waiting::retry(self.cancel, |_| match child.try_wait() {
+            Ok(None) => go_on().map(|()| None),
+            status => Ok(Some(status.ok().flatten().filter(|status| !status.success()))),
         })?;
-        Ok((status, output))
+        Ok(Ended { failure, output })
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod edit;
 mod environment;
 #[cfg(feature = "pki")]
 mod generate;
+mod messages;
 mod plugin;
 pub(crate) mod read;
 pub(crate) mod signals;

@@ -5,10 +5,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::Cancel;
-use super::child::{Mishap, Supervision, find_program};
+use super::child::{Ended, Mishap, Supervision, find_program};
+use super::messages::Messages;
 use crate::loading::{Plugin, PluginPolicy, Reply, Target};
-use crate::model::{InteractiveMode, redact};
-use crate::{Fault, Result};
+use crate::model::{Exec, InteractiveMode, Redact, redact};
+use crate::text::is_secret_field;
+use crate::{Fault, FaultCode, Result};
 
 pub(super) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<Reply> {
     if !target.environment().runs_plugins() {
@@ -43,19 +45,47 @@ pub(super) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<R
         cancel,
         explain: &|mishap| explain(plugin, mishap),
     };
-    let (status, output) = supervision.run(&mut command)?;
-    if !status.success() {
-        let fault = plugin.fault(format_args!("failed ({status})"));
-        // kubectl is found even where the plugin of its own that it is to run is missing.
-        let remedy = match redact::prose(&plugin.exec.install_hint).trim() {
-            hint if !hint.is_empty() && plugin.program().ends_with("kubectl") => {
-                format!("see its own messages. If it does not know the command: {hint}")
-            }
-            _ => "see its own messages, or run it by hand".into(),
-        };
-        return Err(fault.remedy(remedy).into());
+    let messages = (!interactive).then(|| Messages::of(&mut command)).transpose();
+    let messages = messages.map_err(|error| explain(plugin, Mishap::NotStarted(error)))?;
+    let ended = supervision.run(&mut command);
+    let said = messages.map(Messages::end).unwrap_or_default();
+    let output = ended.as_ref().map_or(&[][..], |ended| &ended.output);
+    let reply = ended.as_ref().map_err(Clone::clone).and_then(|ended| judge(plugin, ended));
+    reply.map_err(|error| quote(error.into_first(), &said, &plugin.exec, output).into())
+}
+
+fn judge(plugin: &Plugin, ended: &Ended) -> Result<Reply> {
+    let Some(status) = ended.failure else { return Ok(plugin.parse_reply(&ended.output)?) };
+    // kubectl is found even where the plugin of its own that it is to run is missing.
+    let remedy = match redact::prose(&plugin.exec.install_hint).trim() {
+        hint if !hint.is_empty() && plugin.program().ends_with("kubectl") => {
+            format!("see its own messages. If it does not know the command: {hint}")
+        }
+        _ => "see its own messages, or run it by hand".into(),
+    };
+    Err(plugin.fault(format_args!("failed ({status})")).remedy(remedy).into())
+}
+
+/// Adds the end of what the plugin `said`, without any secret that it was given or has printed.
+fn quote(mut fault: Fault, said: &[u8], exec: &Exec, output: &[u8]) -> Fault {
+    let shown = exec.clone().redacted().args.unwrap_or_default();
+    let hidden = exec.args.iter().flatten().zip(&shown).filter(|(given, shown)| given != shown);
+    let arguments = hidden.map(|(given, shown)| match given.split_once('=') {
+        Some((name, value)) if shown.starts_with(name) => value,
+        _ => given,
+    });
+    let variables = exec.env.iter().flatten().map(|variable| variable.value.expose());
+    let inherited = std::env::vars_os()
+        .filter(|(name, _)| !matches!(name.to_str(), Some("PWD")))
+        .filter(|(name, _)| is_secret_field(&name.to_string_lossy()));
+    let inherited = Vec::from_iter(inherited.filter_map(|(_, value)| value.into_string().ok()));
+    let reply: serde_json::Value = serde_json::from_slice(output).unwrap_or_default();
+    let known = arguments.chain(variables).chain(inherited.iter().map(String::as_str));
+    let said = redact::last_words(said, known.chain(reply["status"]["token"].as_str()));
+    if !said.is_empty() && fault.code != FaultCode::Cancelled {
+        fault.message = format!("{}, and said: {said}", fault.message);
     }
-    Ok(plugin.parse_reply(&output)?)
+    fault
 }
 
 fn check_policy(plugin: &Plugin, target: &Target, found: Option<&Path>) -> Result<()> {
@@ -105,7 +135,6 @@ fn explain(plugin: &Plugin, mishap: Mishap) -> Fault {
         Mishap::NotStarted(error) => {
             plugin.fault(format_args!("could not be started: {error}")).remedy("run it by hand")
         }
-        Mishap::Lost(error) => plugin.fault(format_args!("could not be waited for: {error}")),
         Mishap::TooSlow => plugin
             .fault(format_args!(
                 "did not finish within {:?}, and was stopped",

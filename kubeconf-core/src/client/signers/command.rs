@@ -9,10 +9,9 @@ use std::time::Duration;
 
 use super::accept::Accept;
 use super::batch;
-use crate::client::reply::shorten;
 use crate::machine::Cancel;
-use crate::machine::child::{Mishap, Supervision, find_program};
-use crate::model::redact::{self, REDACTED};
+use crate::machine::child::{Ended, Mishap, Supervision, find_program};
+use crate::model::redact;
 use crate::pki::remote::Command;
 use crate::pki::{Chain, Request};
 use crate::{Error, Fault, FaultCode, Result};
@@ -23,8 +22,6 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const AT_ONCE: usize = 4;
 /// How much of the end of standard error is read.
 const COMPLAINT_BYTES: u64 = 1 << 16;
-/// Shorter values of variables, such as `1`, are no secrets, and masking them would garble a message.
-const SHORTEST_SECRET: usize = 4;
 
 pub(super) async fn sign(
     settings: &Command,
@@ -79,7 +76,6 @@ fn run(
         Mishap::NotStarted(error) => {
             fault(settings, format!("could not be started: {error}")).remedy("run it by hand")
         }
-        Mishap::Lost(error) => fault(settings, format!("could not be waited for: {error}")),
         Mishap::TooSlow => {
             fault(settings, format!("did not finish within {timeout:?}, and was stopped"))
                 .remedy("check that it asks for no password, or raise `timeout`")
@@ -106,11 +102,11 @@ fn run(
         cancel,
         explain: &explain,
     };
-    let (status, output) = supervision.run(&mut command)?;
-    let flaw = match (status.success(), output.trim_ascii().is_empty()) {
-        (true, false) => return Ok(output),
-        (true, true) => "printed no certificate".into(),
-        (false, _) => format!("failed ({status})"),
+    let Ended { failure, output } = supervision.run(&mut command)?;
+    let flaw = match failure {
+        Some(status) => format!("failed ({status})"),
+        None if output.trim_ascii().is_empty() => "printed no certificate".into(),
+        None => return Ok(output),
     };
     let complaint = complaint(settings, stderr).unwrap_or_default();
     let flaw = if complaint.is_empty() { flaw } else { format!("{flaw}: {complaint}") };
@@ -132,14 +128,7 @@ fn complaint(settings: &Command, mut stderr: File) -> io::Result<String> {
     stderr.seek(SeekFrom::Start(stderr.metadata()?.len().saturating_sub(COMPLAINT_BYTES)))?;
     let mut bytes = Vec::new();
     stderr.take(COMPLAINT_BYTES).read_to_end(&mut bytes)?;
-    let mut secrets = Vec::from_iter(settings.env.values().map(|value| value.expose().trim()));
-    secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    let text = String::from_utf8_lossy(&bytes).into_owned();
-    let text = secrets.into_iter().fold(text, |text, secret| text.replace(secret, REDACTED));
-    let lines = redact::prose(&text).lines().map(str::trim).filter(|line| !line.is_empty());
-    let lines = Vec::from_iter(lines);
-    Ok(shorten(&lines[lines.len().saturating_sub(3)..].join(" / ")).into())
+    Ok(redact::last_words(&bytes, settings.env.values().map(|value| value.expose())))
 }
 
 fn fault(settings: &Command, flaw: impl AsRef<str>) -> Fault {
