@@ -90,6 +90,11 @@ impl Answer {
             );
             return Err(fault.remedy("give the provider config_path and config_context").into());
         }
+        if user.auth_provider.is_some() && user.token.is_empty() {
+            let fault =
+                Fault::new(crate::FaultCode::Expired, "the oidc id-token must be refreshed");
+            return Err(fault.remedy("pass --run-plugin").into());
+        }
         let read = |field, file: &str, data: &[u8], parse| {
             read_pem(field, file.as_ref(), data, parse, environment)
         };

@@ -24,7 +24,7 @@ use crate::{Fault, Result, Target};
 ///
 /// Those of [`Target::whoami`], and `Cancelled`.
 pub fn whoami(target: &Target, cancel: impl Into<Cancel>) -> Result<UserInfo> {
-    runtime::run(target.whoami(), &cancel.into())
+    run(target, target.whoami(), &cancel.into())
 }
 
 /// Waits until the server is ready. `on_failure` is called on another thread.
@@ -38,5 +38,13 @@ pub fn wait(
     on_failure: impl FnMut(&Fault) + Send,
     cancel: impl Into<Cancel>,
 ) -> Result<Ready> {
-    runtime::run(target.wait(wait, on_failure), &cancel.into())
+    run(target, target.wait(wait, on_failure), &cancel.into())
+}
+
+fn run<T: Send>(
+    target: &Target,
+    work: impl Future<Output = Result<T>> + Send,
+    cancel: &Cancel,
+) -> Result<T> {
+    runtime::run(work, cancel).inspect_err(|_| target.finish_refresh())
 }

@@ -21,6 +21,7 @@ mod config;
 mod dial;
 mod failure;
 mod headers;
+mod oidc;
 mod proxy;
 pub(crate) mod rate;
 mod redirect;

@@ -48,7 +48,7 @@ impl Renewal {
             current: Sender { credential: Arc::default(), authorization: None, pool },
             rejected: false,
         };
-        if !uses_plugin(target) {
+        if !target.fetches_credentials() {
             renewal.refresh(&Cancel::default())?;
         }
         Ok(renewal)

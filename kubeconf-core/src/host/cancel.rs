@@ -35,18 +35,27 @@ pub(crate) const POLL: Duration = Duration::from_millis(50);
 /// # Ok::<(), kubeconf_core::Error>(())
 /// ```
 #[derive(Clone, Default)]
-pub struct Cancel(Option<Arc<dyn Fn() -> bool + Send + Sync>>);
+pub struct Cancel {
+    is_cancelled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    ignores_signals: bool,
+}
 
 impl Cancel {
     /// Cancels once `is_cancelled` says so. It is asked at least twenty times a second during a
     /// wait, from any thread.
     pub fn when(is_cancelled: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        Self(Some(Arc::new(is_cancelled)))
+        Self { is_cancelled: Some(Arc::new(is_cancelled)), ignores_signals: false }
+    }
+
+    /// For work that would lose something if it stopped. Even a signal that is held back waits.
+    pub(crate) fn never() -> Self {
+        Self { is_cancelled: None, ignores_signals: true }
     }
 
     /// Whether the work should end now.
     pub fn is_cancelled(&self) -> bool {
-        signals::is_pending() || self.0.as_ref().is_some_and(|is_cancelled| is_cancelled())
+        (signals::is_pending() && !self.ignores_signals)
+            || self.is_cancelled.as_ref().is_some_and(|is_cancelled| is_cancelled())
     }
 
     pub(crate) fn check(&self) -> Result<(), Fault> {
@@ -62,7 +71,7 @@ impl Cancel {
     #[doc(hidden)]
     pub fn watch<T: Send>(&self, work: impl FnOnce(Self) -> Result<T> + Send) -> Result<T> {
         let stopped = Arc::new(AtomicBool::new(false));
-        let cancel = Self::from(stopped.clone());
+        let cancel = Self { ignores_signals: self.ignores_signals, ..stopped.clone().into() };
         let (running, ended) = mpsc::channel::<()>();
         let work = move || {
             let _running = running;

@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 
 use super::{Cancel, plugin};
-use crate::loading::{Authentication, Pem, Settings, Target, oidc_token, read_token};
+use crate::loading::{Authentication, Oidc, Pem, Reply, Settings, Target, read_token};
 use crate::model::SecretData;
 use crate::text::base64;
 use crate::{Result, Secret};
 
-/// The source of a target's credentials. Clones share one cache, and one run of a plugin.
+/// The source of a target's credentials. All those of a target and its clones share one answer
+/// of its plugin or issuer.
 ///
 /// ```
 /// use kubeconf_core::{LoadingRules, Overrides};
@@ -24,7 +25,8 @@ use crate::{Result, Secret};
 #[derive(Clone, Debug)]
 pub struct Credentials {
     target: Arc<Target>,
-    cache: Arc<Mutex<Cache>>,
+    /// What the files last held.
+    last: Arc<Mutex<Option<Credential>>>,
 }
 
 /// What to present with one request.
@@ -41,32 +43,32 @@ pub struct Credential {
     pub expiry: Option<Timestamp>,
 }
 
-/// The inner lock is held while a plugin runs, so the child of a fork must not wait for it.
-#[derive(Debug)]
-struct Cache {
-    process: u32,
-    latest: Arc<Mutex<Option<Credential>>>,
-}
-
 /// Needs the `host` feature.
 impl Target {
-    /// A new source of credentials, with nothing cached. Nothing is read or run yet.
+    /// The source of this target's credentials. Nothing is read or run yet.
     pub fn credentials(&self) -> Credentials {
-        let cache = Cache { process: std::process::id(), latest: Arc::default() };
-        Credentials { target: Arc::new(self.clone()), cache: Arc::new(Mutex::new(cache)) }
+        Credentials { target: Arc::new(self.clone()), last: Arc::default() }
+    }
+
+    /// Waits for a refresh that its caller has left, since the new tokens are lost if the process ends.
+    pub(crate) fn finish_refresh(&self) {
+        if let Some(Authentication::Oidc(oidc)) = &self.authentication {
+            oidc.runs.settle();
+        }
     }
 }
 
 impl Credentials {
-    /// The credentials for a request made now. This blocks while a plugin runs.
+    /// The credentials for a request made now. This blocks while a plugin runs, or an oidc
+    /// id-token is refreshed.
     ///
     /// Token, certificate and key files are read each time; while one is missing or empty, its last
     /// value stands. A plugin's answer is kept until it expires or is [rejected](Self::reject).
     ///
     /// # Errors
     ///
-    /// `PluginFailed` if the plugin may not run, fails or takes too long. It also fails if an OIDC
-    /// token has expired, or a certificate or key file cannot be read the first time.
+    /// `PluginFailed` if the plugin may not run, fails or takes too long. It also fails if an oidc
+    /// id-token has expired and cannot be refreshed, or a certificate or key file cannot be read the first time.
     pub fn get(&self) -> Result<Credential> {
         self.get_unless(&Cancel::default())
     }
@@ -77,64 +79,66 @@ impl Credentials {
     ///
     /// Those of `get`, and `Cancelled`.
     pub fn get_unless(&self, cancel: &Cancel) -> Result<Credential> {
-        let latest = self.latest();
-        let mut latest = lock(&latest);
-        let fresh = match (&self.target.authentication, &*latest) {
-            (Some(Authentication::Plugin(_)), Some(cached))
-                if cached.expiry.is_none_or(|expiry| Timestamp::now() <= expiry) =>
-            {
-                return Ok(cached.clone());
+        let target = &self.target;
+        let token = match &target.authentication {
+            Some(Authentication::Plugin(plugin)) => {
+                let question = (target.server.clone(), Some(plugin.exec.clone()));
+                let run = || plugin::run(plugin, target, cancel);
+                return plugin.runs.share(question, cancel, run).map(Credential::of);
             }
-            (Some(Authentication::Plugin(plugin)), _) => {
-                let reply = plugin::run(plugin, &self.target, cancel)?;
-                Credential {
-                    token: reply.token,
-                    basic: None,
-                    certificate_and_key: reply.certificate_and_key,
-                    expiry: reply.expiry,
-                }
-            }
-            (_, last) => self.read(last.as_ref())?,
+            Some(Authentication::Oidc(oidc)) => self.id_token(oidc, cancel)?,
+            _ => None,
         };
-        Ok(latest.insert(fresh).clone())
+        let last = lock(&self.last).clone();
+        let credential = self.read(token, last.as_ref())?;
+        Ok(lock(&self.last).insert(credential).clone())
     }
 
     /// Says that the server answered `credential` with 401, so that the next request runs the plugin again.
     pub fn reject(&self, credential: &Credential) {
-        if matches!(self.target.authentication, Some(Authentication::Plugin(_))) {
+        if let Some(Authentication::Plugin(plugin)) = &self.target.authentication {
             // Many requests may fail with one answer; only the first discards it.
-            lock(&self.latest()).take_if(|latest| latest == credential);
+            let is_refused = |reply: &Reply| Credential::of(reply.clone()) == *credential;
+            plugin.runs.lock().last.take_if(|(_, last)| last.as_ref().is_ok_and(is_refused));
         }
     }
 
-    /// The target's settings, with what its plugin answers.
+    /// The target's settings, with what its plugin or issuer answers.
     ///
     /// # Errors
     ///
     /// Those of [`get`](Self::get).
     pub fn settings(&self) -> Result<Settings> {
         let mut settings = self.target.settings();
-        if matches!(self.target.authentication, Some(Authentication::Plugin(_))) {
-            let credential = self.get()?;
-            let (certificate, key) = credential.certificate_and_key.unwrap_or_default();
-            settings.user_fields.token = credential.token.unwrap_or_default();
-            settings.user_fields.client_certificate_data = certificate.expose().into();
-            settings.user_fields.client_key_data = key;
+        if self.target.fetches_credentials() {
+            let Credential { token, certificate_and_key, .. } = self.get()?;
+            settings.user_fields.token = token.unwrap_or_default();
+            if self.target.client_certificate.is_none() {
+                let (certificate, key) = certificate_and_key.unwrap_or_default();
+                settings.user_fields.client_certificate_data = certificate.expose().into();
+                settings.user_fields.client_key_data = key;
+            }
         }
         Ok(settings)
     }
 
-    fn latest(&self) -> Arc<Mutex<Option<Credential>>> {
-        let mut cache = lock(&self.cache);
-        if cache.process != std::process::id() {
-            let inherited = cache.latest.try_lock().ok().and_then(|latest| latest.clone());
-            *cache = Cache { process: std::process::id(), latest: Arc::new(Mutex::new(inherited)) };
+    #[cfg_attr(not(feature = "client"), allow(unused_variables))]
+    fn id_token(&self, oidc: &Oidc, cancel: &Cancel) -> Result<Option<Secret>> {
+        let environment = self.target.environment();
+        match oidc.token(environment.now()) {
+            // Even without a refresh token, the file may have a newer id-token.
+            #[cfg(feature = "client")]
+            Ok(None) | Err(_) if oidc.entry.is_some() => {
+                let refresh = || oidc.refresh(environment, cancel);
+                Ok(oidc.runs.share(Default::default(), cancel, refresh)?.token)
+            }
+            stored => Ok(stored?.cloned()),
         }
-        cache.latest.clone()
     }
 
-    fn read(&self, last: Option<&Credential>) -> Result<Credential> {
-        let (mut credential, environment) = (Credential::default(), self.target.environment());
+    fn read(&self, token: Option<Secret>, last: Option<&Credential>) -> Result<Credential> {
+        let mut credential = Credential { token, ..Credential::default() };
+        let environment = self.target.environment();
         match &self.target.authentication {
             Some(Authentication::Token { token, file }) => {
                 let renewed = file
@@ -147,10 +151,7 @@ impl Credentials {
             Some(Authentication::Basic { username, password }) => {
                 credential.basic = Some((username.clone(), password.clone()))
             }
-            Some(Authentication::Oidc(provider)) => {
-                credential.token = Some(oidc_token(provider, environment.now())?.clone())
-            }
-            Some(Authentication::Plugin(_)) | None => {}
+            Some(Authentication::Oidc(_) | Authentication::Plugin(_)) | None => {}
         }
         if let Some(pair) = &self.target.client_certificate {
             let last = last.and_then(|last| last.certificate_and_key.as_ref());
@@ -171,6 +172,10 @@ impl Credentials {
 }
 
 impl Credential {
+    fn of(Reply { token, certificate_and_key, expiry }: Reply) -> Self {
+        Self { token, basic: None, certificate_and_key, expiry }
+    }
+
     /// The value of the Authorization header.
     pub fn authorization(&self) -> Option<Secret> {
         let bearer = self.token.as_ref().map(|token| format!("Bearer {}", token.expose()));

@@ -11,6 +11,7 @@ mod generate;
 mod messages;
 mod plugin;
 pub(crate) mod read;
+mod sharing;
 pub(crate) mod signals;
 pub(crate) mod staged;
 pub(crate) mod waiting;

@@ -10,7 +10,7 @@ use super::referenced::{Contents, Referenced};
 use super::report::{EntryFindings, Findings};
 use super::{Code, permissions};
 use crate::loading::server::{Scheme, Server};
-use crate::loading::{check_token, jwt, oidc_token, read_token, untrusted, validate};
+use crate::loading::{check_token, jwt, read_token, untrusted, validate};
 use crate::model::{AuthProvider, Cluster, Entry, Exec, User, redact};
 use crate::{Fault, Kubeconfig, Secret, text};
 
@@ -157,7 +157,7 @@ impl<'a> Entries<'a> {
     }
 
     fn oidc(&self, about: &mut EntryFindings<'_, User>, provider: &AuthProvider) {
-        let Err(fault) = oidc_token(provider, self.expiry_check.now) else { return };
+        let Err(fault) = provider.id_token(self.expiry_check.now) else { return };
         let expiry = provider.setting("id-token").map(|token| jwt::expiry(token.expose()));
         let code = match (expiry, provider.setting("refresh-token")) {
             (Some(None), _) | (None, None) => Code::InvalidUser,

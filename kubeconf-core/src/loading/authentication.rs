@@ -2,14 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
 use super::layers::Layered;
 use super::selection::Selected;
 use super::trace::{Cause, Outcome, Source};
 use super::validate::{KeyedFaults, breaks_header, unreadable};
-use super::{Authentication, Environment, jwt};
-use crate::model::{AuthProvider, User, redact};
+use super::{Authentication, Environment, Oidc};
+use crate::model::{User, redact};
 use crate::{Fault, FaultCode, Result, Secret, text};
 
 impl Layered {
@@ -53,6 +51,7 @@ impl Layered {
         &mut self,
         mut token_file: Option<PathBuf>,
         selected: &Selected<'_, User>,
+        is_trusted: bool,
         environment: &dyn Environment,
     ) -> Result<Option<Authentication>, Fault> {
         let (user, trace) = (&mut self.user, &mut self.trace);
@@ -83,10 +82,14 @@ impl Layered {
                 password: user.password.clone(),
             })
         } else if let Some(provider) = user.auth_provider.take() {
-            oidc_token(&provider, environment.now())
+            let refreshes = cfg!(feature = "client") && is_trusted && environment.runs_plugins();
+            let file = selected.entry.and_then(|user| user.origin.file()).filter(|_| refreshes);
+            let entry = file.map(|file| (environment.absolute(file), selected.name.clone()));
+            let oidc = Oidc::new(provider, entry);
+            oidc.token(environment.now())
                 .map_err(|fault| selected.place("auth-provider", fault, trace))?;
             trace.record("token", trace.source("auth-provider").clone());
-            Some(Authentication::Oidc(provider))
+            Some(Authentication::Oidc(oidc))
         } else {
             None
         })
@@ -171,17 +174,4 @@ pub(crate) fn read_token(file: &Path, environment: &dyn Environment) -> Result<S
         token if breaks_header(token) => Err(unusable("has more than one line")),
         token => Ok(token.into()),
     }
-}
-
-/// The stored id-token. kubectl would refresh an expired one, and rewrite the file.
-pub(crate) fn oidc_token(provider: &AuthProvider, now: Timestamp) -> Result<&Secret, Fault> {
-    let token = provider.setting("id-token").filter(|token| !breaks_header(token.expose()));
-    let (code, cause) = match token.map(|token| (token, jwt::expiry(token.expose()))) {
-        Some((token, Some(expiry))) if expiry > now => return Ok(token),
-        Some((_, Some(expiry))) => (FaultCode::Expired, format!("expired on {expiry}")),
-        Some((_, None)) => (FaultCode::UnusableCredential, "is not a JWT with an expiry".into()),
-        None => (FaultCode::UnusableCredential, "is missing".into()),
-    };
-    Err(Fault::new(code, format!("the oidc auth-provider's id-token {cause}"))
-        .remedy("replace the provider with an exec login plugin such as kubelogin, which renews its own tokens"))
 }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::layers::Layered;
+use super::runs::Runs;
 use super::validate::{breaks_header, in_entry};
 use super::{Environment, Overrides, Source, Target};
 use crate::model::{Exec, Extension, SecretData, User, redact};
@@ -28,6 +29,7 @@ pub struct Plugin {
     /// The program's absolute path, unless it is looked up in `PATH`.
     pub(crate) file: Option<PathBuf>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) runs: Runs,
     source: Source,
     /// The name of the selected user.
     user: String,
@@ -83,6 +85,7 @@ impl Plugin {
             exec,
             file,
             timeout: (!timeout.is_zero()).then_some(timeout),
+            runs: Runs::default(),
             source: layered.trace.source("exec").clone(),
             user,
             policy: layers.iter().rev().find_map(|layer| layer.plugin_policy.clone()),

@@ -124,7 +124,7 @@ impl Request<'_> {
             return Ok(Some(Authentication::Plugin(plugin)));
         }
         let token_file = paths.of(layered, "tokenFile", &layered.user.token_file);
-        layered.authentication(token_file, user, self.environment())
+        layered.authentication(token_file, user, self.loaded.is_trusted, self.environment())
     }
 
     fn is_kubectl(&self) -> bool {

@@ -79,7 +79,7 @@ impl Target {
             Some(Authentication::Basic { username, password }) => {
                 (user.username, user.password) = (username, password)
             }
-            Some(Authentication::Oidc(provider)) => user.auth_provider = Some(provider),
+            Some(Authentication::Oidc(oidc)) => user.auth_provider = Some(oidc.provider),
             Some(Authentication::Plugin(plugin)) => {
                 user.exec.insert(plugin.exec.clone()).command = text(plugin.program());
             }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::trace::Trace;
-use super::{Environment, Plugin};
-use crate::model::{AuthProvider, Origin, SecretData, User, redact};
+use super::{Environment, Oidc, Plugin};
+use crate::model::{Origin, SecretData, User, redact};
 use crate::{Result, Secret};
 
 /// The settings that kubectl would make a request with. What would not be used is absent.
@@ -96,8 +96,8 @@ pub enum Authentication {
         /// The password.
         password: Secret,
     },
-    /// The id-token that an oidc auth provider has stored.
-    Oidc(AuthProvider),
+    /// The id-token of an oidc auth provider.
+    Oidc(Oidc),
     /// A program that prints a token or a certificate.
     Plugin(Plugin),
 }
@@ -141,11 +141,16 @@ impl Target {
         self.environment.file_mode(file).is_some()
     }
 
-    /// The bearer token that is known without running a plugin.
+    /// Whether getting the credentials may wait for a plugin or an issuer.
+    pub fn fetches_credentials(&self) -> bool {
+        matches!(self.authentication, Some(Authentication::Plugin(_) | Authentication::Oidc(_)))
+    }
+
+    /// The bearer token that is known without running a plugin or asking an issuer.
     pub fn token(&self) -> Option<&Secret> {
         match self.authentication.as_ref()? {
             Authentication::Token { token, .. } => Some(token),
-            Authentication::Oidc(provider) => provider.setting("id-token"),
+            Authentication::Oidc(oidc) => oidc.provider.id_token(self.environment.now()).ok(),
             Authentication::Basic { .. } | Authentication::Plugin(_) => None,
         }
     }

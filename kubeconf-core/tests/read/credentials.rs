@@ -2,24 +2,24 @@
 
 use std::{fs, thread};
 
-use kubeconf_core::host::Credentials;
+use kubeconf_core::host::{Cancel, Credentials};
 use kubeconf_core::loading::PluginPolicy;
-use kubeconf_core::{LoadingRules, Overrides};
+use kubeconf_core::{FaultCode, LoadingRules, Overrides, Target};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::config;
 
-fn credentials(folder: &TempDir, user: &str) -> Credentials {
+fn target(folder: &TempDir, user: &str) -> Target {
     let file = folder.path().join("config");
     fs::write(&file, config("", user)).unwrap();
     let mut overrides = Overrides::new();
     overrides.plugin_policy = Some(PluginPolicy::AllowAll);
-    LoadingRules::File(file).load().unwrap().resolve(&overrides).unwrap().credentials()
+    LoadingRules::File(file).load().unwrap().resolve(&overrides).unwrap()
 }
 
 /// A plugin that runs `first`, and then answers with the number of its runs as the token.
-fn counting(folder: &TempDir, first: &str, expiry: Value) -> Credentials {
+fn counting(folder: &TempDir, first: &str, expiry: Value) -> Target {
     let version = "client.authentication.k8s.io/v1";
     let reply =
         json!({"apiVersion": version, "status": {"token": "%d", "expirationTimestamp": expiry}});
@@ -28,7 +28,7 @@ fn counting(folder: &TempDir, first: &str, expiry: Value) -> Credentials {
         "apiVersion": version, "interactiveMode": "Never",
         "command": "sh", "args": ["-c", script, folder.path()],
     });
-    credentials(folder, &format!("exec: {exec}"))
+    target(folder, &format!("exec: {exec}"))
 }
 
 fn token(credentials: &Credentials) -> String {
@@ -45,7 +45,7 @@ fn an_answer_is_kept_until_it_expires() {
         (json!("2001-01-01T00:00:00Z"), "2"),
     ] {
         let folder = TempDir::new().unwrap();
-        let credentials = counting(&folder, ":", expiry);
+        let credentials = counting(&folder, ":", expiry).credentials();
         assert!(!folder.path().join("runs").exists());
         assert_eq!([token(&credentials), token(&credentials)], ["1", second]);
     }
@@ -54,15 +54,45 @@ fn an_answer_is_kept_until_it_expires() {
 #[test]
 fn concurrent_callers_share_one_run() {
     let folder = TempDir::new().unwrap();
-    let credentials = counting(&folder, "sleep 0.2", Value::Null);
-    let callers = [(); 8].map(|()| credentials.clone()).map(|it| thread::spawn(move || token(&it)));
+    let target = counting(&folder, "sleep 0.2", Value::Null);
+    let callers =
+        [(); 8].map(|()| target.clone().credentials()).map(|it| thread::spawn(move || token(&it)));
     assert_eq!(callers.map(|caller| caller.join().unwrap()), ["1"; 8]);
+}
+
+#[test]
+fn a_clone_for_another_server_has_its_own_answer() {
+    let folder = TempDir::new().unwrap();
+    let target = counting(&folder, ":", Value::Null);
+    let mut other = target.clone();
+    other.server = "https://other.test".into();
+    assert_eq!([&target, &target, &other].map(|it| token(&it.credentials())), ["1", "1", "2"]);
+}
+
+#[test]
+fn a_caller_that_waits_for_a_run_can_give_up_or_share_its_failure() {
+    let folder = TempDir::new().unwrap();
+    let target = counting(&folder, "until test -e go; do sleep 0.01; done; exit 1", Value::Null);
+    let (runs, go) = (folder.path().join("runs"), folder.path().join("go"));
+    thread::scope(|scope| {
+        scope.spawn(|| target.credentials().get().unwrap_err());
+        while !runs.exists() {
+            thread::sleep(std::time::Duration::from_millis(5));
+        }
+        let code = |cancel| target.credentials().get_unless(&cancel).unwrap_err().code();
+        assert_eq!(code(Cancel::when(|| true)), FaultCode::Cancelled);
+        assert_eq!(
+            code(Cancel::when(move || fs::write(&go, "").is_err())),
+            FaultCode::PluginFailed
+        );
+    });
+    assert_eq!(fs::read_to_string(runs).unwrap(), "\n");
 }
 
 #[test]
 fn a_rejected_answer_is_replaced_once() {
     let folder = TempDir::new().unwrap();
-    let credentials = counting(&folder, ":", Value::Null);
+    let credentials = counting(&folder, ":", Value::Null).credentials();
     let first = credentials.get().unwrap();
     for _ in 0..2 {
         credentials.reject(&first);
@@ -73,7 +103,8 @@ fn a_rejected_answer_is_replaced_once() {
 #[test]
 fn a_failure_is_not_kept() {
     let folder = TempDir::new().unwrap();
-    let credentials = counting(&folder, "test $(wc -l < runs) -gt 1 || exit 1", Value::Null);
+    let credentials =
+        counting(&folder, "test $(wc -l < runs) -gt 1 || exit 1", Value::Null).credentials();
     assert!(credentials.get().is_err());
     assert_eq!(token(&credentials), "2");
 }
@@ -84,7 +115,7 @@ fn files_are_read_again_and_their_last_good_contents_stand() {
     let file = folder.path().join("all");
     fs::write(&file, "one").unwrap();
     let credentials =
-        credentials(&folder, "tokenFile: all, client-certificate: all, client-key: all");
+        target(&folder, "tokenFile: all, client-certificate: all, client-key: all").credentials();
     let assert_all = |expected: &str| {
         let credential = credentials.get().unwrap();
         assert_eq!(credential.authorization().unwrap().expose(), format!("Bearer {expected}"));
@@ -103,7 +134,7 @@ fn files_are_read_again_and_their_last_good_contents_stand() {
 #[test]
 fn a_written_token_stands_in_until_its_file_appears() {
     let folder = TempDir::new().unwrap();
-    let credentials = credentials(&folder, "token: written, tokenFile: token");
+    let credentials = target(&folder, "token: written, tokenFile: token").credentials();
     assert_eq!(token(&credentials), "written");
     fs::write(folder.path().join("token"), "file\n").unwrap();
     assert_eq!(token(&credentials), "file");

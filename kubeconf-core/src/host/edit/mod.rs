@@ -163,6 +163,17 @@ impl Editor {
         self.file.check_process()?;
         commit(&[(&self.file, &self.document)], &self.options)
     }
+
+    /// Fails if a commit would, for want of permission or room.
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        replace::rehearse(&self.file)
+    }
+
+    /// Commits, even if the edit has been cancelled.
+    pub(crate) fn commit_regardless(mut self) -> Result<EditOutcome> {
+        self.options.cancel = Cancel::never();
+        self.commit()
+    }
 }
 
 /// Writes all the documents that changed, or none.

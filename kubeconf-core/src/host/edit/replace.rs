@@ -59,6 +59,13 @@ pub(super) fn replace_all(files: &[Replacement<'_>], cancel: &Cancel) -> Result<
     Ok(())
 }
 
+/// Does all that replacing `file` takes, short of changing it.
+pub(super) fn rehearse(file: &Opened) -> Result<()> {
+    check_writable(file)?;
+    let staged = stage(&file.real, file.old().unwrap_or_default(), false);
+    Ok(staged.map(drop).map_err(|error| unwritable(file, &error))?)
+}
+
 fn check_writable(file: &Opened) -> Result<()> {
     let is_read_only = file.contents.is_some()
         && (fs::metadata(&file.real).is_ok_and(|metadata| metadata.permissions().readonly())
