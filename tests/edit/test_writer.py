@@ -101,7 +101,7 @@ def test_kills_at_random_points(kubeconf, kubectl, config, either_way):
 def test_an_interrupted_write_in_place(kubeconf, config, traced, tmp_path, since):
     os.link(config, tmp_path / "link")
     old = config.read_text()
-    traced("pwrite64:signal=KILL")
+    traced("ftruncate:signal=KILL")
     new = (config.parent / ".config.kubeconf-new").read_text()
     now = {"torn": new[:80] + old[80:], "edited": old + "# later\n"}[since]
     config.write_text(now)
@@ -115,6 +115,15 @@ def test_a_file_system_without_symlinks(kubeconf, config, traced):
     assert (config.parent / "config.lock").read_text()
     kubeconf("set-context", "next", "--lock-timeout=1s", "--kubeconfig", config)
     assert beside(config) == []
+
+
+@pytest.mark.parametrize("error, is_made", [("EOPNOTSUPP", True), ("ENOTTY", True), ("EIO", False)])
+def test_a_refused_full_sync_gives_way_to_a_plain_one(config, traced, tmp_path, error, is_made):
+    """SMB and FUSE volumes refuse macOS's full sync. Each first try is refused here."""
+    old = config.read_bytes()
+    done = traced(f"fsync:error={error}:when=1+2")
+    assert (done.returncode == 0, config.read_bytes() != old) == (is_made, is_made)
+    assert (tmp_path / "trace").read_text().count("fsync(") == (4 if is_made else 1)
 
 
 def test_our_lock_stops_kubectl(kubectl, config, traced):

@@ -91,6 +91,8 @@ codes! {
         Untrusted,
         /// An earlier file hides a context's own cluster or user.
         ShadowedEntry,
+        /// This operating system does not offer what was asked for.
+        Unsupported,
     }
     NotFound {
         /// A file does not exist.

@@ -1,16 +1,12 @@
 //! Running another program to its end, within a time limit and with nothing left behind.
 
-use std::fs::File;
 use std::io;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
-
 use super::read::read_bounded;
-use super::watchdog::Watchdog;
+use super::system::{self, Watchdog};
 use super::{Cancel, waiting};
 use crate::{Fault, Result};
 
@@ -42,22 +38,12 @@ pub(crate) struct Supervision<'a> {
 impl Supervision<'_> {
     /// Runs `command` to its end.
     pub fn run(&self, command: &mut Command) -> Result<Ended> {
-        // In a group of its own, a program can be stopped with its children. But it could then not
-        // ask for a code on /dev/tty, and Ctrl-C would not reach it.
-        let has_own_group = !self.is_interactive && File::open("/dev/tty").is_err();
-        let watchdog = Watchdog::start();
-        let group = watchdog.as_ref().map(Watchdog::group);
-        if has_own_group {
-            command.process_group(Pid::as_raw(group));
-        }
-        let child = command.stdout(Stdio::piped()).spawn();
-        let mut child = child.map_err(|error| (self.explain)(Mishap::NotStarted(error)))?;
-        watchdog.iter().for_each(|watchdog| watchdog.watch(&child));
+        let started = Watchdog::spawn(command.stdout(Stdio::piped()), self.is_interactive);
+        let (mut child, watchdog) =
+            started.map_err(|error| (self.explain)(Mishap::NotStarted(error)))?;
         let output = self.collect(&mut child);
         if output.is_err() {
-            if has_own_group {
-                let _ = kill_process_group(group.unwrap_or(Pid::from_child(&child)), Signal::KILL);
-            }
+            watchdog.stop_children();
             // Once a program is reaped, its number may be another's.
             if matches!(child.try_wait(), Ok(None)) {
                 let _ = child.kill();
@@ -94,6 +80,5 @@ impl Supervision<'_> {
 pub(crate) fn find_program(program: &Path) -> Option<PathBuf> {
     let listed = std::env::var_os("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&listed).filter(|folder| folder.is_absolute());
-    let folders = std::env::join_paths(folders).ok().filter(|folders| !folders.is_empty());
-    which::which_in(program, folders, std::env::current_dir().unwrap_or_default()).ok()
+    system::find_program(program, folders.collect())
 }

@@ -1,11 +1,11 @@
 //! The real environment, and the ways of loading that use it.
 
 use std::ffi::OsString;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use super::system;
 use crate::Result;
 use crate::loading::{Environment, Loaded, LoadingRules, Overrides, ProviderBlock, Target};
 
@@ -27,8 +27,7 @@ impl Environment for Host {
     }
 
     fn file_mode(&self, path: &Path) -> Option<u32> {
-        let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-        Some(metadata.permissions().mode() & 0o777)
+        system::mode(path)
     }
 
     fn has_program(&self, program: &Path) -> bool {
@@ -44,26 +43,18 @@ impl Environment for Host {
             return path.into();
         }
         // `..` stays, since the folder before it may be a symlink.
-        let path = shell_directory().unwrap_or_default().join(path);
+        let path = system::shell_directory().unwrap_or_default().join(path);
         // Without a working directory, reading the path will say what is wrong.
         std::path::absolute(&path).unwrap_or(path)
     }
 
-    /// Without `HOME`, kubectl does not ask the user database.
     fn home(&self) -> Option<PathBuf> {
-        self.variable("HOME").and_then(|_| std::env::home_dir())
+        system::home()
     }
 
     fn now(&self) -> Timestamp {
         Timestamp::now()
     }
-}
-
-/// The working directory with the symlinks that led to it, which is where kubectl starts paths.
-fn shell_directory() -> Option<PathBuf> {
-    let identity = |path: &Path| path.metadata().ok().map(|folder| (folder.dev(), folder.ino()));
-    let stated = PathBuf::from(std::env::var_os("PWD")?);
-    (stated.is_absolute() && identity(&stated)? == identity(Path::new("."))?).then_some(stated)
 }
 
 /// Loads the files in `KUBECONFIG`, or else `~/.kube/config`.

@@ -1,6 +1,5 @@
 //! Files, the environment, processes and the clock. Callers know this module as `host`.
 
-pub(crate) mod accounts;
 pub(crate) mod cancel;
 pub(crate) mod child;
 mod credentials;
@@ -14,8 +13,8 @@ pub(crate) mod read;
 mod sharing;
 pub(crate) mod signals;
 pub(crate) mod staged;
+pub(crate) mod system;
 pub(crate) mod waiting;
-mod watchdog;
 
 pub use cancel::Cancel;
 pub use credentials::{Credential, Credentials};

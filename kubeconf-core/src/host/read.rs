@@ -1,11 +1,9 @@
 //! Reading input of bounded size.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use rustix::fs::{Access, AtFlags, CWD, accessat};
-
+use super::system;
 use crate::model::redact;
 use crate::values::without_line_end;
 use crate::{Fault, FaultCode, Result, Secret, limits, text};
@@ -24,7 +22,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 fn read_now(path: &Path) -> Result<Vec<u8>> {
-    let file = File::open(path).map_err(|error| unreadable(path, &error))?;
+    let file = system::open(path).map_err(|error| unreadable(path, &error))?;
     let size = file.metadata().map_or(0, |metadata| metadata.len());
     read_bounded(file, size, path)
 }
@@ -64,7 +62,7 @@ pub(crate) fn check_readable(path: &Path) -> Result<()> {
     let outcome = if path.is_dir() {
         Err(io::ErrorKind::IsADirectory.into())
     } else {
-        accessat(CWD, path, Access::READ_OK, AtFlags::EACCESS).map_err(io::Error::from)
+        system::check_readable(path)
     };
     Ok(outcome.map_err(|error| unreadable(path, &error))?)
 }

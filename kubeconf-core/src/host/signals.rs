@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
-use nix::libc::{self, SIG_DFL, SIGHUP, SIGINT, SIGTERM, c_int, sighandler_t};
+use super::system;
 
 static IS_WANTED: AtomicBool = AtomicBool::new(false);
 /// The signal that has arrived, or 0.
@@ -19,6 +19,7 @@ static DEFERRALS: Mutex<usize> = Mutex::new(0);
 /// Such a signal then [cancels](super::Cancel) the edits and applies in progress, and ends the
 /// process as soon as they have cleared up. An open [`Editor`](super::Editor) holds it back until
 /// it is committed or dropped. A signal that the program ignores or handles is left alone.
+/// On Windows the signals are Ctrl-C and Ctrl-Break.
 ///
 /// Call this once, in a program that has no signal handling of its own. Without it, the library
 /// never touches a signal handler.
@@ -34,7 +35,7 @@ pub(crate) fn defer() -> Option<Deferral> {
     IS_WANTED.load(SeqCst).then(|| {
         let mut count = DEFERRALS.lock().unwrap_or_else(PoisonError::into_inner);
         if *count == 0 {
-            replace_handlers(SIG_DFL, our_handler());
+            system::catch_signals();
         }
         *count += 1;
         Deferral(())
@@ -46,10 +47,10 @@ impl Drop for Deferral {
         let mut count = DEFERRALS.lock().unwrap_or_else(PoisonError::into_inner);
         *count -= 1;
         if *count == 0 {
-            replace_handlers(our_handler(), SIG_DFL);
-            // Dying of the signal, and not with an exit code, is what stops a shell's loop.
-            if let Ok(signal) = PENDING.swap(0, SeqCst).try_into() {
-                let _ = nix::sys::signal::raise(signal);
+            system::release_signals();
+            match PENDING.swap(0, SeqCst) {
+                0 => {}
+                signal => system::end_by(signal),
             }
         }
     }
@@ -63,27 +64,7 @@ pub(super) fn is_pending() -> bool {
     PENDING.load(SeqCst) != 0
 }
 
-fn our_handler() -> sighandler_t {
-    extern "C" fn note(signal: c_int) {
-        PENDING.store(signal, SeqCst);
-    }
-    // A function can have several addresses, and the handler is recognised by this one.
-    static NOTE: extern "C" fn(c_int) = note;
-    NOTE as sighandler_t
-}
-
-/// Gives the handler `new` to each signal that has `old`. Under `nohup`, SIGHUP has neither.
-#[allow(unsafe_code, reason = "no safe wrapper can look at a handler, or put the default back")]
-fn replace_handlers(old: sighandler_t, new: sighandler_t) {
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        // SAFETY: all zeros is a valid `sigaction`, and the first call only fills it in. `new` is
-        // the default or `note`, which does nothing but store to an atomic.
-        unsafe {
-            let mut present: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &raw mut present);
-            if present.sa_sigaction == old {
-                libc::signal(signal, new);
-            }
-        }
-    }
+/// All that a handler does.
+pub(super) fn note_arrival(signal: i32) {
+    PENDING.store(signal, SeqCst);
 }

@@ -1,13 +1,9 @@
 //! Carries out a run's steps: every new file is written and synced beside its target before any is renamed.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, Write as _};
 
-use rustix::fs::{AtFlags, Dir, Mode, OFlags};
-
-use super::folder::{IN_FOLDER, Output, TEMPORARY};
+use super::folder::{Output, TEMPORARY};
 use super::progress::{Listener, Stage};
 use crate::Result;
 use crate::fleet::access::Access;
@@ -16,7 +12,8 @@ use crate::fleet::layout::{STATE, STATE_MODE};
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::planning::Write;
 use crate::fleet::state::State;
-use crate::machine::{signals, staged};
+use crate::machine::signals;
+use crate::machine::system::{self, Folder, Opening};
 
 /// Syncing a whole file system also waits for other programs' data, so a few files are synced one by one.
 const WORTH_ONE_SYNC: usize = 16;
@@ -64,7 +61,7 @@ fn stage(
     listener: Listener<'_>,
 ) -> Result<()> {
     let counter = listener.start(Stage::Writing, sources.len());
-    let is_batch = cfg!(target_os = "linux") && sources.len() > WORTH_ONE_SYNC;
+    let is_batch = sources.len() > WORTH_ONE_SYNC;
     let staged = in_parallel(sources, |(number, source)| {
         listener.cancel().check()?;
         let (contents, access) = match source {
@@ -74,12 +71,12 @@ fn stage(
             Source::File(write) => run.output(write),
         };
         let write = || {
-            let flags = IN_FOLDER | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
-            let folder = output.locate(source.file())?.0;
             let mut file =
-                File::from(rustix::fs::openat(folder, temporary(*number), flags, Mode::empty())?);
-            staged::fill(&mut file, access, &contents)?;
-            if is_batch { Ok(()) } else { io::Result::Ok(rustix::fs::fsync(&file)?) }
+                output.locate(source.file())?.0.file(&temporary(*number), Opening::Create)?;
+            // The file has its owner and mode before it has any content.
+            system::set_access(&file, access)?;
+            file.write_all(&contents)?;
+            if is_batch { Folder::add_to_batch(&file) } else { system::sync(&file) }
         };
         counter.advance();
         write().map_err(|error| output.failure("write", source.file(), error))
@@ -94,9 +91,8 @@ fn stage(
 fn sync_file_systems(output: &Output) -> io::Result<()> {
     let mut synced = HashSet::new();
     for folder in output.folders() {
-        if synced.insert(folder.metadata()?.dev()) {
-            #[cfg(target_os = "linux")]
-            rustix::fs::syncfs(folder)?;
+        if synced.insert(folder.device()?) {
+            folder.finish_batch()?;
         }
     }
     Ok(())
@@ -106,15 +102,12 @@ fn put_in_place(steps: &[Step<'_>], output: &Output) -> Result<()> {
     let mut numbers = 0..;
     let mut rename = |file: &str| {
         let from = temporary(numbers.next().unwrap_or_default());
-        let renamed = output
-            .locate(file)
-            .and_then(|(folder, name)| Ok(rustix::fs::renameat(folder, from, folder, name)?));
+        let renamed = output.locate(file).and_then(|(folder, name)| folder.rename(&from, name));
         renamed.map_err(|error| output.failure("replace", file, error))
     };
     let delete = |file: &&str| {
-        let deleted = output
-            .locate(file)
-            .and_then(|(folder, name)| Ok(rustix::fs::unlinkat(folder, name, AtFlags::empty())?));
+        let deleted =
+            output.locate(file).and_then(|(folder, name)| folder.remove_file(name.as_ref()));
         deleted.map_err(|error| output.failure("delete", file, error))
     };
     for step in steps {
@@ -125,7 +118,7 @@ fn put_in_place(steps: &[Step<'_>], output: &Output) -> Result<()> {
         }?;
         output
             .folders()
-            .try_for_each(File::sync_all)
+            .try_for_each(Folder::sync)
             .map_err(|error| output.failure("sync", "", error))?;
     }
     Ok(())
@@ -137,18 +130,9 @@ fn temporary(number: usize) -> String {
 
 /// Removes every temporary file and folder. The lock makes sure that none is another run's.
 fn sweep(output: &Output) -> Result<()> {
-    let sweep = |folder: &File| {
-        let mut names = Vec::new();
-        for entry in Dir::read_from(folder)? {
-            let entry = entry?;
-            if entry.file_name().to_bytes().starts_with(TEMPORARY.as_bytes()) {
-                names.push(entry.file_name().to_owned());
-            }
-        }
-        names.iter().try_for_each(|name| {
-            rustix::fs::unlinkat(folder, name, AtFlags::empty()).or_else(|error| {
-                rustix::fs::unlinkat(folder, name, AtFlags::REMOVEDIR).map_err(|_| error)
-            })
+    let sweep = |folder: &Folder| {
+        folder.names(TEMPORARY)?.iter().try_for_each(|name| {
+            folder.remove_file(name).or_else(|error| folder.remove_folder(name).map_err(|_| error))
         })
     };
     Ok(output.folders().try_for_each(sweep).map_err(|error| output.failure("clear", "", error))?)

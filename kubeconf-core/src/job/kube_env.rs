@@ -7,6 +7,7 @@ use super::paths::absolute;
 use super::written::{WrittenKubeconfig, written_kubeconfigs};
 use crate::fleet::layout;
 use crate::host::read::check_readable;
+use crate::machine::system;
 use crate::shell::{Shell, Variables, listable};
 use crate::{ErrorKind, Fault, FaultCode, Result, text};
 
@@ -30,6 +31,7 @@ pub struct KubeEnv {
 impl KubeEnv {
     /// A relative `folder` starts at the present working directory.
     pub fn new(folder: impl AsRef<Path>) -> Result<Self> {
+        system::require_unix("`kube_env`")?;
         Ok(Self { folder: absolute(folder.as_ref())? })
     }
 

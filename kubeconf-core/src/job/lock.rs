@@ -1,15 +1,13 @@
 //! Runs on one output folder take turns.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
-
-use rustix::fs::OFlags;
 
 use super::folder::Output;
 use super::progress::{Listener, Stage};
 use crate::fleet::layout::STATE;
+use crate::machine::system::{self, Opening};
 use crate::machine::waiting::{is_taken, retry};
 use crate::{Fault, FaultCode, Result};
 
@@ -26,7 +24,7 @@ impl Lock {
         exclusive: bool,
         listener: Listener<'_>,
     ) -> Result<Option<Self>> {
-        match output.open_file(LOCK, if exclusive { OFlags::RDWR } else { OFlags::RDONLY }) {
+        match output.open_file(LOCK, if exclusive { Opening::Update } else { Opening::Read }) {
             Ok(file) => Self::wait_for(file, output, exclusive, listener).map(Some),
             // A reader who may not take the lock just sees the folder as it is.
             Err(error) if !exclusive || error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -37,16 +35,16 @@ impl Lock {
     /// Makes the folder and its lock, and takes that. Says whether another run may have got there first.
     pub fn first(output: &mut Output, listener: Listener<'_>) -> Result<(Self, bool)> {
         output.make()?;
-        let file = match output.open_file(LOCK, OFlags::RDWR | OFlags::CREATE | OFlags::EXCL) {
-            Ok(file) => file.set_permissions(Permissions::from_mode(0o600)).map(|()| file),
+        let file = match output.open_file(LOCK, Opening::Create) {
+            Ok(file) => system::make_private(&file).map(|()| file),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                output.open_file(LOCK, OFlags::RDWR)
+                output.open_file(LOCK, Opening::Update)
             }
             failed => failed,
         };
         let file = file.map_err(|error| output.failure("create", LOCK, error))?;
         let lock = Self::wait_for(file, output, true, listener)?;
-        Ok((lock, output.open_file(STATE, OFlags::RDONLY).is_ok()))
+        Ok((lock, output.open_file(STATE, Opening::Read).is_ok()))
     }
 
     fn wait_for(

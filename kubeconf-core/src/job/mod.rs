@@ -32,7 +32,7 @@ use crate::fleet::applying::Run;
 use crate::fleet::inventory::check_in_order;
 use crate::fleet::planning::{self, Situation, Survey};
 use crate::fleet::{Inventory, Observed, Options, Plan, Report};
-use crate::machine::Cancel;
+use crate::machine::{Cancel, system};
 use crate::{Error, Fault, FaultCode, Result};
 
 /// For fewer kubeconfigs than this, starting threads costs more than it saves.
@@ -43,7 +43,7 @@ const MOST_THREADS: usize = 8;
 /// An inventory and its output folder.
 ///
 /// A fault in the inventory is reported by the method that is called on it, together with any in
-/// the files and accounts that it names.
+/// the files and accounts that it names. On Windows, each fails with `Unsupported`.
 ///
 /// ```
 /// use kubeconf_core::fleet::Options;
@@ -197,6 +197,7 @@ impl Job {
 
     /// Runs `work` in a pool whose threads have ended when this returns, so callers may fork afterwards.
     fn run<T: Send>(&self, work: impl Fn() -> Result<T> + Sync) -> Result<T> {
+        system::require_unix("an inventory's output folder")?;
         let pooled = (self.inventory.configs.len() >= WORTH_THREADS).then(|| {
             let threads = std::thread::available_parallelism()
                 .map_or(1, |count| count.get().min(MOST_THREADS));

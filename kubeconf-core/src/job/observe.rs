@@ -4,15 +4,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nix::unistd::{getegid, geteuid};
-
 use super::folder::Output;
 use crate::Result;
 use crate::fleet::observed::{Found, pair_paths};
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::planning::{earlier_names, issuer_kubeconfigs, referred_cas};
 use crate::fleet::{Inventory, Observed, Options};
-use crate::host::accounts::{group_id, user_id};
+use crate::machine::system::{caller, group_id, user_id};
 use crate::yaml::Position;
 
 pub(super) fn observe(
@@ -20,10 +18,7 @@ pub(super) fn observe(
     output: &Output,
     options: &Options,
 ) -> Result<Observed> {
-    let mut observed = Observed {
-        caller: (geteuid().as_raw(), getegid().as_raw()),
-        ..Observed::empty(&output.path)
-    };
+    let mut observed = Observed { caller: caller(), ..Observed::empty(&output.path) };
     (observed.state, observed.state_mode) = output.state()?;
     let mut files: Vec<&str> = inventory.files().collect();
     let wanted: HashSet<&str> = files.iter().copied().collect();

@@ -1,13 +1,14 @@
 //! What `kube_env` chooses from. It takes only the state file, which anyone may read.
 
+use std::fs::File;
 use std::path::Path;
 
-use rustix::fs::Mode;
 use serde::Serialize;
 
-use super::folder::{IN_FOLDER, read_state};
+use super::folder::read_state;
 use super::paths::absolute;
 use crate::fleet::layout::STATE;
+use crate::machine::system;
 use crate::{Fault, Result};
 
 /// A kubeconfig that `apply` wrote for a service's user or an admin.
@@ -32,10 +33,11 @@ pub struct WrittenKubeconfig {
 /// Fails if the folder's state file cannot be read or is damaged. A folder without one has no files.
 #[doc(hidden)]
 pub fn written_kubeconfigs(folder: impl AsRef<Path>) -> Result<Vec<WrittenKubeconfig>> {
+    system::require_unix("an output folder")?;
     let folder = absolute(folder.as_ref())?;
     let path = folder.join(STATE);
-    let opened = rustix::fs::open(&path, IN_FOLDER, Mode::empty());
-    let (state, _) = read_state(opened.map(Into::into).map_err(Into::into), &folder, |error| {
+    let opened = system::open_unfollowed(File::options().read(true), &path);
+    let (state, _) = read_state(opened, &folder, |error| {
         Fault::io("read", &path, &error).remedy("check the folder's path and permissions")
     })?;
     let records = state.inventories.into_values().flat_map(|written| written.kubeconfigs);

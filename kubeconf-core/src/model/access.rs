@@ -4,7 +4,20 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::IS_WINDOWS;
 use crate::{Error, Fault, Result};
+
+/// What messages call the setting that decides who may read a file, and its value for a private one.
+pub(crate) const PRIVACY: (&str, &str) =
+    if IS_WINDOWS { ("access list", "private") } else { ("mode", "0600") };
+
+/// The remedy for a file that every account may read (`r`) or write (`w`).
+pub(crate) fn how_to_forbid(right: char) -> String {
+    match IS_WINDOWS {
+        true => "take Everyone, Users and Authenticated Users off its access list".into(),
+        false => format!("run `chmod o-{right}` on it"),
+    }
+}
 
 /// A file's owner, Unix group and mode. Accounts are numbers, or names until they are looked up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,7 +19,7 @@ pub(crate) use masking::{
     REDACTED, has_password, has_secret, is_contents, is_kubeconfig, is_secret_field,
     key_unless_secret, path_unless_secret, sets_secret_field,
 };
-pub(crate) use paths::{check_path, listed_path_mistake};
+pub(crate) use paths::{IS_WINDOWS, check_path, listed_path_mistake};
 pub(crate) use tokens::token_mistake;
 pub(crate) use url::Url;
 

@@ -8,6 +8,9 @@ use super::mangled::Diagnosis;
 use super::masking::{is_contents, path_unless_secret};
 use crate::{Fault, FaultCode};
 
+/// Paths, and advice about them, are spelt differently there.
+pub(crate) const IS_WINDOWS: bool = MAIN_SEPARATOR == '\\';
+
 impl Fault {
     /// A failure to `action` ("read", "write", …) the file at `path`.
     pub fn io(action: &str, path: &Path, error: &io::Error) -> Self {
@@ -47,7 +50,7 @@ pub(crate) fn check_path(path: &Path) -> Result<(), Fault> {
 pub(crate) fn path_mistake(path: &str) -> Option<Diagnosis> {
     let parts = || path.split(['/', '\\']);
     let is_drive = |part: &str| matches!(part.as_bytes(), [b'A'..=b'Z', b':']);
-    let is_unix = MAIN_SEPARATOR == '/';
+    let is_unix = !IS_WINDOWS;
     let is_variable =
         |part: &str| part.starts_with(['$', '`']) || part.contains("${") || part.contains("{{");
     let is_list = |separator| {

@@ -1,15 +1,12 @@
 //! Keeping secrets out of files that every account can read.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata, Permissions};
-use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use super::file::Opened;
 use crate::edit::Document;
-use crate::model::access::Access;
+use crate::machine::system;
+use crate::model::access::{PRIVACY, how_to_forbid};
 use crate::model::secrets;
 use crate::yaml::{Dialect, Tree};
 use crate::{Fault, Kubeconfig, Result};
@@ -26,7 +23,7 @@ pub(super) enum Exposure {
 impl Exposure {
     /// What writing `document` over `file` would expose. A dry run has no `contents` to search.
     pub fn of(file: &Opened, document: &Document, contents: Option<&[u8]>) -> Option<Self> {
-        fs::metadata(&file.real).ok().filter(is_world_readable)?;
+        system::mode(&file.real).filter(is_world_readable)?;
         let (old, new) = (document.original(), document.config());
         let users: Vec<_> = changed(&old.users, &new.users).collect();
         let clusters: Vec<_> = changed(&old.clusters, &new.clusters).collect();
@@ -45,11 +42,15 @@ impl Exposure {
     pub fn warning(self, file: impl std::fmt::Display, is_dry_run: bool) -> String {
         let is = if is_dry_run { "would be" } else { "is now" };
         match self {
-            Self::First => format!(
-                "{file} was world-readable; its mode {is} 0600, since it gets its first secret"
-            ),
+            Self::First => {
+                let (what, private) = PRIVACY;
+                format!(
+                    "{file} was world-readable; its {what} {is} {private}, since it gets its first secret"
+                )
+            }
             Self::Further => format!(
-                "{file} is world-readable, so every account can read its secrets; run `chmod o-r` on it"
+                "{file} is world-readable, so every account can read its secrets; {}",
+                how_to_forbid('r')
             ),
         }
     }
@@ -62,35 +63,28 @@ fn changed<'a, T: PartialEq>(
     new.iter().filter(|(name, entry)| old.get(*name) != Some(entry)).map(|(_, entry)| entry)
 }
 
-fn is_world_readable(metadata: &Metadata) -> bool {
-    metadata.is_file() && metadata.mode() & 0o004 != 0
-}
-
-pub(super) fn make_private(file: &File) -> io::Result<()> {
-    file.set_permissions(Permissions::from_mode(<Access>::PRIVATE.mode))
+fn is_world_readable(mode: &u32) -> bool {
+    mode & 0o004 != 0
 }
 
 /// To be called before `text` is printed. If that has a secret and standard output is an empty,
 /// world-readable file, the file becomes private. Gives what to tell the user.
 pub fn protect_standard_output(text: &str) -> Result<Option<String>> {
-    let inspect = |stream: &dyn AsFd| {
-        let file = File::from(stream.as_fd().try_clone_to_owned().ok()?);
-        Some((file.metadata().ok()?, file))
-    };
-    let Some((metadata, file)) = inspect(&io::stdout()) else { return Ok(None) };
-    if !is_world_readable(&metadata) || !holds_secret(text) {
+    let [Some(file), errors] = system::standard_files() else { return Ok(None) };
+    if system::mode_of(&file).filter(is_world_readable).is_none() || !holds_secret(text) {
         return Ok(None);
     }
-    let exposure = if metadata.len() == 0 { Exposure::First } else { Exposure::Further };
+    let is_empty = file.metadata().is_ok_and(|metadata| metadata.len() == 0);
+    let exposure = if is_empty { Exposure::First } else { Exposure::Further };
     if exposure == Exposure::First {
-        make_private(&file).map_err(|error| {
+        system::make_private(&file).map_err(|error| {
             Fault::io("set the mode of", Path::new("standard output"), &error)
                 .remedy("it is world-readable and would hold a secret; print to a file of your own")
         })?;
     }
     // After `> file 2>&1` the message would spoil the result.
-    let is_shared = inspect(&io::stderr())
-        .is_some_and(|(other, _)| (other.dev(), other.ino()) == (metadata.dev(), metadata.ino()));
+    let identity = |file| system::identity_of(file).ok();
+    let is_shared = errors.as_ref().is_some_and(|errors| identity(errors) == identity(&file));
     let is_told = !is_shared || exposure == Exposure::Further;
     Ok(is_told.then(|| exposure.warning("the file on standard output", false)))
 }

@@ -1,8 +1,7 @@
 //! A file that is being edited: where it really is, its locks, and what it held.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,11 +10,10 @@ use super::{EditOptions, in_place};
 use crate::edit::Document;
 use crate::loading::Environment;
 use crate::machine::signals::{self, Deferral};
+use crate::machine::system::{self, MOST_LINKS};
 use crate::machine::{self, Host};
 use crate::{Error, ErrorKind, Fault, FaultCode, Result};
 
-/// As many links as Linux follows.
-pub(super) const MOST_LINKS: usize = 40;
 /// How often a folder is made again, after other edits that wrote nothing have removed it.
 const MOST_REMAKES: usize = 100;
 
@@ -52,7 +50,7 @@ impl NewFolders {
                 format!("cannot create {}, as nothing has expanded the ~", folder.display());
             return Err(Fault::invalid(message).remedy("write the full path").into());
         }
-        let made = DirBuilder::new().recursive(true).mode(0o755).create(folder);
+        let made = system::make_folders(folder);
         Ok(made.map(|()| new).map_err(|error| Fault::io("create", folder, &error))?)
     }
 }
@@ -70,7 +68,7 @@ impl Opened {
     }
 
     pub(super) fn is_same_file(&self, other: &Self) -> bool {
-        let inode = |file: &Self| fs::metadata(&file.real).ok().map(|it| (it.dev(), it.ino()));
+        let inode = |file: &Self| system::identity(&file.real);
         self.real == other.real || inode(self).is_some_and(|own| Some(own) == inode(other))
     }
 
@@ -108,7 +106,7 @@ impl Opened {
                 lock => names.push(lock?),
             }
         }
-        let is_linked = metadata.is_some_and(|metadata| metadata.nlink() > 1);
+        let is_linked = system::link_count(&self.real) > 1;
         let inode = is_linked.then(|| lock::lock_inode(&self.real, options)).transpose()?;
         Ok(Locks { names, _inode: inode, _folders: folders, _signals: signals })
     }
@@ -144,6 +142,19 @@ impl Opened {
         }
     }
 
+    /// Fails if a symlink chose the file, as another account could then have root wipe any file.
+    pub(super) fn check_replaceable(&self) -> Result<(), Fault> {
+        let direct = system::open_trusted(&self.path).ok().flatten();
+        match direct.and_then(|file| system::identity_of(&file).ok()) {
+            Some(direct) if Some(direct) == system::identity(&self.real) => Ok(()),
+            _ => {
+                Err(Fault::new(FaultCode::Io, "a symlink leads to a file that is not a kubeconfig")
+                    .at(&*self.path)
+                    .remedy("remove the symlink, or name the file itself to have it replaced"))
+            }
+        }
+    }
+
     pub(super) fn parse(&self) -> Result<Document> {
         Document::of_file(&self.path, self.contents.clone().unwrap_or_default())
     }
@@ -155,7 +166,7 @@ fn ends_the_wait(error: &Error) -> bool {
 
 /// Compares piece by piece, which spares a second copy of a large file.
 fn holds(path: &Path, mut expected: &[u8]) -> io::Result<bool> {
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    let mut file = BufReader::with_capacity(1 << 16, system::open(path)?);
     loop {
         let piece = file.fill_buf()?;
         let length = piece.len();
@@ -173,7 +184,7 @@ fn follow_links(mut path: PathBuf) -> PathBuf {
         let Ok(target) = fs::read_link(&path) else { break };
         path = folder(&path).join(target);
     }
-    match (folder(&path).canonicalize(), path.file_name()) {
+    match (system::canonical(folder(&path)), path.file_name()) {
         (Ok(folder), Some(name)) => folder.join(name),
         _ => path,
     }

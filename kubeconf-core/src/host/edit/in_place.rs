@@ -4,13 +4,13 @@
 //! write that was cut short, which it undoes, from what someone has written since.
 
 use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::io::{self, Write};
 use std::path::Path;
 
 use super::durable::{stage_private, sync_folder};
 use super::lock::helper;
 use crate::edit::encoding::Encoding;
+use crate::machine::system;
 use crate::{Fault, Kubeconfig, Result, machine};
 
 pub(super) fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
@@ -34,10 +34,10 @@ pub(super) fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 
 /// One write covers all of the old contents, so that a kill before the truncation leaves a whole file.
 fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let file = File::options().write(true).open(path)?;
-    file.write_all_at(&padded(contents, file.metadata()?.len() as usize), 0)?;
+    let mut file = File::options().write(true).open(path)?;
+    file.write_all(&padded(contents, file.metadata()?.len() as usize))?;
     file.set_len(contents.len() as u64)?;
-    file.sync_all()
+    system::sync(&file)
 }
 
 fn padded(contents: &[u8], length: usize) -> Vec<u8> {
@@ -57,7 +57,8 @@ pub(super) fn recover(path: &Path) -> Result<()> {
     if !old_path.exists() && !new_path.exists() {
         return Ok(());
     }
-    if is_trusted(&old_path, path) && is_trusted(&new_path, path) {
+    // In a shared folder, a stranger could have put the saved contents there.
+    if [&old_path, &new_path].iter().all(|saved| system::has_trusted_owner(saved, path)) {
         let (old, new, now) =
             (machine::read(&old_path)?, machine::read(&new_path)?, machine::read(path)?);
         let whole = padded(&new, old.len());
@@ -74,12 +75,4 @@ pub(super) fn recover(path: &Path) -> Result<()> {
     }
     remove_copies(path);
     Ok(())
-}
-
-/// In a shared folder, a stranger could have put the saved contents there.
-fn is_trusted(saved: &Path, path: &Path) -> bool {
-    let (Ok(saved), Ok(file)) = (fs::symlink_metadata(saved), fs::metadata(path)) else {
-        return false;
-    };
-    [file.uid(), rustix::process::geteuid().as_raw()].contains(&saved.uid())
 }

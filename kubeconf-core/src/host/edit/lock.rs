@@ -3,20 +3,19 @@
 //! kubeconf's processes exclude each other with `flock` on a guard file, which the kernel releases
 //! when its holder dies. Only the guard's holder touches `<file>.lock`, and makes it a symlink to
 //! the guard: one step that both takes the lock and signs it. So a signed lock that the guard's
-//! holder finds is stale, and an unsigned one is another program's.
+//! holder finds is stale, and an unsigned one is another program's. Where there are no
+//! symlinks, as on Windows, the signature is the lock's text.
 
 use std::ffi::OsString;
-use std::fs::{self, File, OpenOptions, Permissions};
-use std::io::{self, ErrorKind as Os, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind as Os};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::fs::OFlags;
-
 use super::EditOptions;
+use crate::machine::system;
 use crate::machine::waiting::{is_taken, retry};
+use crate::model::access::Access;
 use crate::{Fault, FaultCode, Result};
 
 const WAIT_FOR_OTHERS: Duration = Duration::from_secs(10);
@@ -25,6 +24,7 @@ const WAIT_FOR_KUBECONF: Duration = Duration::from_secs(60);
 
 pub(super) struct Lock {
     name: Held,
+    _file: Option<File>,
     _guard: Guard,
 }
 
@@ -74,10 +74,12 @@ impl Lock {
     fn attempt(file: &Path) -> io::Result<Result<Self, Holder>> {
         let Some(guard) = Guard::attempt(file)? else { return Ok(Err(Holder::Kubeconf)) };
         let path = lock_path(file);
-        match sign(&path, &helper_name(file, "lock")) {
+        match system::create_lock(&path, &helper_name(file, "lock")) {
             Err(error) if error.kind() != Os::AlreadyExists => Err(error),
             Err(_) if !is_signed(file) => Ok(Err(Holder::Other)),
-            _ => Ok(Ok(Self { name: Held::new(path), _guard: guard })),
+            file => {
+                Ok(Ok(Self { name: Held::new(path), _file: file.ok().flatten(), _guard: guard }))
+            }
         }
     }
 }
@@ -85,9 +87,7 @@ impl Lock {
 impl Guard {
     fn attempt(target: &Path) -> io::Result<Option<Self>> {
         let path = helper(target, "lock");
-        let open = |options: &mut OpenOptions| {
-            options.custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32).open(&path)
-        };
+        let open = |options: &mut OpenOptions| system::open_unfollowed(options, &path);
         let (file, is_new) = match open(File::options().write(true).create_new(true)) {
             // NFS locks only what is open for writing, which another account's guard cannot be.
             Err(error) if error.kind() == Os::AlreadyExists => {
@@ -102,13 +102,11 @@ impl Guard {
         };
         if is_new {
             // Whatever the umask, the file's owner must be able to clear up after root.
-            let _ = file.set_permissions(Permissions::from_mode(0o644));
+            let _ = system::set_access(&file, Access::PUBLIC);
         }
         // The last holder removed its guard, and this may be that one.
-        let inode = file.metadata()?.ino();
-        if !is_taken(file.try_lock())?
-            || !fs::symlink_metadata(&path).is_ok_and(|now| now.ino() == inode)
-        {
+        let identity = system::identity_of(&file)?;
+        if !is_taken(system::try_lock(&file))? || system::identity(&path) != Some(identity) {
             return Ok(None);
         }
         if !is_new {
@@ -120,8 +118,8 @@ impl Guard {
 
 pub(super) fn lock_inode(path: &Path, options: &EditOptions) -> Result<File> {
     wait(path, options, || {
-        let file = File::open(path)?;
-        Ok(is_taken(file.try_lock())?.then_some(file).ok_or(Holder::Kubeconf))
+        let file = system::open(path)?;
+        Ok(is_taken(system::try_lock(&file))?.then_some(file).ok_or(Holder::Kubeconf))
     })
 }
 
@@ -154,24 +152,12 @@ fn wait<T>(
     })
 }
 
-/// Creates the lock. On a file system without symlinks, signing takes a second step.
-fn sign(path: &Path, signature: &OsString) -> io::Result<()> {
-    match symlink(signature, path) {
-        Err(error) if error.kind() != Os::AlreadyExists => {
-            File::create_new(path)?.write_all(signature.as_bytes()).inspect_err(|_| {
-                let _ = fs::remove_file(path);
-            })
-        }
-        outcome => outcome,
-    }
-}
-
 fn is_signed(file: &Path) -> bool {
     let (path, signature) = (lock_path(file), helper_name(file, "lock"));
     match fs::symlink_metadata(&path) {
         Ok(lock) if lock.is_symlink() => fs::read_link(&path).is_ok_and(|to| to == *signature),
         Ok(lock) if lock.len() == signature.len() as u64 => {
-            fs::read(&path).is_ok_and(|text| text == signature.as_bytes())
+            fs::read(&path).is_ok_and(|text| text == signature.as_encoded_bytes())
         }
         _ => false,
     }
@@ -189,7 +175,7 @@ pub(super) fn is_locked(file: &Path) -> bool {
 fn remove_temporary_files(target: &Path) {
     let prefix = helper_name(target, "tmp");
     for entry in fs::read_dir(target.with_file_name("")).into_iter().flatten().flatten() {
-        if entry.file_name().as_bytes().starts_with(prefix.as_bytes()) {
+        if entry.file_name().as_encoded_bytes().starts_with(prefix.as_encoded_bytes()) {
             let _ = fs::remove_file(entry.path());
         }
     }

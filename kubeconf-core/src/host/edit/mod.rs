@@ -10,7 +10,6 @@ mod in_place;
 mod lock;
 mod ownership;
 mod replace;
-mod trusted_path;
 
 use std::path::Path;
 use std::time::Duration;
@@ -125,7 +124,7 @@ impl Editor {
         let file = Self::read(path.as_ref(), &options)?;
         let document = match file.parse() {
             Err(error) if error.kind() == ErrorKind::Parse => {
-                trusted_path::check_replaceable(&file)?;
+                file.check_replaceable()?;
                 Document::parse_file(&file.path, "")
             }
             document => document,

@@ -1,13 +1,11 @@
 //! An edit that also sets who may read the file.
 
-use std::fs::Permissions;
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use super::{EditOutcome, Editor, commit, trusted_path};
+use super::{EditOutcome, Editor, commit};
 use crate::edit::{Action, Change, Kind};
-use crate::machine::accounts::{group_id, user_id};
+use crate::machine::system::{self, group_id, user_id};
 use crate::model::access::{Access, FileMode};
 use crate::model::{self, Cluster, Redact};
 use crate::{Fault, Kubeconfig, Result};
@@ -37,10 +35,12 @@ impl Editor {
     /// Besides the faults of `commit`, it refuses an account that does not exist, and a mode that
     /// lets everyone read a secret. It also refuses a file that is a symlink, or is reached through
     /// another account's symlink, with which that account could have root give away any file.
+    /// On Windows, any of the three fails with `Unsupported`.
     pub fn commit_and_set_ownership(self, ownership: &Ownership) -> Result<EditOutcome> {
         if *ownership == Ownership::default() {
             return self.commit();
         }
+        system::require_unix("`owner`, `group` and `mode`")?;
         self.file.check_process()?;
         let (path, is_dry_run) = (&*self.file.path, self.options.dry_run);
         let (wanted, unknown) = look_up(ownership);
@@ -116,20 +116,12 @@ fn differences(asked: &Ownership, wanted: Wanted, old: Option<Access>) -> Vec<St
 }
 
 fn present_access(path: &Path) -> io::Result<Option<Access>> {
-    let metadata = trusted_path::open(path)?.map(|file| file.metadata()).transpose()?;
-    Ok(metadata.map(|it| Access {
-        owner: Some(it.uid()),
-        group: Some(it.gid()),
-        mode: it.mode() & 0o7777,
-    }))
+    let metadata = system::open_trusted(path)?.map(|file| file.metadata()).transpose()?;
+    Ok(metadata.as_ref().map(system::access_of))
 }
 
-fn set_access(path: &Path, Access { owner, group, mode }: Wanted) -> Result<(), Fault> {
-    let set = || {
-        let Some(file) = trusted_path::open(path)? else { return Ok(()) };
-        fchown(&file, owner, group)?;
-        mode.map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode)))
-    };
+fn set_access(path: &Path, access: Wanted) -> Result<(), Fault> {
+    let set = || system::open_trusted(path)?.map_or(Ok(()), |it| system::set_access(&it, access));
     set().map_err(|error| failure(path, &error))
 }
 

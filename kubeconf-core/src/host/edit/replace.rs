@@ -1,30 +1,22 @@
 //! Putting new contents in a file's place, with everything else about the file kept.
 
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind as Os};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use xattr::FileExt;
-
-use super::durable::{fill, is_refusal, stage_private, sync_folder};
-use super::exposure::make_private;
+use super::durable::{fill, stage_private, sync_folder};
 use super::file::Opened;
 use super::in_place;
 use super::lock::helper_name;
-use crate::machine::Cancel;
 use crate::machine::staged::Staged;
-use crate::model::access::Access;
+use crate::machine::{Cancel, system};
 use crate::{Fault, FaultCode, Result};
-
-const ACCESS_LIST: &str = "system.posix_acl_access";
 
 /// A file and its new contents.
 pub(super) struct Replacement<'a> {
     pub file: &'a Opened,
     pub contents: Vec<u8>,
-    /// Whether the file gets the mode 0600 first, in place of its own.
+    /// Whether the file becomes private first.
     pub is_private: bool,
 }
 
@@ -69,7 +61,7 @@ pub(super) fn rehearse(file: &Opened) -> Result<()> {
 fn check_writable(file: &Opened) -> Result<()> {
     let is_read_only = file.contents.is_some()
         && (fs::metadata(&file.real).is_ok_and(|metadata| metadata.permissions().readonly())
-            || rustix::fs::access(&file.real, rustix::fs::Access::WRITE_OK).is_err());
+            || !system::is_writable(&file.real));
     match &file.locks {
         Some(Err(error)) => Err(error.clone()),
         // A rename would succeed, and so would root; but someone meant this file to stay as it is.
@@ -90,59 +82,35 @@ fn unwritable(file: &Opened, error: &io::Error) -> Fault {
 /// Writes the new contents beside the file. Gives `None` if a new file cannot have the old one's
 /// hard links, owner or attributes, so that it must be written in place.
 fn stage(path: &Path, new: &[u8], is_private: bool) -> io::Result<Option<Staged>> {
-    let old = match File::open(path) {
+    let old = match system::open(path) {
         Err(error) if error.kind() == Os::NotFound => {
             return stage_private(path, path, new).map(Some);
         }
         old => old?,
     };
-    let metadata = old.metadata()?;
-    if metadata.nlink() > 1 {
+    if system::link_count(path) > 1 {
         return Ok(None);
     }
-    // The mode comes last: until then, nothing that the folder's ACL grants takes effect.
-    let access =
-        Access { owner: Some(metadata.uid()), group: Some(metadata.gid()), ..Access::PRIVATE };
-    let alike =
-        Staged::write(path, &helper_name(path, "tmp"), access, &[]).and_then(|(staged, file)| {
-            // An access list would open the file to its readers again.
-            copy_attributes(&old, &file, |name| !is_private || name != ACCESS_LIST)?;
-            if !is_private {
-                file.set_permissions(metadata.permissions())?;
-            }
-            Ok((staged, file))
-        });
+    let alike = Staged::create(path, &helper_name(path, "tmp"))
+        .and_then(|new| system::copy_access(&old, &new.1, is_private).map(|()| new));
     match alike {
         Ok((staged, file)) => fill(file, new).map(|()| Some(staged)),
-        Err(error) if is_refusal(&error) => Ok(None),
+        Err(error) if system::is_refusal(&error) => Ok(None),
         Err(error) => Err(error),
     }
-}
-
-/// Makes the extended attributes of `to`, ACLs and security labels among them, those of `from`.
-fn copy_attributes(from: &File, to: &File, wanted: impl Fn(&OsString) -> bool) -> io::Result<()> {
-    let names = |file: &File| file.list_xattr().into_iter().flatten();
-    for name in names(from).chain(names(to)).filter(wanted) {
-        match (from.get_xattr(&name)?, to.get_xattr(&name)?) {
-            (wanted, present) if wanted == present => {}
-            (Some(value), _) => to.set_xattr(&name, &value)?,
-            (None, _) => to.remove_xattr(&name)?,
-        }
-    }
-    Ok(())
 }
 
 fn put(new: &Replacement<'_>, staged: Option<Staged>, old: Option<&[u8]>) -> io::Result<()> {
     let path = &new.file.real;
     match staged.map(Staged::commit) {
-        // A bind mount cannot be renamed over.
+        // A bind mount cannot be renamed over, nor on Windows a file that a reader keeps open.
         Some(Err(error))
             if old.is_some() && matches!(error.kind(), Os::ResourceBusy | Os::CrossesDevices) => {}
         Some(renamed) => return renamed,
         None => {}
     }
     if new.is_private {
-        make_private(&File::open(path)?).map_err(|error| {
+        system::make_private(&system::open(path)?).map_err(|error| {
             let cause = "it is world-readable, and cannot be made private for its first secret";
             io::Error::new(error.kind(), format!("{cause}: {error}"))
         })?;

@@ -5,14 +5,12 @@ use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, openat, readlinkat, statat};
 use rustix::io::Errno;
 
-use super::file::{MOST_LINKS, Opened};
-use crate::{Fault, FaultCode};
+use crate::machine::system::MOST_LINKS;
 
 /// Passing through a folder should not take the right to list it.
 #[cfg(target_os = "linux")]
@@ -24,7 +22,7 @@ const FOLDER: OFlags =
 
 /// Opens the absolute `path`, if it exists. It is no symlink, and any on the way to it is root's or
 /// the caller's. Each step starts from an open folder, so nothing can be swapped in afterwards.
-pub(super) fn open(path: &Path) -> io::Result<Option<File>> {
+pub(crate) fn open_trusted(path: &Path) -> io::Result<Option<File>> {
     let open = || {
         let (folder, name) = path.parent().zip(path.file_name()).ok_or(Errno::ISDIR)?;
         let folder = enter(openat(CWD, "/", FOLDER, Mode::empty())?, folder, &mut 0)?;
@@ -34,17 +32,6 @@ pub(super) fn open(path: &Path) -> io::Result<Option<File>> {
     match open() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         file => file.map(Some),
-    }
-}
-
-/// Fails if a symlink chose `file`, as another account could then have root wipe any file.
-pub(super) fn check_replaceable(file: &Opened) -> Result<(), Fault> {
-    let direct = open(&file.path).ok().flatten().and_then(|it| it.metadata().ok());
-    match (direct, file.real.metadata()) {
-        (Some(a), Ok(b)) if (a.dev(), a.ino()) == (b.dev(), b.ino()) => Ok(()),
-        _ => Err(Fault::new(FaultCode::Io, "a symlink leads to a file that is not a kubeconfig")
-            .at(&*file.path)
-            .remedy("remove the symlink, or name the file itself to have it replaced")),
     }
 }
 

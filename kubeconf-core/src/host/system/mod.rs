@@ -1,0 +1,56 @@
+//! All that differs between Unix and Windows. Each gives the names below, and the Unix side documents them.
+
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod native;
+
+#[allow(unused_imports, reason = "the credential cache is about to use these")]
+pub(crate) use native::access::make_private_folder;
+pub(crate) use native::access::{
+    access_of, copy_access, create_private, has_trusted_owner, make_private, mode, mode_of,
+    set_access,
+};
+pub(crate) use native::accounts::{caller, group_id, user_id};
+#[allow(unused_imports, reason = "the credential cache is about to use these")]
+pub(crate) use native::environment::cache_folder;
+pub(crate) use native::environment::{home, shell_directory, standard_files};
+pub(crate) use native::files::{
+    canonical, check_readable, check_size, create_lock, identity, identity_of, is_refusal,
+    is_writable, link_count, make_folders, open, open_unfollowed, rename, sync, sync_folder,
+    try_lock,
+};
+pub(crate) use native::folder::{Folder, obstacle};
+pub(crate) use native::programs::{Watchdog, find_program};
+pub(crate) use native::require_unix;
+pub(crate) use native::signals::{catch_signals, end_by, release_signals};
+pub(crate) use native::trusted_path::open_trusted;
+
+/// As many links as Linux follows.
+pub(crate) const MOST_LINKS: usize = 40;
+
+/// Which file this is, by whatever name it was reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FileId {
+    device: u64,
+    number: u64,
+}
+
+/// How a file in a [`Folder`] is opened.
+#[derive(Clone, Copy)]
+pub(crate) enum Opening {
+    Read,
+    Update,
+    /// A new, private file.
+    Create,
+}
+
+/// Why a [`Folder`] refused, where [`std::io::ErrorKind`] does not tell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(windows, allow(dead_code))]
+pub(crate) enum Obstacle {
+    Symlink,
+    /// Only the owner, or root, may do that.
+    NotPermitted,
+    /// The mode shuts the caller out.
+    Closed,
+}

@@ -1,0 +1,12 @@
+//! A POSIX access list needs no care of its own: it is an extended attribute, and the mode masks it.
+
+use std::fs::File;
+use std::io;
+
+pub(super) fn clear(_file: &File) -> io::Result<()> {
+    Ok(())
+}
+
+pub(super) fn copy(_old: &File, _new: &File) -> io::Result<()> {
+    Ok(())
+}
