@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::section::Section;
 use super::source::Source;
 use super::{Kind, masked_diff};
-use crate::yaml::{self, Comment};
+use crate::yaml::{self, Comment, Node, Position};
 use crate::{Fault, Kubeconfig, Location, Result, limits};
 
 /// A kubeconfig that can be changed and written back with every other byte as it was.
@@ -45,10 +45,15 @@ pub struct Document {
 /// An entry as its own file has it.
 #[derive(Clone)]
 pub(super) struct Imported {
-    pub(super) written: Value,
-    /// What the model made of that.
-    pub(super) read: Value,
+    pub(super) source: Source,
+    pub(super) position: Position,
     pub(super) comments: Vec<Comment>,
+}
+
+impl Imported {
+    pub(super) fn item(&self) -> Node<'_> {
+        self.source.tree().at(self.position)
+    }
 }
 
 impl Document {
@@ -169,8 +174,8 @@ impl Document {
         let intended = self.intended();
         let (text, tree) = (self.source.text(), self.source.tree());
         let Some(patch) = self.patch(&intended) else { return Ok(text.into()) };
-        let text = yaml::add_comments(yaml::edit(text, tree, &patch), &self.imported_comments());
-        if !self.is_faithful(&text, &patch, &intended) {
+        let text = yaml::add_comments(yaml::edit(tree, &patch), &self.imported_comments());
+        if !self.is_faithful(&text, patch, &intended) {
             let cause =
                 "the change cannot be written into this text without changing something else";
             return Err(Fault::invalid(cause)

@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::Document;
-use super::document::Imported;
 use super::section::Section;
 use crate::Kubeconfig;
 use crate::model::{Cluster, Context, User};
@@ -32,7 +31,7 @@ impl Document {
         keys.extend(changed_keys(&written.collect(), &old_top, &top_level(new)));
         let imported = self.imported_keys.clone().into_iter();
         keys.extend(imported.map(|(key, value)| (key, Some(Patch::Replace(value)))));
-        Patch::mapping(keys, Null::IsAbsent)
+        Some(Patch::mapping(keys, Null::IsAbsent)?.made_whole(Some(root)))
     }
 
     fn list<T: Section>(&self, new: &Kubeconfig) -> Option<(String, Option<Patch>)> {
@@ -44,20 +43,28 @@ impl Document {
                 .then(|| between("", &written.to_value(), &old.item(was), &new.item(now)))
                 .flatten()
         };
-        let create = |name: &str| {
-            let item = new[name].item(name);
-            let Some(Imported { written, read, .. }) =
-                self.imported.get(&(T::ENTRY_KIND, name.into()))
-            else {
-                return item;
-            };
-            let patch = between("", written, read, &item);
-            patch.map_or_else(|| written.clone(), |patch| patch.apply(written.clone()))
+        let create = |name: &str| match self.imported.get(&(T::ENTRY_KIND, name.into())) {
+            Some(imported) => as_imported(imported.item(), name, &new[name]),
+            None => new[name].item(name),
         };
         let names = new.keys().map(String::as_str).collect();
         let name_now = |name| self.name_now::<T>(name);
         let patch = by_name(self.source.items(T::LIST), names, name_now, change, create)?;
-        Some((T::LIST.into(), Some(patch)))
+        Some((T::LIST.into(), Some(patch.made_whole(self.source.tree().root().get(T::LIST)))))
+    }
+}
+
+/// The item for `entry`, with whatever else is `written` in the file that it came from.
+fn as_imported<T: Section>(written: Node<'_>, name: &str, entry: &T) -> Value {
+    let Ok(read) = written.decode::<T::Item>() else { return entry.item(name) };
+    let ((was, read), written) = (T::unpack(read.value, 0), written.to_value());
+    let (old, new) = match read == *entry {
+        true => (json!({"name": was}), json!({"name": name})),
+        false => (read.item(&was), entry.item(name)),
+    };
+    match between("", &written, &old, &new) {
+        Some(patch) => patch.into_applied(written),
+        None => written,
     }
 }
 

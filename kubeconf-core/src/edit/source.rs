@@ -6,7 +6,7 @@ use std::sync::Arc;
 use self_cell::self_cell;
 
 use super::encoding::Encoding;
-use crate::yaml::{Dialect, Node, Tree};
+use crate::yaml::{Node, Tree};
 use crate::{Result, text};
 
 type Text<'bytes> = Cow<'bytes, str>;
@@ -34,8 +34,7 @@ pub(super) struct Source(Arc<Parsed>);
 impl Source {
     pub(super) fn parse(bytes: Arc<Vec<u8>>) -> Result<Self> {
         let decoded = Decoded::try_new(bytes, |bytes| text::decode(bytes))?;
-        let parsed =
-            Parsed::try_new(decoded, |it| Tree::parse(it.borrow_dependent(), Dialect::Kubectl))?;
+        let parsed = Parsed::try_new(decoded, |it| Tree::parse_for_editing(it.borrow_dependent()))?;
         Ok(Self(Arc::new(parsed)))
     }
 

@@ -9,7 +9,7 @@ use crate::yaml::{Dialect, Patch, Tree};
 
 impl Document {
     /// Whether `text` is the old text after `patch` and no more, and reads as `intended`.
-    pub(super) fn is_faithful(&self, text: &str, patch: &Patch, intended: &Kubeconfig) -> bool {
+    pub(super) fn is_faithful(&self, text: &str, patch: Patch, intended: &Kubeconfig) -> bool {
         let old = self.source.tree();
         let Ok(mut new) = Tree::parse(text, Dialect::Kubectl) else { return false };
         if new.later_document.is_some() != old.later_document.is_some()
@@ -19,10 +19,12 @@ impl Document {
         }
         // A list that was to stay has just been found unchanged, so its certificates need no decoding.
         let stays = [
-            self.stays::<Cluster>(patch, intended),
-            self.stays::<User>(patch, intended),
-            self.stays::<Context>(patch, intended),
+            self.stays::<Cluster>(&patch, intended),
+            self.stays::<User>(&patch, intended),
+            self.stays::<Context>(&patch, intended),
         ];
+        // After a merge it is as large as the entries that are decoded next.
+        drop(patch);
         stays.into_iter().flatten().for_each(|list| new.forget(list));
         Kubeconfig::from_tree(&new).and_then(|read| read.lenient()).is_ok_and(|read| {
             let [clusters, users, contexts] = stays.map(|list| list.is_some());

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag};
+use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle, Tag};
 
+use super::input::Text;
+use super::marks::Mark;
 use super::position::item_key;
 use super::scalar::{Meaning, meaning};
 use super::syntax::{fault, past_limit, syntax_fault, too_deep};
@@ -18,7 +20,7 @@ use crate::{Fault, FaultCode, Key, Result, limits, text};
 const NODE_BYTES: usize = 64;
 
 /// The parser, set up in one way for every reader of `text`.
-pub(crate) fn events(text: &str) -> Parser<'_, StrInput<'_>> {
+pub(crate) fn events(text: &str) -> Parser<'_, Text<'_>> {
     let options = granit_parser::options! {
         // These three follow libyaml, which kubectl, Ruby and Python all descend from.
         bom_inside_document_as_content: true,
@@ -26,11 +28,23 @@ pub(crate) fn events(text: &str) -> Parser<'_, StrInput<'_>> {
         block_scalar_indent_at_least_one: true,
         emit_anchor_events: true,
     };
-    Parser::new_from_str_with_options(text, options)
+    Parser::with_options(Text::new(text), options)
 }
 
 impl<'text> Tree<'text> {
     pub(crate) fn parse(text: &'text str, dialect: Dialect) -> Result<Self> {
+        Self::read(text, dialect, false)
+    }
+
+    /// A kubeconfig's tree that also knows where each node is written, as an edit needs.
+    pub(crate) fn parse_for_editing(text: &'text str) -> Result<Self> {
+        if u32::try_from(text.len()).is_err() {
+            return Err(limits::too_large().into());
+        }
+        Self::read(text, Dialect::Kubectl, true)
+    }
+
+    fn read(text: &'text str, dialect: Dialect, keeps_marks: bool) -> Result<Self> {
         let mut events = events(text);
         let mut builder = Builder::new(text, dialect);
         let mut whitespace = Whitespace::of(text).filter(|_| dialect == Dialect::Kubectl);
@@ -42,6 +56,10 @@ impl<'text> Tree<'text> {
             }
             if matches!(event, Event::DocumentEnd { .. }) {
                 break;
+            }
+            if keeps_marks {
+                let Tree { marks, nodes, .. } = &mut builder.tree;
+                marks.extend(Mark::of(event, span, nodes.len() as NodeId));
             }
             let line = span.start.line() as u32;
             builder.accept(event, span).map_err(|fault| builder.explain(fault))?;
@@ -106,6 +124,7 @@ impl<'text> Builder<'text> {
             nodes: Vec::with_capacity(128),
             children: Vec::with_capacity(128),
             root: 0,
+            marks: Vec::new(),
             overwritten: Vec::new(),
             later_document: None,
             anchors: HashMap::new(),

@@ -27,8 +27,13 @@ pub fn to_yaml(value: &impl Serialize) -> Result<String> {
 }
 
 pub(crate) fn emit(value: &Value) -> String {
-    let mut out = String::new();
-    emit_value(&mut out, value, 0);
+    emit_at(value, 0)
+}
+
+/// `value` as whole lines that start at `column`.
+pub(super) fn emit_at(value: &Value, column: usize) -> String {
+    let mut out = " ".repeat(column);
+    emit_value(&mut out, value, column);
     out
 }
 

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::marks::Mark;
 use super::scalar::Meaning;
-use super::{Dialect, Joined, Located};
+use super::{Dialect, Joined, Located, Position};
 
 /// The first document of a text. An alias shares the node that it names.
 pub(crate) struct Tree<'text> {
@@ -15,6 +16,8 @@ pub(crate) struct Tree<'text> {
     /// The items of every list, and the alternating keys and values of every mapping.
     pub(super) children: Vec<NodeId>,
     pub(super) root: NodeId,
+    /// In the order of the text. Only [`parse_for_editing`](Self::parse_for_editing) keeps any.
+    pub(super) marks: Vec<Mark>,
     /// The node of each of the parser's anchor ids.
     pub(super) anchors: HashMap<usize, NodeId>,
     /// The key of each value that a repeat of that key overwrote, and the line of the repeat.
@@ -61,6 +64,11 @@ impl<'text> Tree<'text> {
     /// Each value that has taken in a wrongly indented line, in no order.
     pub(crate) fn joined_values(&self) -> impl ExactSizeIterator<Item = (&str, Joined)> {
         self.joined.iter().map(|(&id, joined)| (self.node(id).text().unwrap_or_default(), *joined))
+    }
+
+    /// The node at a `position` of this tree.
+    pub(crate) fn at(&self, position: Position) -> Node<'_> {
+        self.node(position.node)
     }
 
     pub(super) fn node(&self, id: NodeId) -> Node<'_> {

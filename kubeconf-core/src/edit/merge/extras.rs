@@ -43,11 +43,9 @@ impl Merge<'_> {
             else {
                 continue;
             };
-            let (written, read, key) =
-                (item.to_value(), entry.item(was), (T::ENTRY_KIND, now.clone()));
-            let there = own.get(now).map(|item| item.to_value());
-            match there.as_ref().or(self.target.imported.get(&key).map(|it| &it.written)) {
-                Some(there) if has_more(&written, &read, there) => {
+            let key = (T::ENTRY_KIND, now.clone());
+            match own.get(now).copied().or(self.target.imported.get(&key).map(Imported::item)) {
+                Some(there) if has_more(&item.to_value(), &entry.item(was), &there.to_value()) => {
                     let what = format!("the unknown fields of the {} {was:?}", T::KIND);
                     self.warn(
                         source,
@@ -57,7 +55,9 @@ impl Merge<'_> {
                 Some(_) => {}
                 None => {
                     let comments = comments.remove(&(source, was.into())).unwrap_or_default();
-                    self.target.imported.insert(key, Imported { written, read, comments });
+                    let (source, position) =
+                        (self.sources[source].source.clone(), item.locate(()).position());
+                    self.target.imported.insert(key, Imported { source, position, comments });
                 }
             }
         }

@@ -159,7 +159,7 @@ impl<'a> Merge<'a> {
         let referred =
             [(Kind::Cluster, clusters), (Kind::User, users), (Kind::Context, HashSet::new())]
                 .into();
-        let comments = sources.iter().map(|it| read_comments(it.source.text())).collect();
+        let comments = sources.iter().map(|it| read_comments(it.source.tree())).collect();
         let report = Merged::default();
         Self { target, sources, comments, overwrite, identifier, endpoints, referred, report }
     }

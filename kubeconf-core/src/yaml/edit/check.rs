@@ -29,9 +29,9 @@ impl Patch {
                     Some(Some(patch)) => patch.leads(Some(old), new.next()),
                     Some(None) => true,
                     None => new.next().is_some_and(|new| is_unchanged((old, new))),
-                }) && is_same(&new.map(Node::to_value).collect(), &appended.clone().into())
+                }) && are_same(appended, new)
             }
-            _ => is_same(&self.apply_to(old), &new.map(Node::to_value).unwrap_or_default()),
+            _ => is_same(&self.apply_to(old), new),
         }
     }
 }
@@ -66,17 +66,24 @@ fn is_spelled_alike((a, b): (Node<'_>, Node<'_>)) -> bool {
 }
 
 /// Equal, but for keys that are null in one and absent from the other.
-fn is_same(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Object(left), Value::Object(right)) => {
-            left.iter().all(|(key, value)| is_same(value, &b[key]))
-                && right.iter().all(|(key, value)| value.is_null() || left.contains_key(key))
+fn is_same(value: &Value, node: Option<Node<'_>>) -> bool {
+    let Some(node) = node else { return value.is_null() };
+    match (value, node.shape()) {
+        (Value::Object(entries), Shape::Mapping(_)) => {
+            let is_set = |key: &str| entries.get(key).is_some_and(|it| !it.is_null());
+            let found = node.fields().filter(|(key, _)| is_set(key)).count();
+            found == entries.values().filter(|it| !it.is_null()).count()
+                && node.fields().all(|(key, written)| is_same(&value[key], Some(written)))
         }
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
-        }
-        _ => a == b,
+        (Value::Array(items), Shape::List(_)) => are_same(items, node.items()),
+        (Value::String(text), Shape::Text(written)) => text == written,
+        _ => *value == node.to_value(),
     }
+}
+
+fn are_same<'a>(values: &[Value], mut nodes: impl Iterator<Item = Node<'a>>) -> bool {
+    values.iter().all(|value| nodes.next().is_some_and(|node| is_same(value, Some(node))))
+        && nodes.next().is_none()
 }
 
 #[cfg(test)]

@@ -1,21 +1,22 @@
 //! Changing, removing and adding the entries of a list or mapping.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use super::layout::{BLANKS, Entry, Form, Written, indent, line_start, next_line};
-use super::render::block;
 use super::splice::Splicer;
 use super::{Null, Patch};
 use crate::yaml::Node;
+use crate::yaml::emit::emit_at;
 
 /// What becomes of a collection's entries, by their position in the text.
 #[derive(Default)]
 struct Plan<'a> {
     changed: Vec<(usize, Option<Node<'a>>, &'a Patch)>,
     removed: Vec<usize>,
-    added: Vec<(Option<&'a str>, Value)>,
+    added: Vec<(Option<&'a str>, Cow<'a, Value>)>,
 }
 
 impl Splicer<'_> {
@@ -88,7 +89,9 @@ impl Splicer<'_> {
             plan.removed.extend(positions(key));
             match (patch, merged(key), null) {
                 (Some(patch), ..) => plan.added.push((Some(key), patch.apply_to(old))),
-                (None, Some(_), Null::IsAbsent) => plan.added.push((Some(key), Value::Null)),
+                (None, Some(_), Null::IsAbsent) => {
+                    plan.added.push((Some(key), Cow::Owned(Value::Null)))
+                }
                 (None, Some(_), Null::IsValue) => must_unmerge = true,
                 (None, None, _) => {}
             }
@@ -97,7 +100,7 @@ impl Splicer<'_> {
             plan.removed.extend(positions("<<"));
             for (key, value) in values.into_iter().filter(|(key, _)| winner(key).is_none()) {
                 plan.removed.extend(positions(key));
-                plan.added.push((Some(key), value.to_value()));
+                plan.added.push((Some(key), Cow::Owned(value.to_value())));
             }
         }
         plan
@@ -149,10 +152,10 @@ impl Splicer<'_> {
         let at = after_entry(text, node.range.end, column);
         for (key, value) in plan.added {
             let entry = match key {
-                Some(key) => Value::from_iter([(key, value)]),
-                None => Value::Array(vec![value]),
+                Some(key) => Value::from_iter([(key, value.into_owned())]),
+                None => Value::Array(vec![value.into_owned()]),
             };
-            self.insert_lines(at, block(&entry, column));
+            self.insert_lines(at, emit_at(&entry, column));
         }
     }
 
@@ -202,7 +205,7 @@ fn after_entry(text: &str, end: usize, column: usize) -> usize {
 fn plan_list<'a>(
     old: Node<'a>,
     items: &'a BTreeMap<usize, Option<Patch>>,
-    appended: &[Value],
+    appended: &'a [Value],
 ) -> Plan<'a> {
     let mut plan = Plan::default();
     for (index, old) in old.items().enumerate() {
@@ -212,6 +215,6 @@ fn plan_list<'a>(
             None => {}
         }
     }
-    plan.added.extend(appended.iter().map(|item| (None, item.clone())));
+    plan.added.extend(appended.iter().map(|item| (None, Cow::Borrowed(item))));
     plan
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::layout::{BLANKS, BREAKS, Entry, Form, Layout, Written, indent, line_start};
 use super::render::line_end;
+use crate::yaml::Tree;
 
 /// A comment, and the entry that it is about.
 #[derive(Clone)]
@@ -17,8 +18,8 @@ pub(crate) struct Comment {
 
 /// The comments of the first document. One on its own line is about the entry below it, unless it
 /// is indented under the entry above.
-pub(crate) fn read_comments(text: &str) -> Vec<Comment> {
-    let mut comments = Vec::new();
+pub(crate) fn read_comments(tree: &Tree<'_>) -> Vec<Comment> {
+    let (text, mut comments) = (tree.text, Vec::new());
     if !text.contains('#') {
         return comments;
     }
@@ -41,7 +42,7 @@ pub(crate) fn read_comments(text: &str) -> Vec<Comment> {
         }
     };
     let (mut done, mut previous) = (0, Vec::new());
-    walk(&Layout::read(text).root, &mut Vec::new(), &mut |path, entry, _| {
+    walk(&Layout::read(tree).root, &mut Vec::new(), &mut |path, entry, _| {
         let Written { from, range, .. } = &entry.value;
         // Looking for the start of a line is slow where all the text is on one.
         if text[done.min(entry.start)..entry.start].contains('#') {
@@ -64,12 +65,15 @@ pub(crate) fn add_comments(text: String, comments: &[Comment]) -> String {
     if comments.is_empty() {
         return text;
     }
+    // The caller finds out that such a text does not parse.
+    let Ok(tree) = Tree::parse_for_editing(&text) else { return text };
     let mut lines = HashMap::new();
-    walk(&Layout::read(&text).root, &mut Vec::new(), &mut |path, entry, is_flow| {
+    walk(&Layout::read(&tree).root, &mut Vec::new(), &mut |path, entry, is_flow| {
         if !is_flow && path.len() > 1 {
             lines.insert(path.to_vec(), line_start(&text, entry.start));
         }
     });
+    drop(tree);
     let line_end = line_end(&text);
     let place = |Comment { path, text: comment, is_beside }: &Comment| {
         let start = *(1..=path.len()).rev().find_map(|length| lines.get(&path[..length]))?;
@@ -82,7 +86,7 @@ pub(crate) fn add_comments(text: String, comments: &[Comment]) -> String {
     };
     let mut insertions: Vec<_> = comments.iter().filter_map(place).collect();
     insertions.sort_by_key(|(at, _)| *at);
-    let (mut out, mut done) = (String::new(), 0);
+    let (mut out, mut done) = (String::with_capacity(text.len()), 0);
     for (at, comment) in insertions {
         out.extend([&text[done..at], &comment]);
         done = at;

@@ -1,12 +1,9 @@
 //! Where each node of the first document is written.
 
-use std::borrow::Cow;
-use std::iter::Peekable;
 use std::ops::Range;
 
-use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, StructureStyle};
-
-use crate::yaml::flow;
+use crate::yaml::Tree;
+use crate::yaml::marks::{Mark, Marked};
 
 pub(super) const BREAKS: [char; 2] = ['\n', '\r'];
 pub(super) const BLANKS: [char; 2] = [' ', '\t'];
@@ -31,7 +28,7 @@ pub(super) struct Written<'text> {
 }
 
 pub(super) enum Form<'text> {
-    Scalar(Cow<'text, str>),
+    Scalar(&'text str),
     Alias(usize),
     Collection { is_flow: bool, entries: Vec<Entry<'text>> },
 }
@@ -46,15 +43,15 @@ pub(super) struct Entry<'text> {
 }
 
 impl<'text> Layout<'text> {
-    /// `text` is known to parse, within the limit on nesting.
-    pub(super) fn read(text: &'text str) -> Self {
-        let events = crate::yaml::events(text).peekable();
-        let mut reader = Reader { text, events, after_keeping: Vec::new(), unterminated: None };
-        reader.next();
-        let from = match reader.next() {
-            Some((Event::DocumentStart { explicit: true, .. }, span)) => bytes(span).end,
-            Some((Event::DocumentStart { .. }, span)) => bytes(span).start,
-            _ => text.len(),
+    /// `tree` was parsed for editing.
+    pub(super) fn read(tree: &'text Tree<'text>) -> Self {
+        let (text, marks) = (tree.text, &tree.marks[..]);
+        let mut reader =
+            Reader { text, tree, marks, after_keeping: Vec::new(), unterminated: None };
+        let from = match reader.next_if(|_| true) {
+            Some(mark @ Mark { what: Marked::Document(true), .. }) => mark.bytes().end,
+            Some(mark) => mark.bytes().start,
+            None => text.len(),
         };
         let root = reader.node(from);
         Self { root, after_keeping: reader.after_keeping, unterminated: reader.unterminated }
@@ -87,29 +84,28 @@ impl Entry<'_> {
 
 struct Reader<'text> {
     text: &'text str,
-    events: Peekable<Parser<'text, StrInput<'text>>>,
+    tree: &'text Tree<'text>,
+    marks: &'text [Mark],
     after_keeping: Vec<usize>,
     unterminated: Option<usize>,
 }
 
 impl<'text> Reader<'text> {
-    fn next(&mut self) -> Option<(Event<'text>, Span)> {
-        self.events.next()?.ok()
-    }
-
-    fn next_if(&mut self, wanted: fn(&Event<'_>) -> bool) -> Option<(Event<'text>, Span)> {
-        self.events.next_if(|next| next.as_ref().is_ok_and(|(event, _)| wanted(event)))?.ok()
+    fn next_if(&mut self, wanted: fn(Marked) -> bool) -> Option<Mark> {
+        let (mark, rest) = self.marks.split_first().filter(|(mark, _)| wanted(mark.what))?;
+        self.marks = rest;
+        Some(*mark)
     }
 
     /// The first position from `at` on that is neither white space nor a comment.
-    fn skip(&self, at: usize) -> usize {
-        let mut rest = &self.text[at..];
+    fn skip(&self, mut at: usize) -> usize {
+        let bytes = self.text.as_bytes();
         loop {
-            rest = rest.trim_start_matches([' ', '\t', '\n', '\r']);
-            if !rest.starts_with('#') {
-                return self.text.len() - rest.len();
+            match bytes.get(at) {
+                Some(b' ' | b'\t' | b'\n' | b'\r') => at += 1,
+                Some(b'#') => at = next_line(self.text, at),
+                _ => return at,
             }
-            rest = rest.trim_start_matches(|c| !BREAKS.contains(&c));
         }
     }
 
@@ -120,71 +116,57 @@ impl<'text> Reader<'text> {
     }
 
     fn node(&mut self, from: usize) -> Written<'text> {
-        let Some((event, span)) = self.next() else {
-            return Written {
-                from,
-                range: from..from,
-                anchor: None,
-                form: Form::Scalar("".into()),
-            };
+        let Some(mark) = self.next_if(|_| true) else {
+            return Written { from, range: from..from, anchor: None, form: Form::Scalar("") };
         };
-        let anchor = match self.next_if(|event| matches!(event, Event::Anchor { .. })) {
-            Some((Event::Anchor { anchor_id, .. }, span)) => Some((anchor_id, bytes(span))),
+        let anchor = match self.next_if(|what| matches!(what, Marked::Anchor(_))) {
+            Some(name @ Mark { what: Marked::Anchor(id), .. }) => Some((id as usize, name.bytes())),
             _ => None,
         };
-        let properties = [anchor.clone().map(|(_, at)| at), span.tag_span().map(bytes)];
-        let content = properties.into_iter().flatten().map(|at| at.end).fold(from, usize::max);
-        let is_list = matches!(event, Event::SequenceStart { .. });
-        let (form, end) = match event {
-            Event::Scalar { value, style, .. } => {
-                let end = self.scalar_end(&value, style, content, bytes(span).end);
-                (Form::Scalar(value), end)
+        let content = from.max(mark.tag_end()).max(anchor.as_ref().map_or(0, |(_, at)| at.end));
+        let (tree, end) = (self.tree, mark.bytes().end);
+        let value = |node| tree.node(node).text().unwrap_or_default();
+        let (form, end) = match mark.what {
+            Marked::Scalar(node) => (Form::Scalar(value(node)), end),
+            Marked::Block(node) => {
+                (Form::Scalar(value(node)), self.block_end(value(node), content, end))
             }
-            Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => {
-                let is_flow = style == StructureStyle::Flow;
-                self.collection(is_list, is_flow, if is_flow { bytes(span).end } else { content })
+            Marked::Start { is_list, is_flow } => {
+                self.collection(is_list, is_flow, if is_flow { end } else { content })
             }
-            Event::Alias { anchor_id, .. } => (Form::Alias(anchor_id), bytes(span).end),
-            _ => (Form::Scalar("".into()), content),
+            Marked::Alias(id) => (Form::Alias(id as usize), end),
+            _ => (Form::Scalar(""), content),
         };
         Written { from, range: self.skip(from).min(end)..end, anchor, form }
     }
 
-    fn scalar_end(&mut self, value: &str, style: ScalarStyle, content: usize, end: usize) -> usize {
-        match style {
-            ScalarStyle::Plain { implicit: true, .. } => content,
-            ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => {
-                let start = self.skip(content);
-                let scalar = &self.text[start..end];
-                let header = scalar.split([' ', '\t', '\n', '\r']).next().unwrap_or_default();
-                let clips = !header.contains(['+', '-']);
-                if clips && end == self.text.len() && !scalar.ends_with(BREAKS) {
-                    self.unterminated = Some(start);
-                }
-                // Its span takes in the blank lines after it, which are its own only with `+`.
-                let own = if header.contains('+') {
-                    let lines = scalar.trim_end_matches(BLANKS);
-                    self.after_keeping.push(start + lines.len());
-                    let lines = lines.strip_suffix('\n').unwrap_or(lines);
-                    lines.strip_suffix('\r').unwrap_or(lines)
-                } else {
-                    without_blank_lines(scalar, value)
-                };
-                start + own.len()
-            }
-            _ => end,
+    fn block_end(&mut self, value: &str, content: usize, end: usize) -> usize {
+        let start = self.skip(content);
+        let scalar = &self.text[start..end];
+        let header = scalar.split([' ', '\t', '\n', '\r']).next().unwrap_or_default();
+        let clips = !header.contains(['+', '-']);
+        if clips && end == self.text.len() && !scalar.ends_with(BREAKS) {
+            self.unterminated = Some(start);
         }
+        // Its span takes in the blank lines after it, which are its own only with `+`.
+        let own = if header.contains('+') {
+            let lines = scalar.trim_end_matches(BLANKS);
+            self.after_keeping.push(start + lines.len());
+            let lines = lines.strip_suffix('\n').unwrap_or(lines);
+            lines.strip_suffix('\r').unwrap_or(lines)
+        } else {
+            without_blank_lines(scalar, value)
+        };
+        start + own.len()
     }
 
     fn collection(&mut self, is_list: bool, is_flow: bool, mut at: usize) -> (Form<'text>, usize) {
         let mut entries = Vec::<Entry<'text>>::new();
-        let is_end =
-            |it: &Event<'_>| matches!(it, Event::SequenceEnd { .. } | Event::MappingEnd { .. });
         let closing = loop {
-            if let Some((_, span)) = self.next_if(is_end) {
-                break bytes(span);
+            if let Some(mark) = self.next_if(|what| matches!(what, Marked::End)) {
+                break mark.bytes();
             }
-            if self.events.peek().is_none() {
+            if self.marks.is_empty() {
                 break at..at;
             }
             let start = self.skip(at);
@@ -192,19 +174,12 @@ impl<'text> Reader<'text> {
                 (None, if is_flow { start } else { self.after('-', start).unwrap_or(start) })
             } else {
                 let explicit = self.after('?', start).filter(|&at| self.skip(at) > at);
-                let mut key = self.node(explicit.unwrap_or(start));
-                if let Form::Scalar(name) = &mut key.form
-                    && is_flow
-                    && self.text[key.range.clone()] == **name
-                    && let Some(read) = flow::key_in_braces(name, &self.text[key.range.end..])
-                {
-                    *name = read.into();
-                }
+                let key = self.node(explicit.unwrap_or(start));
                 let from = self.after(':', key.range.end).unwrap_or(key.range.end);
                 (Some(key), from)
             };
             let value = self.node(from);
-            let after_comma = self.after(',', value.range.end).filter(|_| is_flow);
+            let after_comma = is_flow.then(|| self.after(',', value.range.end)).flatten();
             at = after_comma.unwrap_or(value.range.end);
             entries.push(Entry { start, key, value, comma: after_comma.map(|after| after - 1) });
         };
@@ -228,10 +203,6 @@ fn without_blank_lines<'text>(scalar: &'text str, value: &str) -> &'text str {
     let lines = value[visible.len()..].matches('\n').count() + usize::from(visible.is_empty());
     let last = (0..lines).fold(written.len(), |at, _| next_line(scalar, at));
     &scalar[..scalar[last..].find(BREAKS).map_or(scalar.len(), |length| last + length)]
-}
-
-fn bytes(span: Span) -> Range<usize> {
-    span.byte_range().unwrap_or_default()
 }
 
 pub(super) fn line_start(text: &str, at: usize) -> usize {

@@ -13,8 +13,9 @@ pub(crate) use patch::{Null, Patch};
 
 use super::Tree;
 
-/// `text`, which reads as `tree`, after `patch`. The caller checks the result: see [`Patch::leads`].
-pub(crate) fn edit(text: &str, tree: &Tree<'_>, patch: &Patch) -> String {
-    let layout = layout::Layout::read(text);
-    splice::Splicer::new(text, tree, &layout).run(patch)
+/// The text of `tree`, which was parsed for editing, after `patch`. The caller checks the result:
+/// see [`Patch::leads`].
+pub(crate) fn edit(tree: &Tree<'_>, patch: &Patch) -> String {
+    let layout = layout::Layout::read(tree);
+    splice::Splicer::new(tree.text, tree, &layout).run(patch)
 }

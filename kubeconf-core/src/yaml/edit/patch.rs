@@ -1,14 +1,16 @@
 //! What is to change in a value.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::yaml::Node;
 use crate::yaml::scalar::Meaning;
 use crate::yaml::tree::Shape;
 
 /// A change to a value. In a collection, `None` removes.
+#[derive(Clone)]
 pub(crate) enum Patch {
     Replace(Value),
     Mapping(Vec<(String, Option<Patch>)>, Null),
@@ -41,33 +43,44 @@ impl Patch {
         }
     }
 
+    /// The same change as one value, if `old` has no entries to keep. A value is written without a copy.
+    pub(crate) fn made_whole(self, old: Option<Node<'_>>) -> Self {
+        match old.is_none_or(|old| old.items().len() + old.entries().len() == 0) {
+            true => Self::Replace(self.into_applied(Value::Null)),
+            false => self,
+        }
+    }
+
     /// The value of `node`, if there is one, after this change.
-    pub(super) fn apply_to(&self, node: Option<Node<'_>>) -> Value {
-        self.apply(node.map(Node::to_value).unwrap_or_default())
+    pub(super) fn apply_to(&self, node: Option<Node<'_>>) -> Cow<'_, Value> {
+        match self {
+            Self::Replace(new) => Cow::Borrowed(new),
+            _ => {
+                Cow::Owned(self.clone().into_applied(node.map(Node::to_value).unwrap_or_default()))
+            }
+        }
     }
 
     /// `value` after this change. Null counts as an empty collection.
-    pub(crate) fn apply(&self, value: Value) -> Value {
+    pub(crate) fn into_applied(self, value: Value) -> Value {
         match self {
-            Self::Replace(new) => new.clone(),
+            Self::Replace(new) => new,
             Self::Mapping(keys, _) => {
-                let Value::Object(mut entries) = value else {
-                    return self.apply(Value::Object(Default::default()));
-                };
+                let mut entries = if let Value::Object(old) = value { old } else { Map::new() };
                 for (key, patch) in keys {
-                    let old = entries.remove(key).unwrap_or_default();
-                    entries.extend(patch.as_ref().map(|patch| (key.clone(), patch.apply(old))));
+                    let old = entries.remove(&key).unwrap_or_default();
+                    entries.extend(patch.map(|patch| (key, patch.into_applied(old))));
                 }
                 entries.into()
             }
-            Self::List { items, appended } => {
-                let Value::Array(old) = value else { return self.apply(Value::Array(Vec::new())) };
+            Self::List { mut items, appended } => {
+                let old = if let Value::Array(old) = value { old } else { Vec::new() };
                 let kept =
-                    old.into_iter().enumerate().filter_map(|(at, item)| match items.get(&at) {
-                        Some(patch) => patch.as_ref().map(|patch| patch.apply(item)),
+                    old.into_iter().enumerate().filter_map(|(at, item)| match items.remove(&at) {
+                        Some(patch) => patch.map(|patch| patch.into_applied(item)),
                         None => Some(item),
                     });
-                kept.chain(appended.iter().cloned()).collect()
+                kept.chain(appended).collect()
             }
         }
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::layout::{BREAKS, Written, indent, next_line};
 use crate::text::is_unprintable;
 use crate::text::to_json;
-use crate::yaml::{emit, emit_string};
+use crate::yaml::emit_string;
 
 /// How values between brackets are written.
 #[derive(Clone, Copy)]
@@ -93,10 +93,4 @@ pub(super) fn line_end(text: &str) -> &str {
 pub(super) fn is_block(value: &Value) -> bool {
     value.as_object().is_some_and(|it| !it.is_empty())
         || value.as_array().is_some_and(|it| !it.is_empty())
-}
-
-/// `value` as whole lines that start at `column`.
-pub(super) fn block(value: &Value, column: usize) -> String {
-    let margin = " ".repeat(column);
-    emit(value).split_inclusive('\n').flat_map(|line| [&margin, line]).collect()
 }

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::Patch;
 use super::layout::{BLANKS, BREAKS, Entry, Form, Layout, Written, indent, line_start, next_line};
-use super::render::{Style, block, is_block, line_end};
+use super::render::{Style, is_block, line_end};
+use crate::yaml::emit::emit_at;
 use crate::yaml::{Node, Tree};
 
 pub(super) struct Splicer<'a> {
@@ -107,7 +108,12 @@ impl<'a> Splicer<'a> {
             if starts_line && !out.is_empty() && !out.ends_with(BREAKS) {
                 out.push_str(line_end);
             }
-            out.push_str(&text.replace('\n', line_end));
+            for line in text.split_inclusive('\n') {
+                match line.strip_suffix('\n') {
+                    Some(line) => out.extend([line, line_end]),
+                    None => out.push_str(line),
+                }
+            }
             done = done.max(range.end);
             // A comment may touch a bracket or a colon, but not what is written after that.
             if self.text[done..].starts_with('#') && text.ends_with(|c: char| !c.is_whitespace()) {
@@ -173,7 +179,7 @@ impl<'a> Splicer<'a> {
             Place::Root if !node.is_flow() => 0,
             Place::Key(column) if is_block(value) => column + if value.is_array() { 0 } else { 2 },
             Place::Dash(column) if is_block(value) && anchor.is_empty() => {
-                return self.splice(whole, spaced(block(value, column + 2).trim()));
+                return self.splice(whole, spaced(emit_at(value, column + 2).trim()));
             }
             Place::Dash(column) if is_block(value) => column + 2,
             _ => {
@@ -192,7 +198,7 @@ impl<'a> Splicer<'a> {
             }
         };
         self.splice(whole, spaced(anchor));
-        self.insert_lines(next_line(self.text, node.range.end), block(value, column));
+        self.insert_lines(next_line(self.text, node.range.end), emit_at(value, column));
     }
 
     pub(super) fn anchored(&self, id: usize) -> Option<Node<'a>> {
