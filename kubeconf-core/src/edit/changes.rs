@@ -1,14 +1,13 @@
 //! What changed in a document, without the values, which may be secret.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Document;
 use super::patch::{changed_keys, top_level};
-use super::section::Section;
+use super::section::{Kind, Section};
 use crate::Kubeconfig;
 use crate::model::{Cluster, Context, User, redact};
 
@@ -32,29 +31,6 @@ pub struct Change {
     /// The file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-}
-
-/// What a [`Change`] or a [`Rename`](super::Rename) is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Kind {
-    /// A cluster.
-    Cluster,
-    /// A user.
-    User,
-    /// A context.
-    Context,
-    /// The current context, and the other top-level fields.
-    Config,
-    /// The file's owner, group and mode.
-    File,
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
 }
 
 /// What happened to an entry.

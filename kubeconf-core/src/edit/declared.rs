@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::Document;
 use super::section::Section;
 use crate::loading::{check_token, validate};
-use crate::model::{Cluster, Context, Origin, User};
+use crate::model::{Cluster, Context, User};
 use crate::values::check_unmasked;
 use crate::values::{not_a_path, without_line_end};
 use crate::yaml::{self, Dialect, Node, Tree};
@@ -75,9 +75,17 @@ impl Document {
             let inside = bodies.flat_map(|body| empty_keys(body, &VITAL));
             empty_keys(item, &["cluster", "user"]).chain(inside)
         });
-        check_with_keys(&text, empty.collect())?;
+        let mut empty: Vec<_> = empty.collect();
+        yaml::add_keys(text.as_bytes(), Dialect::Settings, &mut empty);
+        Error::check(empty)?;
         check_unmasked(&config)?;
-        check_with_keys(&text, make_usable(config.clusters.values(), config.users.values_mut()))?;
+        let clusters = config
+            .clusters
+            .iter()
+            .flat_map(|(name, it)| listed::<Cluster>(name, cluster_faults(it)));
+        let users =
+            config.users.iter_mut().flat_map(|(name, it)| listed::<User>(name, make_usable(it)));
+        Error::check(clusters.chain(users).collect())?;
         self.config = Kubeconfig { origin: self.config.origin.clone(), ..config };
         Ok(())
     }
@@ -104,7 +112,13 @@ impl Document {
             return Err(fault.remedy("give a name, and a cluster, user or context").into());
         }
         check_unmasked(&serde_json::json!({"cluster": cluster, "user": user, "context": context}))?;
-        Error::check(make_usable(cluster.iter(), user.iter_mut()))?;
+        Error::check(
+            cluster
+                .iter()
+                .flat_map(cluster_faults)
+                .chain(user.iter_mut().flat_map(make_usable))
+                .collect(),
+        )?;
         let (has_cluster, has_user) = (cluster.is_some(), user.is_some());
         if has_cluster && has_user {
             // The namespace that someone chose in it is not ours to undo.
@@ -161,44 +175,44 @@ fn empty_keys(mapping: Node<'_>, keys: &'static [&str]) -> impl Iterator<Item = 
         let is_empty = value.is_null() || value.text().is_some_and(|text| text.trim().is_empty());
         is_empty.then(|| {
             Fault::invalid(format!("{name} is empty"))
-                .at(key.line())
+                .about(key.locate(()).position())
                 .remedy("check where it comes from, or leave the key out")
         })
     })
 }
 
-/// Drops the line break after a secret, and finds the faults of entries that no client could use.
-fn make_usable<'a>(
-    clusters: impl Iterator<Item = &'a Cluster>,
-    users: impl Iterator<Item = &'a mut User>,
-) -> Vec<Fault> {
-    let mut faults = Vec::new();
-    let mut note = |origin: &Origin, found: [validate::KeyedFaults; 2], paths: &[(_, &String)]| {
-        let paths = paths.iter().filter_map(|&(key, path)| Some((key, not_a_path(key, path)?)));
-        let found = found.into_iter().flatten().chain(paths);
-        faults.extend(found.map(|(key, fault)| fault.at(origin.location_of(key))));
-    };
-    for cluster in clusters {
-        let found = [validate::cluster(cluster), validate::cluster_over_tls(cluster)];
-        note(&cluster.origin, found, &[("certificate-authority", &cluster.certificate_authority)]);
-    }
-    for user in users {
-        (user.token, user.password) =
-            (without_line_end(&user.token), without_line_end(&user.password));
-        let mut found = [validate::user(user), validate::user_over_tls(user)];
-        found[0].extend(check_token(&user.token).err().map(|fault| ("token", fault)));
-        let paths = [
-            ("client-certificate", &user.client_certificate),
-            ("client-key", &user.client_key),
-            ("tokenFile", &user.token_file),
-        ];
-        note(&user.origin, found, &paths);
-    }
-    faults
+/// The faults that would keep every client from using `cluster`.
+fn cluster_faults(cluster: &Cluster) -> Vec<Fault> {
+    let found = [validate::cluster(cluster), validate::cluster_over_tls(cluster)];
+    placed(cluster, found, &[("certificate-authority", &cluster.certificate_authority)])
 }
 
-/// Fails with any `faults`, each with the keys that lead to its line of `text`.
-fn check_with_keys(text: &str, mut faults: Vec<Fault>) -> Result<()> {
-    yaml::add_keys(text.as_bytes(), Dialect::Settings, &mut faults);
-    Error::check(faults)
+/// Drops the line break after a secret, and finds the faults that would still make `user` useless.
+fn make_usable(user: &mut User) -> Vec<Fault> {
+    (user.token, user.password) = (without_line_end(&user.token), without_line_end(&user.password));
+    let mut found = [validate::user(user), validate::user_over_tls(user)];
+    found[0].extend(check_token(&user.token).err().map(|fault| ("token", fault)));
+    let paths = [
+        ("client-certificate", &user.client_certificate),
+        ("client-key", &user.client_key),
+        ("tokenFile", &user.token_file),
+    ];
+    placed(user, found, &paths)
+}
+
+/// The faults that were `found` in `entry` and those of its `paths`, each with its line and keys.
+fn placed<T: Section>(
+    entry: &T,
+    found: [validate::KeyedFaults; 2],
+    paths: &[(&'static str, &String)],
+) -> Vec<Fault> {
+    let paths = paths.iter().filter_map(|&(key, path)| Some((key, not_a_path(key, path)?)));
+    let place = |(key, fault): (&str, Fault)| {
+        fault.at(entry.origin().location_of(key)).under([T::KIND].into_iter().chain(key.split('.')))
+    };
+    found.into_iter().flatten().chain(paths).map(place).collect()
+}
+
+fn listed<T: Section>(name: &str, faults: Vec<Fault>) -> impl Iterator<Item = Fault> {
+    faults.into_iter().map(move |fault| fault.under([T::LIST, text::key_unless_secret(name)]))
 }

@@ -19,7 +19,7 @@ mod source;
 mod verify;
 mod warnings;
 
-pub use changes::{Action, Change, Kind};
+pub use changes::{Action, Change};
 pub use command::Edit;
 pub(crate) use diff::{masked_diff, masked_diff_with};
 pub use document::Document;
@@ -27,3 +27,4 @@ pub use fields::{ClusterFields, ContextFields, UserFields};
 pub(crate) use identity::copy_credentials;
 pub(crate) use merge::FreeNames;
 pub use merge::{MergeOptions, Merged, Rename};
+pub use section::Kind;

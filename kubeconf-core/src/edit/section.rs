@@ -1,13 +1,37 @@
 //! What clusters, users and contexts have in common, and the paths in them.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, is_separator};
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Kind;
 use crate::Kubeconfig;
 use crate::model::{Cluster, Context, Entry, Origin, User, is_rooted_on_windows};
+
+/// What a [`Change`](super::Change) or a [`Rename`](super::Rename) is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// A cluster.
+    Cluster,
+    /// A user.
+    User,
+    /// A context.
+    Context,
+    /// The current context, and the other top-level fields.
+    Config,
+    /// The file's owner, group and mode.
+    File,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
 
 pub(super) trait Section: Entry + Default + 'static {
     const ENTRY_KIND: Kind;

@@ -4,12 +4,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::Environment;
 use super::merge::Hidden;
-use super::resolve::{Convention, Request};
-use super::{Environment, Overrides, Target};
 use crate::model::Origin;
 use crate::text::path_unless_secret;
-use crate::{FaultCode, Kubeconfig, Result};
+use crate::{FaultCode, Kubeconfig};
 
 /// The result of loading, ready to be resolved any number of times.
 #[derive(Clone)]
@@ -52,35 +51,6 @@ impl Loaded {
     /// The files that were looked at, strongest first, the missing ones included.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
-    }
-
-    /// The server and identity that kubectl would use, given `overrides`. No plugin is run.
-    ///
-    /// ```
-    /// use kubeconf_core::{LoadingRules, Overrides, loading::Snapshot};
-    ///
-    /// let loaded = LoadingRules::text("
-    /// clusters: [{name: east, cluster: {server: 'https://east.example.org'}}]
-    /// contexts: [{name: prod, context: {cluster: east}}]
-    /// ").load_in(Snapshot::default())?;
-    /// let target = loaded.resolve(&Overrides::new().context("prod").namespace("web"))?;
-    /// assert_eq!((&*target.server, &*target.namespace), ("https://east.example.org", "web"));
-    /// # Ok::<(), kubeconf_core::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// All the faults of the selected context, cluster and user are reported together.
-    ///
-    /// | Code | Cause |
-    /// |---|---|
-    /// | `NoConfiguration`, `NoCurrentContext` | Nothing says which server to use |
-    /// | `ContextNotFound`, `ClusterNotFound`, `UserNotFound` | No file defines a name that is used |
-    /// | `ShadowedEntry` | An earlier file hides the context's own cluster or user with one that is meant for something else |
-    /// | `Untrusted` | An untrusted kubeconfig names a local file or a plugin |
-    /// | `FileNotFound`, `PermissionDenied`, `Io` | A CA, certificate, key or token file cannot be read |
-    /// | `InvalidValue`, `UnusableCredential`, `Expired` | A setting or a token cannot be used |
-    pub fn resolve(&self, overrides: &Overrides) -> Result<Target> {
-        Request { loaded: self, layers: &[overrides], convention: Convention::Kubectl }.resolve()
     }
 
     /// The code for having no context to use.

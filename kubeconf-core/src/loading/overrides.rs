@@ -77,15 +77,9 @@ macro_rules! overrides {
         #[doc = $help:literal]
         $name:ident($($argument:ident: $type:ty),*) $(as $flag:literal $placeholder:literal $setter:ident)? $body:block
     )*) => {
-        impl Overrides {$(
-            #[doc = $help]
-            #[must_use]
-            pub fn $name(self, $($argument: $type),*) -> Self {
-                let mut $this = self;
-                $body;
-                $this
-            }
-        )*}
+        impl Overrides {
+            crate::model::builders! { $this: $(#[doc = $help] $name($($argument: $type),*) $body)* }
+        }
 
         /// The overrides that the command and Python offer.
         pub const FLAGS: &[Flag] = &[$($(Flag {

@@ -15,7 +15,7 @@ use super::{
 use crate::error::for_caller;
 use crate::model::{Cluster, User};
 use crate::text::Url;
-use crate::{Error, Fault, Result, Secret};
+use crate::{Error, Fault, FaultCode, Result, Secret};
 
 pub(super) struct Request<'a> {
     pub(super) loaded: &'a Loaded,
@@ -30,6 +30,37 @@ pub(super) enum Convention {
     Kubectl,
     /// A Terraform provider takes no namespace from a context or pod, and no `KUBERNETES_MASTER`.
     Provider,
+}
+
+impl Loaded {
+    /// The server and identity that kubectl would use, given `overrides`. No plugin is run.
+    ///
+    /// ```
+    /// use kubeconf_core::{LoadingRules, Overrides, loading::Snapshot};
+    ///
+    /// let loaded = LoadingRules::text("
+    /// clusters: [{name: east, cluster: {server: 'https://east.example.org'}}]
+    /// contexts: [{name: prod, context: {cluster: east}}]
+    /// ").load_in(Snapshot::default())?;
+    /// let target = loaded.resolve(&Overrides::new().context("prod").namespace("web"))?;
+    /// assert_eq!((&*target.server, &*target.namespace), ("https://east.example.org", "web"));
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// All the faults of the selected context, cluster and user are reported together.
+    ///
+    /// | Code | Cause |
+    /// |---|---|
+    /// | `NoConfiguration`, `NoCurrentContext` | Nothing says which server to use |
+    /// | `ContextNotFound`, `ClusterNotFound`, `UserNotFound` | No file defines a name that is used |
+    /// | `ShadowedEntry` | An earlier file hides the context's own cluster or user with one that is meant for something else |
+    /// | `Untrusted` | An untrusted kubeconfig names a local file or a plugin |
+    /// | `FileNotFound`, `PermissionDenied`, `Io` | A CA, certificate, key or token file cannot be read |
+    /// | `InvalidValue`, `UnusableCredential`, `Expired` | A setting or a token cannot be used |
+    pub fn resolve(&self, overrides: &Overrides) -> Result<Target> {
+        Request { loaded: self, layers: &[overrides], convention: Convention::Kubectl }.resolve()
+    }
 }
 
 impl Request<'_> {
@@ -251,19 +282,20 @@ impl Request<'_> {
             let fault = fault.at(entry.origin.location()).remedy("set `server`");
             return validate::in_entry::<Cluster>(&cluster.masked_name(), "server", fault);
         }
-        let (cause, remedy) = match (self.convention, self.loaded.config.contexts.is_empty()) {
+        let code = self.loaded.code_without_context();
+        let (cause, remedy) = match (self.convention, code) {
             (Convention::Provider, _) => (
                 "the provider block selects no cluster",
                 "set host, or config_path and config_context",
             ),
-            (_, true) => (
+            (_, FaultCode::NoConfiguration) => (
                 "no context was found",
                 for_caller(
                     "set KUBECONFIG, or pass --kubeconfig or --server",
                     "set KUBECONFIG, name a file, or give `server`",
                 ),
             ),
-            (_, false) => (
+            _ => (
                 "no context with a cluster is selected",
                 for_caller(
                     "choose one with `use-context` or --context",
@@ -276,7 +308,6 @@ impl Request<'_> {
             (true, true) => "a pod's own cluster is not used with another user",
             (true, false) => "this is not a pod",
         };
-        let code = self.loaded.code_without_context();
         let looked = self.loaded.where_it_looked();
         Fault::new(code, format!("there is no server: {cause}{looked}, and {pod}")).remedy(remedy)
     }

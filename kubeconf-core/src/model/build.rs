@@ -17,6 +17,8 @@ macro_rules! builders {
     )*};
 }
 
+pub(crate) use builders;
+
 impl Kubeconfig {
     /// A kubeconfig without entries.
     pub fn new() -> Self {

@@ -1,24 +1,13 @@
 //! What is amiss in a kubeconfig that kubectl reads all the same, kept to explain later failures.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::origin::Damage;
 use super::{Kubeconfig, Origin};
 use crate::text::{self, REDACTED, mangled};
-use crate::yaml::{Joined, Node, Tree, key_id};
+use crate::yaml::{Node, Tree, key_id};
 use crate::{Fault, FaultCode, Location};
-
-/// All origins in one file share this. Nearly every file has none.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Damage {
-    /// The values that took in a stray line, by their hash, since they may hold secrets.
-    joined: HashMap<u64, Joined>,
-    /// The stray line, by the line of its value.
-    stray_lines: HashMap<u32, u32>,
-    /// Why the file defines nothing of use.
-    whole_file: Option<Fault>,
-}
 
 impl Kubeconfig {
     /// Notes the damage in the `tree` that this was decoded from.

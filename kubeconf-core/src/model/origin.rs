@@ -1,14 +1,14 @@
 //! Where an entry was written.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
-use super::damage::Damage;
-use crate::Location;
-use crate::yaml::key_id;
+use crate::yaml::{Joined, key_id};
+use crate::{Fault, Location};
 
 /// The file and lines that an entry came from.
 ///
@@ -20,6 +20,19 @@ pub struct Origin {
     /// By [`key_id`], which spares a copy of each key.
     field_lines: Vec<(u64, u32)>,
     pub(super) damage: Option<Arc<Damage>>,
+}
+
+/// What is amiss in a file that kubectl reads all the same.
+///
+/// All origins in one file share this. Nearly every file has none.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Damage {
+    /// The values that took in a stray line, by their hash, since they may hold secrets.
+    pub(super) joined: HashMap<u64, Joined>,
+    /// The stray line, by the line of its value.
+    pub(super) stray_lines: HashMap<u32, u32>,
+    /// Why the file defines nothing of use.
+    pub(super) whole_file: Option<Fault>,
 }
 
 impl Origin {

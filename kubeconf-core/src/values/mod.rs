@@ -25,7 +25,6 @@ use crate::{Error, Fault, FaultCode, Key, Result, text};
 /// ```
 #[derive(Clone)]
 pub struct Values {
-    /// JSON with one value on each line, so that a line is enough to tell which is meant.
     text: String,
 }
 
@@ -85,18 +84,4 @@ fn dotted(keys: &[Key]) -> String {
         Key::Index(index) => index.to_string(),
     };
     keys.iter().map(text).collect::<Vec<_>>().join(".")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_line_becomes_the_keys_that_lead_to_it() {
-        let values = Values::from_json(r#"{"a": [{}, {"b": "x\ny"}, []], "c": {"d": 1}}"#).unwrap();
-        let line = values.text().lines().position(|line| line.contains("\"d\"")).unwrap() + 1;
-        let error = values.locate(Fault::invalid("too low").at(line as u32).into());
-        assert_eq!(error.to_string(), "c.d: too low");
-        assert_eq!(error.faults()[0].keys, ["c".into(), "d".into()]);
-    }
 }

@@ -6,11 +6,12 @@ use std::collections::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle, Tag};
 
 use super::input::Text;
+use super::located::NodeId;
 use super::marks::Mark;
 use super::position::item_key;
 use super::scalar::{Meaning, meaning};
 use super::syntax::{fault, past_limit, syntax_fault, too_deep};
-use super::tree::{NodeId, Shape, Tree};
+use super::tree::{Shape, Tree};
 use super::whitespace::Whitespace;
 use super::{Dialect, Joined, flow};
 use crate::text::mangled;

@@ -45,7 +45,7 @@ impl<'text> Text<'text> {
 fn is_base64(block: &[u8; BLOCK]) -> bool {
     let is_symbol = |byte: u8| {
         let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
- is_letter | (b'-'..=b'9').contains(&byte) | (byte == b'+') | (byte == b'_')
+        is_letter | (b'-'..=b'9').contains(&byte) | (byte == b'+') | (byte == b'_')
     };
     block.iter().fold(true, |all, &byte| all & is_symbol(byte))
 }

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use super::Dialect;
+use super::located::NodeId;
 use super::report::describe_key;
 use super::scalar::Meaning;
 use super::syntax::fault;
-use super::tree::{NodeId, Shape, Tree};
+use super::tree::{Shape, Tree};
 use crate::text::key_unless_secret;
 use crate::{Fault, FaultCode};
 

@@ -6,9 +6,6 @@ use std::{fmt, ops};
 
 use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 
-use super::Position;
-use super::tree::NodeId;
-
 /// A newtype of this name is given the bytes that its base64 text stands for.
 pub(crate) const BASE64: &str = "$base64";
 /// A newtype of this name is given its line, its node and its value.
@@ -19,6 +16,15 @@ pub(super) const ORIGIN: &str = "$origin";
 /// A number that tells the keys of one struct apart.
 pub(crate) fn key_id(key: &str) -> u64 {
     rustc_hash::FxBuildHasher.hash_one(key)
+}
+
+pub(super) type NodeId = u32;
+
+/// Where a value is written. The default is nowhere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position {
+    pub(crate) line: u32,
+    pub(super) node: NodeId,
 }
 
 /// A value or key, and the line that it was written on (0 when it was not).

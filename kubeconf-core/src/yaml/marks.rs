@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use granit_parser::{Event, ScalarStyle, Span, StructureStyle};
 
-use super::tree::NodeId;
+use super::located::NodeId;
 
 /// What an edit needs to know of one of the parser's events.
 #[derive(Clone, Copy)]

@@ -22,8 +22,8 @@ pub(crate) use edit::{Comment, Null, Patch, add_comments, edit, read_comments};
 pub use emit::to_yaml;
 pub(crate) use emit::{emit, emit_string};
 pub(crate) use joined::Joined;
-pub(crate) use located::{BASE64, Located, key_id};
-pub(crate) use position::{Position, add_keys, item_key};
+pub(crate) use located::{BASE64, Located, Position, key_id};
+pub(crate) use position::{add_keys, item_key};
 pub(crate) use report::{Decoded, UnknownKey};
 pub(crate) use tree::{Node, Tree};
 

@@ -3,16 +3,10 @@
 use std::collections::HashMap;
 
 use super::Dialect;
-use super::tree::{Node, NodeId, Tree};
+use super::located::{NodeId, Position};
+use super::tree::{Node, Tree};
 use crate::text::{self, REDACTED};
 use crate::{Fault, Key};
-
-/// Where a value is written. The default is nowhere.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Position {
-    pub(crate) line: u32,
-    pub(super) node: NodeId,
-}
 
 impl Fault {
     /// Like [`at`](Self::at), and lets [`add_keys`] tell the value from others on its line.
@@ -22,27 +16,19 @@ impl Fault {
 }
 
 /// Gives its keys to each of `faults` that is about the document in `bytes` and has none yet.
-///
-/// A fault that has only a line gets the keys of what holds everything on that line.
 pub(crate) fn add_keys(bytes: &[u8], dialect: Dialect, faults: &mut [Fault]) {
     let mut search = Search::default();
     for fault in faults.iter_mut().filter(|it| it.keys.is_empty() && it.location.file.is_none()) {
-        match (fault.node.take(), fault.location.line) {
-            (Some(node), _) => search.by_node.entry(node).or_default().push(fault),
-            (None, Some(line)) => search.by_line.entry(line).or_default().faults.push(fault),
-            (None, None) => {}
+        if let Some(node) = fault.node.take() {
+            search.by_node.entry(node).or_default().push(fault);
         }
     }
-    if !(search.by_node.is_empty() && search.by_line.is_empty())
+    if !search.by_node.is_empty()
         && let Ok(text) = text::decode(bytes)
         && let Ok(tree) = Tree::parse(&text, dialect)
     {
         search.is_visited = vec![false; tree.nodes.len()];
         search.visit(tree.root(), &mut Vec::new());
-        for Line { faults, scalars, collection } in search.by_line.into_values() {
-            let keys = scalars.or(collection).unwrap_or_default();
-            faults.into_iter().for_each(|fault| fault.keys.clone_from(&keys));
-        }
     }
 }
 
@@ -62,18 +48,8 @@ pub(crate) fn item_key(list: &[Key], index: usize, name: Option<&str>) -> Key {
 #[derive(Default)]
 struct Search<'a> {
     by_node: HashMap<NodeId, Vec<&'a mut Fault>>,
-    by_line: HashMap<u32, Line<'a>>,
     /// An alias leads to a node again, and the first way there is where it is written.
     is_visited: Vec<bool>,
-}
-
-#[derive(Default)]
-struct Line<'a> {
-    faults: Vec<&'a mut Fault>,
-    /// The keys that all scalars on the line have in common.
-    scalars: Option<Vec<Key>>,
-    /// The keys of the first list or mapping that starts on it.
-    collection: Option<Vec<Key>>,
 }
 
 impl Search<'_> {
@@ -83,14 +59,6 @@ impl Search<'_> {
         }
         for fault in self.by_node.remove(&node.id).into_iter().flatten() {
             fault.keys.clone_from(keys);
-        }
-        match self.by_line.get_mut(&node.line()) {
-            Some(line) if node.text().is_some() => {
-                let common = line.scalars.get_or_insert_with(|| keys.clone());
-                common.truncate(common.iter().zip(&*keys).take_while(|(a, b)| a == b).count());
-            }
-            Some(line) if line.collection.is_none() => line.collection = Some(keys.clone()),
-            _ => {}
         }
         for (key, value) in node.entries() {
             keys.push(text::key_unless_secret(key.text().unwrap_or_default()).into());
@@ -125,13 +93,5 @@ mod tests {
         let value = tree.root().get("c").unwrap().items().nth(1).unwrap().get("b").unwrap();
         let fault = Fault::invalid("").about(value.locate(()).position());
         assert_eq!(keys_of(text, fault), json!(["a", 1, "b"]));
-    }
-
-    #[test]
-    fn a_line_leads_to_what_holds_all_of_it() {
-        let text = "a:\n  b: 1\n  c: {d: 1, e: 2}\nusers:\n- name: me\n  user: {}\n";
-        let at = |line| keys_of(text, Fault::invalid("").at(line));
-        assert_eq!([at(1), at(2), at(3)], [json!(["a"]), json!(["a", "b"]), json!(["a", "c"])]);
-        assert_eq!(at(6), json!(["users", "me", "user"]));
     }
 }

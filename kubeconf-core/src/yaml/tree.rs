@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::located::NodeId;
 use super::marks::Mark;
 use super::scalar::Meaning;
 use super::{Dialect, Joined, Located, Position};
@@ -27,8 +28,6 @@ pub(crate) struct Tree<'text> {
     /// The line at which a second document starts.
     pub(crate) later_document: Option<u32>,
 }
-
-pub(super) type NodeId = u32;
 
 pub(super) struct Stored<'text> {
     pub(super) line: u32,

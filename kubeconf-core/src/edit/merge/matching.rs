@@ -7,12 +7,10 @@ use serde_json::{Value, json};
 
 use super::Merge;
 use super::incoming::Incoming;
+use super::placing::Matches;
 use super::placing::without_number;
 use crate::edit::identity::{Endpoint, impersonation};
 use crate::model::{Cluster, Context, User};
-
-/// For each incoming entry, the name of the target's entry that stands for it.
-pub(super) type Matches = Vec<Option<String>>;
 
 /// What an entry is, and the settings that its owner may have changed since it was merged.
 struct Description<Essence> {

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Value, json};
 
 use super::incoming::Incoming;
-use super::matching::Matches;
 use super::{Merge, Rename};
 use crate::edit::section::Section;
+
+/// For each incoming entry, the name of the target's entry that stands for it.
+pub(super) type Matches = Vec<Option<String>>;
 
 /// Where an entry of a source has gone.
 pub(super) struct Placed<'a> {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::Patch;
-use crate::yaml::tree::{NodeId, Shape, Stored};
+use crate::yaml::located::NodeId;
+use crate::yaml::tree::{Shape, Stored};
 use crate::yaml::{Node, Tree};
 
 impl Patch {

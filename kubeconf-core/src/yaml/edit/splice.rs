@@ -101,6 +101,10 @@ impl<'a> Splicer<'a> {
         let line_end = line_end(self.text);
         // The sort is stable, and what is added to an inner collection was noted first.
         self.splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
+        // A new file is one piece, which may be too large to copy.
+        if let ("", [only]) = (self.text, &mut self.splices[..]) {
+            return std::mem::take(&mut only.text);
+        }
         let added: usize = self.splices.iter().map(|splice| splice.text.len()).sum();
         let (mut out, mut done) = (String::with_capacity(self.text.len() + added), 0);
         for Splice { range, text, starts_line } in self.splices {
@@ -197,7 +201,9 @@ impl<'a> Splicer<'a> {
                 };
             }
         };
-        self.splice(whole, spaced(anchor));
+        if !(whole.is_empty() && anchor.is_empty()) {
+            self.splice(whole, spaced(anchor));
+        }
         self.insert_lines(next_line(self.text, node.range.end), emit_at(value, column));
     }
 

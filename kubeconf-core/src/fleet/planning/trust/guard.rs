@@ -88,12 +88,11 @@ fn unknown_trust(cluster: &Cluster) -> Fault {
 }
 
 fn name(trusted: &Trusted) -> String {
-    let named = |ca: &Certificate| {
-        format!("the CA {:?} (SHA-256 {})", ca.subject().user, &ca.fingerprint()[..16])
-    };
     match Certificate::parse_trusted(&trusted.pem).as_deref() {
-        Ok([ca]) => named(ca),
-        Ok([first, others @ ..]) => format!("{} and {} more", named(first), others.len()),
+        Ok([ca]) => format!("the CA {}", ca.describe()),
+        Ok([first, others @ ..]) => {
+            format!("the CA {} and {} more", first.describe(), others.len())
+        }
         _ if trusted.is_system() => "the system's CAs".into(),
         _ if trusted.is_pending() => "a CA that is yet to be created".into(),
         _ => "a damaged CA".into(),
