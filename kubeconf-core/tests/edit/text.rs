@@ -151,6 +151,14 @@ fn the_encoding_stays() {
 }
 
 #[test]
+fn a_key_is_found_by_what_it_means() {
+    // The second key is base64, and so is not `contexts`.
+    let text = "contexts: [{name: a}, {name: b}]\n!!binary contexts: [x]\n";
+    let renamed = edited(text, |it| it.rename_context("b", "c")).to_text().unwrap();
+    assert_eq!(renamed, text.replace("name: b", "name: c"));
+}
+
+#[test]
 fn a_result_that_would_mean_something_else_is_refused() {
     // Without the entry between them, the comment would become a line of the scalar.
     let text = "users:\n- name: a\n  x: |\n    y\n- name: b\n\n    # note\n";
@@ -160,10 +168,6 @@ fn a_result_that_would_mean_something_else_is_refused() {
     let error =
         edited("~ # a\n# b\n  \"c\": d", |it| it.set_credentials("a", &token("t"))).to_bytes();
     assert_eq!(error.unwrap_err().kind(), ErrorKind::Invalid);
-    // The second key is base64, and so is not `contexts`.
-    let text = "contexts: [{name: a}, {name: b}]\n!!binary contexts: [x]\n";
-    let error = edited(text, |it| it.rename_context("b", "c")).to_bytes().unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Invalid);
     // kubectl takes `b` for a key, though it does not start its line.
     let text = "    a: [\n    x\n  ]b:\n   y\n";
     let error = edited(text, |it| it.set_credentials("a", &token("t"))).to_bytes().unwrap_err();

@@ -1,6 +1,6 @@
 //! The editing commands, on files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -10,7 +10,7 @@ use super::{EditOptions, EditOutcome, commit, lock};
 use crate::edit::{Document, Edit, MergeOptions, Merged, Rename};
 use crate::loading::near_misses;
 use crate::loading::{Environment, LoadingRules};
-use crate::machine::{self, Host};
+use crate::machine::{self, Host, system};
 use crate::{Error, Result};
 
 /// Needs the `host` feature.
@@ -51,12 +51,10 @@ pub(crate) fn edit_files<T>(
     options: EditOptions,
     change: impl Fn(&mut [Document], usize) -> Result<T>,
 ) -> Result<(T, EditOutcome)> {
-    let mut files = Vec::<Opened>::new();
-    for file in paths.iter().map(|path| Opened::locate(path)) {
-        if !files.iter().any(|earlier| earlier.is_same_file(&file)) {
-            files.push(file);
-        }
-    }
+    let mut files: Vec<_> = paths.iter().map(|path| Opened::locate(path)).collect();
+    // A file may be named twice, by links of either kind. A missing one has only its name.
+    let mut seen = HashSet::new();
+    files.retain(|file| seen.insert(system::identity(&file.real).ok_or_else(|| file.real.clone())));
     let is_alone = files.len() == 1;
     let is_due = |file: &Opened| (is_alone && file.real.exists()) || lock::is_ours(&file.real);
     let due = (0..files.len()).filter(|&at| is_due(&files[at])).collect();

@@ -67,11 +67,6 @@ impl Opened {
         Self { real: follow_links(path.clone()), path, contents: None, locks: None }
     }
 
-    pub(super) fn is_same_file(&self, other: &Self) -> bool {
-        let inode = |file: &Self| system::identity(&file.real);
-        self.real == other.real || inode(self).is_some_and(|own| Some(own) == inode(other))
-    }
-
     /// Takes the locks, and clears up after a crash. It fails only if someone holds them too long.
     pub(super) fn lock(&mut self, options: &EditOptions) -> Result<()> {
         let is_gone =
