@@ -4,6 +4,8 @@
 pub use crate::client::{
     adapter::{Adapter, RequestCredentials},
     rate::Throttle,
+    retry::Retries,
+    system_cas::system_cas,
 };
 pub use crate::edit::declared::Entries;
 pub use crate::error::name_settings_as_flags;

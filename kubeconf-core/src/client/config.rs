@@ -40,17 +40,11 @@ impl ClientConfig {
     /// The `Config` with the proxy's name and password in its URL, where its `Debug` shows them.
     pub fn with_proxy_login(mut self) -> Config {
         // The login is not for another proxy that the caller has set since.
-        if self.config.proxy_url == self.proxy_with_login.as_ref().and_then(without_login) {
+        if self.config.proxy_url == self.proxy_with_login.as_ref().and_then(proxy::without_login) {
             self.config.proxy_url = self.proxy_with_login;
         }
         self.config
     }
-}
-
-fn without_login(url: &Uri) -> Option<Uri> {
-    let mut parts = url.clone().into_parts();
-    parts.authority = url.authority()?.as_str().rsplit('@').next()?.parse().ok();
-    Uri::from_parts(parts).ok()
 }
 
 /// Needs the `client` feature.
@@ -82,7 +76,7 @@ impl Target {
             self.proxy_url.as_ref().map(Secret::expose),
             self.environment(),
         )?;
-        config.proxy_url = proxy_with_login.as_ref().and_then(without_login);
+        config.proxy_url = proxy_with_login.as_ref().and_then(proxy::without_login);
         let impersonation = headers::impersonation(self)?;
         config.headers =
             impersonation.iter().map(|(name, value)| (name.clone(), value.clone())).collect();

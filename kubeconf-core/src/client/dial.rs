@@ -3,19 +3,25 @@
 //! kube-client's own stack cannot change a certificate in use or log in to a SOCKS proxy, and it
 //! judges certificates differently from kubectl. This one is made of the same parts.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use http::header::PROXY_AUTHORIZATION;
-use http::{HeaderValue, Request, Uri};
+use futures_util::future::{self, Either};
+use http::header::{PROXY_AUTHORIZATION, UPGRADE};
+use http::{HeaderValue, Request, Response, Uri};
+use http_body_util::BodyExt;
+use http_body_util::combinators::UnsyncBoxBody;
+use hyper::body::Bytes;
 use hyper_rustls::MaybeHttpsStream;
-use hyper_util::client::legacy::{Client, ResponseFuture};
+use hyper_util::client::legacy::Client;
 use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube_client::client::Body;
 use rustls::pki_types::ServerName;
-use tower::ServiceExt;
+use tower::{BoxError, ServiceExt, service_fn};
 
-use super::failure::Failure;
+use super::failure::{Failure, Stage};
+use super::http2::{self, Pings, Sent};
 use super::route::{Connector, Route, Stream};
 use super::tls::{Identity, Tls};
 use super::trust::Trust;
@@ -25,15 +31,21 @@ use crate::{Fault, Result};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_CONNECTIONS: usize = 100;
 
+/// A connection to the server, with TLS if that is https.
+pub(super) type Secured = MaybeHttpsStream<Stream>;
+/// The body of an answer.
+pub(super) type Incoming = UnsyncBoxBody<Bytes, BoxError>;
+
 /// How one server is reached and recognised.
 pub(super) struct Dialer {
     server_name: Option<ServerName<'static>>,
     trust: Trust,
     route: Route,
+    http2: Option<Pings>,
 }
 
 impl Dialer {
-    /// With no `trust`, the system's CAs apply.
+    /// With no `trust`, the system's CAs apply. It speaks HTTP/1.1 alone.
     pub fn new(
         server: &Uri,
         server_name: Option<&str>,
@@ -52,40 +64,91 @@ impl Dialer {
                 Fault::invalid(format!("tls-server-name {name:?} is not a host name or address"))
             })
         });
-        Ok(Self { server_name: server_name.transpose()?, trust, route: Route::new(server, proxy) })
+        let route = Route::new(server, proxy);
+        Ok(Self { server_name: server_name.transpose()?, trust, route, http2: None })
+    }
+
+    /// Offers HTTP/2 to an https server too.
+    pub fn with_http2(self, pings: Option<Pings>) -> Self {
+        Self { http2: pings, ..self }
     }
 
     pub fn pool(&self, identity: Option<&Identity>) -> Result<Pool> {
         let tls = Tls::new(&self.trust, self.server_name.clone(), identity)?;
-        let connector = tls.over(self.route.connector(&tls)).map_future(|connecting| async {
-            let connected = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await;
-            connected.map_err(|_| Failure::timed_out(CONNECT_TIMEOUT))?
-        });
-        let client = Client::builder(TokioExecutor::new())
+        let connector = |protocols| {
+            let connector = tls.over(self.route.connector(&tls), protocols);
+            Connector::new(connector.map_future(|connecting| async {
+                let connected = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await;
+                connected.map_err(|_| Failure::timed_out(CONNECT_TIMEOUT))?
+            }))
+        };
+        let spare = Arc::<Mutex<Option<Secured>>>::default();
+        let (at_hand, fresh) = (spare.clone(), connector(&[]));
+        let spare_or_fresh =
+            service_fn(move |server| match at_hand.lock().ok().and_then(|mut it| it.take()) {
+                Some(spare) => Either::Left(future::ok(spare)),
+                None => Either::Right(fresh.clone().oneshot(server)),
+            });
+        let http1 = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_max_idle_per_host(IDLE_CONNECTIONS)
-            .build(Connector::new(connector));
+            .build(Connector::new(spare_or_fresh));
+        let http2 =
+            self.http2.map(|it| http2::Connections::new(connector(&["h2", "http/1.1"]), it));
         let relay_login = match &self.route {
             Route::Relay(proxy) => proxy.basic_auth().cloned(),
             _ => None,
         };
-        Ok(Pool { client, relay_login })
+        Ok(Pool(Arc::new(Protocols { http1, http2, spare, relay_login })))
     }
 }
 
 /// Connections that all present one identity. It follows no redirects.
 #[derive(Clone)]
-pub(super) struct Pool {
-    client: Client<Connector<MaybeHttpsStream<Stream>>, Body>,
+pub(super) struct Pool(Arc<Protocols>);
+
+struct Protocols {
+    http1: Client<Connector<Secured>, Body>,
+    http2: Option<http2::Connections>,
+    /// The connection on which the server declined HTTP/2, for `http1` to use.
+    spare: Arc<Mutex<Option<Secured>>>,
     relay_login: Option<HeaderValue>,
 }
 
 impl Pool {
-    pub fn request(&self, mut request: Request<Body>) -> ResponseFuture {
-        if let Some(login) = &self.relay_login {
+    pub async fn request(&self, mut request: Request<Body>) -> Result<Response<Incoming>, Failure> {
+        let Protocols { http1, http2, spare, relay_login } = &*self.0;
+        if let Some(http2) = http2
+            && request.uri().scheme_str() == Some("https")
+            && !request.headers().contains_key(UPGRADE)
+        {
+            let connection;
+            (request, connection) = match http2.send(request).await? {
+                Sent::Answered(response) => return Ok(response),
+                Sent::Declined(unsent) => *unsent,
+            };
+            if let (Some(connection), Ok(mut spare)) = (connection, spare.lock()) {
+                *spare = Some(connection);
+            }
+        }
+        if let Some(login) = relay_login {
             request.headers_mut().insert(PROXY_AUTHORIZATION, login.clone());
         }
-        self.client.request(request)
+        let response = http1.request(request).await.map_err(|error| {
+            let failure = Failure::diagnose(&error);
+            let cause = std::error::Error::source(&error).and_then(|it| it.downcast_ref());
+            let is_lost = !error.is_connect()
+                && failure.stage == Stage::Connection
+                && cause.is_some_and(|it: &hyper::Error| !it.is_parse() && !it.is_user());
+            Failure { is_lost, ..failure }
+        })?;
+        Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()))
+    }
+
+    /// Says that a request got no answer in time. Its connection may be dead, which pings would
+    /// take a while to show, so later requests get another.
+    pub fn note_silence(&self) {
+        self.0.http2.iter().for_each(http2::Connections::retire);
     }
 }
 

@@ -28,6 +28,8 @@ pub(super) struct Failure {
     pub fault: Box<Fault>,
     /// When a busy server wants to be asked again.
     pub retry_after: Option<Duration>,
+    /// Whether the connection was made, and broke before the answer began.
+    pub is_lost: bool,
 }
 
 impl Failure {
@@ -39,7 +41,7 @@ impl Failure {
             Stage::Readiness => FaultCode::NotReady,
             Stage::Request => FaultCode::RequestRefused,
         };
-        Self { stage, fault: Fault::new(code, cause).into(), retry_after: None }
+        Self { stage, fault: Fault::new(code, cause).into(), retry_after: None, is_lost: false }
     }
 
     pub fn map(self, change: impl FnOnce(Fault) -> Fault) -> Self {
@@ -130,7 +132,7 @@ impl Failure {
 /// An error in getting credentials, which keeps its own code.
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { stage: Stage::Authentication, fault: error.into_first().into(), retry_after: None }
+        Self::new(Stage::Authentication, "").map(|_| error.into_first())
     }
 }
 

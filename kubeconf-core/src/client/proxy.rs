@@ -41,6 +41,12 @@ pub(super) fn choose(
         .transpose()?)
 }
 
+pub(super) fn without_login(url: &Uri) -> Option<Uri> {
+    let mut parts = url.clone().into_parts();
+    parts.authority = url.authority()?.as_str().rsplit('@').next()?.parse().ok();
+    Uri::from_parts(parts).ok()
+}
+
 /// The URL is not quoted, as it may hold a password.
 fn unusable() -> Fault {
     Fault::invalid("the proxy's URL is not an http, https or socks5 URL")

@@ -1,15 +1,60 @@
 //! Why a server said 401. It never tells, so this goes by what was presented.
 
-use http::Uri;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use http::{Response, Uri};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Body;
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
+use super::dial::Incoming;
+use super::failure::{Failure, Stage};
+use super::session::JSON;
 use crate::loading::jwt;
 use crate::machine::Credential;
 use crate::pki::Chain;
-use crate::{Secret, text};
+use crate::{FaultCode, Secret, text};
+
+/// An API server's own refusal is far shorter.
+const REFUSAL_BYTES: u64 = 1024;
+
+pub(super) fn failure(sent: &Credential, server: &Uri) -> Failure {
+    let now = Timestamp::now();
+    let (cause, remedy) = explain(sent, server, now);
+    let code = if has_expired(sent, now) { FaultCode::Expired } else { FaultCode::Unauthorized };
+    Failure::new(Stage::Authentication, cause).remedy(remedy).map(|fault| fault.with_code(code))
+}
+
+/// A 401 whose Status has the likely cause as its message. One that says more than
+/// "Unauthorized", as from a proxied service, is left alone unless the credential has expired.
+pub(super) async fn with_cause(
+    refusal: Response<Incoming>,
+    sent: &Credential,
+    server: &Uri,
+) -> Result<Response<Incoming>, Failure> {
+    let whole = |bytes| Full::new(bytes).map_err(|never| match never {}).boxed_unsync();
+    let failure = failure(sent, server);
+    let (mut head, body) = refusal.into_parts();
+    if failure.fault.code != FaultCode::Expired {
+        if body.size_hint().upper().is_none_or(|size| size > REFUSAL_BYTES) {
+            return Ok(Response::from_parts(head, body));
+        }
+        let said = body.collect().await.map_err(|error| Failure::diagnose(&*error))?.to_bytes();
+        if !serde_json::from_slice(&said).is_ok_and(|it: Value| it["message"] == "Unauthorized") {
+            return Ok(Response::from_parts(head, whole(said)));
+        }
+    }
+    let status = json!({
+        "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
+        "message": failure.at(server).to_string(), "reason": "Unauthorized", "code": 401,
+    });
+    head.headers.remove(CONTENT_LENGTH);
+    head.headers.insert(CONTENT_TYPE, JSON);
+    Ok(Response::from_parts(head, whole(status.to_string().into())))
+}
 
 /// The likely cause, and its remedy.
-pub(super) fn explain(sent: &Credential, server: &Uri, now: Timestamp) -> (String, &'static str) {
+fn explain(sent: &Credential, server: &Uri, now: Timestamp) -> (String, &'static str) {
     let chain =
         sent.certificate_and_key.as_ref().and_then(|(pem, _)| Chain::parse(pem.expose()).ok());
     let token = sent.token.as_ref().map(Secret::expose);
@@ -72,7 +117,7 @@ fn flaw(chain: &Chain, now: Timestamp) -> Option<(String, &'static str)> {
 }
 
 /// Whether a certificate or JWT that was sent is past its end.
-pub(super) fn has_expired(sent: &Credential, now: Timestamp) -> bool {
+fn has_expired(sent: &Credential, now: Timestamp) -> bool {
     let chain = sent.certificate_and_key.iter().flat_map(|(pem, _)| Chain::parse(pem.expose()));
     let token = sent.token.iter().filter_map(|token| jwt::expiry(token.expose()));
     chain.map(|chain| chain.not_after()).chain(token).any(|end| end < now)

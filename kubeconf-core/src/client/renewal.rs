@@ -5,10 +5,11 @@ use std::sync::Arc;
 use http::{HeaderValue, Uri};
 
 use super::dial::{Dialer, Pool};
+use super::http2::Pings;
 use super::tls::Identity;
 use super::trust::Trust;
 use super::{headers, proxy};
-use crate::loading::Authentication;
+use crate::loading::{Authentication, Pem};
 use crate::machine::{Cancel, Credential, Credentials};
 use crate::model::SecretData;
 use crate::pki::Certificate;
@@ -16,12 +17,11 @@ use crate::{Fault, Result, Secret, Target};
 
 pub(super) struct Renewal {
     target: Target,
-    credentials: Credentials,
+    pub credentials: Credentials,
     ca: Option<SecretData>,
     dialer: Dialer,
     identity: Option<Identity>,
     current: Sender,
-    rejected: bool,
 }
 
 /// What a request is sent with: credentials, and connections that present their certificate. When a pool is replaced, its
@@ -46,7 +46,6 @@ impl Renewal {
             dialer,
             identity: None,
             current: Sender { credential: Arc::default(), authorization: None, pool },
-            rejected: false,
         };
         if !target.fetches_credentials() {
             renewal.refresh(&Cancel::default())?;
@@ -54,16 +53,20 @@ impl Renewal {
         Ok(renewal)
     }
 
-    /// Notes that the server answered `sender` with 401.
-    pub fn reject(&mut self, sender: &Sender) {
-        self.rejected |= self.current.credential == sender.credential;
+    /// What every request presents, if no file, plugin or clock can change that.
+    pub fn fixed(&self) -> Option<Sender> {
+        let Target { certificate_authority, client_certificate, authentication, .. } = &self.target;
+        let pair = client_certificate.iter().flat_map(|it| [&it.certificate, &it.key]);
+        let is_embedded = pair.chain(certificate_authority).all(|it| matches!(it, Pem::Data(_)));
+        let is_constant = matches!(
+            authentication,
+            None | Some(Authentication::Basic { .. } | Authentication::Token { file: None, .. })
+        );
+        (is_embedded && is_constant).then(|| self.current.clone())
     }
 
     /// What a request made now presents. This blocks.
     pub fn refresh(&mut self, cancel: &Cancel) -> Result<Sender> {
-        if std::mem::take(&mut self.rejected) {
-            self.credentials.reject(&self.current.credential);
-        }
         self.reload_ca()?;
         let credential = self.credentials.get_unless(cancel)?;
         if credential != *self.current.credential {
@@ -147,5 +150,6 @@ fn dialer(target: &Target, ca: Option<&SecretData>) -> Result<Dialer> {
         target.proxy_url.as_ref().map(Secret::expose),
         target.environment(),
     )?;
-    Dialer::new(&server, target.tls_server_name.as_deref(), trust, proxy)
+    let dialer = Dialer::new(&server, target.tls_server_name.as_deref(), trust, proxy)?;
+    Ok(dialer.with_http2(Pings::of(target.environment())))
 }

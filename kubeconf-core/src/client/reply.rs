@@ -1,17 +1,17 @@
 //! One whole exchange, bounded in time and size.
 
-use std::error::Error as StdError;
 use std::time::Duration;
 
 use http::{Response, StatusCode};
-use http_body_util::{BodyExt, Limited};
-use hyper::body::Body;
+use http_body_util::BodyExt;
 use serde_json::Value;
-use tower::BoxError;
 
+use super::dial::Incoming;
 use super::failure::{Failure, Stage};
 use super::retry::{is_transient, retry_after};
-use crate::limits;
+
+/// The size of an answer that we read ourselves, once it is unpacked.
+pub(super) const MOST_BYTES: usize = 16 << 20;
 
 /// More than this of a server's own words is not shown.
 const QUOTED_CHARS: usize = 300;
@@ -20,20 +20,25 @@ const QUOTED_CHARS: usize = 300;
 pub(super) struct Reply {
     pub status: StatusCode,
     pub body: Vec<u8>,
-    retry_after: Option<Duration>,
+    pub retry_after: Option<Duration>,
 }
 
 impl Reply {
-    pub async fn receive<B: Body<Error: Into<BoxError>>>(
-        sending: impl Future<Output = Result<Response<B>, impl StdError + 'static>>,
+    pub async fn receive(
+        sending: impl Future<Output = Result<Response<Incoming>, Failure>>,
         timeout: Duration,
     ) -> Result<Self, Failure> {
         let exchange = async {
-            let response = sending.await.map_err(|error| Failure::diagnose(&error))?;
-            let (status, retry_after) = (response.status(), retry_after(&response));
-            let body = Limited::new(response.into_body(), limits::INPUT_BYTES).collect().await;
-            let body = body.map_err(|error| Failure::diagnose(&*error))?;
-            Ok(Self { status, body: body.to_bytes().into(), retry_after })
+            let mut response = sending.await?;
+            let mut body = Vec::new();
+            while let Some(frame) = response.frame().await {
+                let data = frame.map_err(|error| Failure::diagnose(&*error))?.into_data();
+                body.extend_from_slice(&data.unwrap_or_default());
+                if body.len() > MOST_BYTES {
+                    return Err(too_large());
+                }
+            }
+            Ok(Self { status: response.status(), body, retry_after: retry_after(&response) })
         };
         tokio::time::timeout(timeout, exchange).await.map_err(|_| Failure::timed_out(timeout))?
     }
@@ -70,6 +75,11 @@ impl Reply {
             failure(Stage::Request).remedy("check that the URL is that of an API server")
         }
     }
+}
+
+fn too_large() -> Failure {
+    Failure::new(Stage::Request, format!("the answer is larger than {} MiB", MOST_BYTES >> 20))
+        .remedy("check that the URL is that of the right server")
 }
 
 pub(super) fn shorten(text: &str) -> &str {

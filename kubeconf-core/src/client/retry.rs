@@ -1,20 +1,86 @@
 //! When a request is made again, by the rules of client-go and kubectl.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::header::RETRY_AFTER;
 use http::{Response, StatusCode};
 
+use super::failure::Failure;
+
 /// How often a request is repeated for a server that asks for that, or after a conflict.
 pub(super) const RETRIES: usize = 10;
+const AFTER_LOST_CONNECTION: Duration = Duration::from_secs(1);
+
+/// The retries that one call has left. Each method gives the pause before the next attempt, or
+/// `None` if the outcome stands.
+///
+/// ```
+/// use std::time::Duration;
+/// use kubeconf_core::bindings::Retries;
+///
+/// let mut retries = Retries::new(Some(Duration::from_secs(600)));
+/// assert_eq!(retries.after_answer(429, Some("2")), Some(Duration::from_secs(2)));
+/// assert_eq!(retries.after_answer(429, Some("3600")), None);
+/// assert_eq!(retries.after_answer(503, None), None);
+/// assert_eq!(retries.after_lost_connection("GET"), Some(Duration::from_secs(1)));
+/// assert_eq!(retries.after_lost_connection("POST"), None);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Retries {
+    left: usize,
+    started: Instant,
+    timeout: Option<Duration>,
+}
+
+impl Retries {
+    /// For a call that starts now. No pause ends after its `timeout`.
+    pub fn new(timeout: Option<Duration>) -> Self {
+        Self { left: RETRIES, started: Instant::now(), timeout }
+    }
+
+    /// A 429 or 5xx is retried if its Retry-After header says when, whatever the method.
+    pub fn after_answer(&mut self, status: u16, retry_after: Option<&str>) -> Option<Duration> {
+        self.spend(asked_pause(StatusCode::from_u16(status).ok()?, retry_after?)?)
+    }
+
+    /// For a connection that was made, and broke before the answer began. Only a GET is retried,
+    /// since the server may have acted on the request.
+    pub fn after_lost_connection(&mut self, method: &str) -> Option<Duration> {
+        self.spend(method.eq_ignore_ascii_case("GET").then_some(AFTER_LOST_CONNECTION)?)
+    }
+
+    /// Either of the above. An answer is given as its [`retry_after`].
+    pub(super) fn after(
+        &mut self,
+        method: &http::Method,
+        outcome: Result<Option<Duration>, &Failure>,
+    ) -> Option<Duration> {
+        match outcome {
+            Ok(asked) => self.spend(asked?),
+            Err(failure) if failure.is_lost => self.after_lost_connection(method.as_str()),
+            Err(_) => None,
+        }
+    }
+
+    fn spend(&mut self, pause: Duration) -> Option<Duration> {
+        self.left = self.left.checked_sub(1)?;
+        let end = self.started.elapsed().saturating_add(pause);
+        self.timeout.is_none_or(|timeout| end < timeout).then_some(pause)
+    }
+}
 
 /// Whether asking again may help.
 pub(super) fn is_transient(status: StatusCode) -> bool {
     status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS
 }
 
-/// When the server says to come back. As in client-go, only whole seconds count.
+/// When the server says to come back.
 pub(super) fn retry_after<B>(response: &Response<B>) -> Option<Duration> {
-    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
-    is_transient(response.status()).then(|| Duration::from_secs(seconds))
+    asked_pause(response.status(), response.headers().get(RETRY_AFTER)?.to_str().ok()?)
+}
+
+/// As in client-go, only whole seconds count.
+fn asked_pause(status: StatusCode, retry_after: &str) -> Option<Duration> {
+    let seconds: u32 = retry_after.trim().parse().ok()?;
+    is_transient(status).then(|| Duration::from_secs(seconds.into()))
 }

@@ -65,7 +65,7 @@ impl Route {
                 )
             }
             Self::Tunnel(proxy) => {
-                let mut tunnel = Tunnel::new(proxy.uri().clone(), tls.over(tcp()));
+                let mut tunnel = Tunnel::new(proxy.uri().clone(), tls.over(tcp(), &[]));
                 if let Some(login) = proxy.basic_auth() {
                     tunnel = tunnel.with_auth(login.clone());
                 }
@@ -76,7 +76,7 @@ impl Route {
             }
             Self::Relay(proxy) => {
                 let uri = proxy.uri().clone();
-                let relay = tls.over(tcp()).map_request(move |_server| uri.clone());
+                let relay = tls.over(tcp(), &[]).map_request(move |_server| uri.clone());
                 naming_proxy(
                     proxy,
                     Connector::new(relay.map_response(|io| Stream { io, is_relay: true })),
@@ -131,7 +131,7 @@ impl Connection for Stream {
     }
 }
 
-type Polled<T> = Poll<io::Result<T>>;
+pub(super) type Polled<T> = Poll<io::Result<T>>;
 
 impl Read for Stream {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, into: ReadBufCursor) -> Polled<()> {

@@ -4,19 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderValue, Request, Response, Uri};
-use http_body_util::combinators::UnsyncBoxBody;
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderValue, Request, Response, StatusCode, Uri};
 use http_body_util::{BodyExt, BodyStream, StreamBody};
-use hyper::body::{Body as _, Bytes, Incoming};
+use hyper::body::Body as _;
 use kube_client::Client;
 use kube_client::client::Body;
 use tokio::time::{Instant, timeout_at};
-use tower::BoxError;
 
+use super::dial::Incoming;
 use super::failure::Failure;
 use super::rate::{RateLimit, Throttle};
-use super::retry::{RETRIES, retry_after};
+use super::rejection;
+use super::renewal::Sender;
+use super::retry::{Retries, retry_after};
 use super::session::{JSON, Session};
 use crate::{Error, Fault, Result, Target};
 
@@ -30,6 +31,7 @@ impl Target {
     /// It reads token, certificate and CA files again as they change. A plugin runs for the first
     /// request, and again once its answer expires or gets a 401. A request that fails before the
     /// server answers gives a `kube_client::Error::Service` that holds this crate's [`Error`].
+    /// A 401 is a `kube_client::Error::Api` whose message gives the likely cause.
     ///
     /// ```no_run
     /// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
@@ -80,7 +82,7 @@ struct Service {
     timeout: Option<Duration>,
 }
 
-type Answer = Response<UnsyncBoxBody<Bytes, BoxError>>;
+type Answer = Response<Incoming>;
 
 impl Service {
     async fn serve(self: Arc<Self>, request: Request<Body>) -> Result<Answer> {
@@ -92,39 +94,53 @@ impl Service {
         if let Some(uri) = self.timeout.and_then(|timeout| with_timeout(&head.uri, timeout)) {
             head.uri = uri;
         }
-        let mut retries = 0..RETRIES;
+        let mut retries = None;
         loop {
+            let sender = self.sender_in_turn(&head.uri).await?;
+            let retries = retries.get_or_insert_with(|| Retries::new(self.timeout));
             let copy = body.try_clone();
-            let response = self.attempt(Request::from_parts(head.clone(), body)).await?;
-            let Some((pause, copy)) = retry_after(&response).zip(retries.next().and(copy)) else {
-                return Ok(response);
+            let outcome = self.attempt(&sender, Request::from_parts(head.clone(), body)).await;
+            let pause = retries.after(&head.method, outcome.as_ref().map(retry_after));
+            let Some((pause, copy)) = pause.zip(copy) else {
+                return Ok(outcome.map_err(|failure| failure.at(&self.session.server))?);
             };
-            drop(response);
+            drop(outcome);
             tokio::time::sleep(pause).await;
             body = copy;
         }
     }
 
-    async fn attempt(&self, request: Request<Body>) -> Result<Answer> {
+    async fn sender_in_turn(&self, uri: &Uri) -> Result<Sender> {
         // In this order, so that requests do not pile up behind a plugin and then leave together.
-        let mut sender = self.session.sender().await?;
+        let sender = self.session.sender().await?;
         if let Some(limit) = &self.limit {
             let arrived = Instant::now();
-            limit.admit(request.uri()).await;
+            limit.admit(uri).await;
             if arrived.elapsed() > Duration::from_secs(1) {
-                sender = self.session.sender().await?;
+                return self.session.sender().await;
             }
         }
-        let failed = |failure: Failure| Error::from(failure.at(&self.session.server));
-        let sending = self.session.send(&sender, request);
-        let deadline = self.timeout.and_then(|it| Some((it, Instant::now().checked_add(it)?)));
-        let Some((timeout, deadline)) = deadline else {
-            let response = sending.await.map_err(failed)?;
-            return Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()));
+        Ok(sender)
+    }
+
+    async fn attempt(&self, sender: &Sender, request: Request<Body>) -> Result<Answer, Failure> {
+        let server = &self.session.server;
+        let presents_ours = !request.headers().contains_key(AUTHORIZATION);
+        let sending = async {
+            let response = self.session.send(sender, request).await?;
+            if presents_ours && response.status() == StatusCode::UNAUTHORIZED {
+                return rejection::with_cause(response, &sender.credential, server).await;
+            }
+            Ok(response)
         };
-        let late = failed(Failure::timed_out(timeout));
-        let response = timeout_at(deadline, sending).await.map_err(|_| late.clone())?;
-        Ok(response.map_err(failed)?.map(|body| until(deadline, body, late)))
+        let deadline = self.timeout.and_then(|it| Some((it, Instant::now().checked_add(it)?)));
+        let Some((timeout, deadline)) = deadline else { return sending.await };
+        let late = Failure::timed_out(timeout);
+        let Ok(response) = timeout_at(deadline, sending).await else {
+            sender.pool.note_silence();
+            return Err(late);
+        };
+        Ok(response?.map(|body| until(deadline, body, late.at(server).into())))
     }
 }
 
@@ -137,11 +153,11 @@ fn with_timeout(uri: &Uri, timeout: Duration) -> Option<Uri> {
 }
 
 /// `body`, which ends with the error `late` if it is still coming at `deadline`.
-fn until(deadline: Instant, body: Incoming, late: Error) -> UnsyncBoxBody<Bytes, BoxError> {
+fn until(deadline: Instant, body: Incoming, late: Error) -> Incoming {
     let frames = stream::unfold(Some((BodyStream::new(body), late)), move |state| async move {
         let (mut frames, late) = state?;
         match timeout_at(deadline, frames.next()).await {
-            Ok(frame) => Some((frame?.map_err(BoxError::from), Some((frames, late)))),
+            Ok(frame) => Some((frame?, Some((frames, late)))),
             Err(_) => Some((Err(late.into()), None)),
         }
     });

@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
-use hyper::body::Incoming;
-use jiff::Timestamp;
 use kube_client::client::Body;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::failure::{Failure, Stage};
+use super::dial::Incoming;
+use super::failure::Failure;
 use super::renewal::{self, Renewal, Sender};
 use super::reply::Reply;
-use super::{dial, headers, redirect, rejection};
-use crate::machine::Cancel;
+use super::retry::Retries;
+use super::{dial, gzip, headers, redirect, rejection};
+use crate::machine::{Cancel, Credentials};
 use crate::{Fault, FaultCode, Result, Target};
 
 pub(super) const JSON: HeaderValue = HeaderValue::from_static("application/json");
@@ -26,6 +26,10 @@ const REDIRECTS: usize = 10;
 pub(super) struct Session {
     pub server: Uri,
     impersonation: HeaderMap,
+    compresses: bool,
+    credentials: Credentials,
+    /// What `renewal` gives, if that never changes.
+    fixed: Option<Sender>,
     /// Only blocking threads read files and run plugins, and one at a time.
     renewal: Arc<Mutex<Renewal>>,
     /// A plugin that runs is stopped when this is dropped.
@@ -35,16 +39,24 @@ pub(super) struct Session {
 impl Session {
     /// Reads and checks the target's files. A plugin waits for the first request.
     pub fn new(target: &Target) -> Result<Self> {
+        let (server, impersonation) = (renewal::server(target)?, headers::impersonation(target)?);
+        let renewal = Renewal::new(target)?;
         Ok(Self {
-            server: renewal::server(target)?,
-            impersonation: headers::impersonation(target)?,
-            renewal: Arc::new(Mutex::new(Renewal::new(target)?)),
+            server,
+            impersonation,
+            compresses: !target.disable_compression,
+            credentials: renewal.credentials.clone(),
+            fixed: renewal.fixed(),
+            renewal: Arc::new(Mutex::new(renewal)),
             alive: Arc::default(),
         })
     }
 
     /// What the next request presents. No timeout covers this, as a plugin may wait for a person.
     pub async fn sender(&self) -> Result<Sender> {
+        if let Some(sender) = &self.fixed {
+            return Ok(sender.clone());
+        }
         let mut renewal = self.renewal.clone().lock_owned().await;
         let alive = Arc::downgrade(&self.alive);
         let dropped = Cancel::when(move || alive.strong_count() == 0);
@@ -71,13 +83,13 @@ impl Session {
         if !head.headers.contains_key("impersonate-user") {
             head.headers.extend(self.impersonation.clone());
         }
+        let unpacks = self.compresses && gzip::ask(&mut head);
         let mut redirects = 0..REDIRECTS;
         loop {
             let copy = body.try_clone();
-            let sent = sender.pool.request(Request::from_parts(head.clone(), body)).await;
-            let response = sent.map_err(|error| Failure::diagnose(&error))?;
+            let response = sender.pool.request(Request::from_parts(head.clone(), body)).await?;
             if response.status() == StatusCode::UNAUTHORIZED {
-                self.renewal.lock().await.reject(sender);
+                self.credentials.reject(&sender.credential);
             }
             let location = response.headers().get(LOCATION).and_then(|it| it.to_str().ok());
             let to = location.and_then(|to| {
@@ -85,7 +97,26 @@ impl Session {
             });
             match (to, copy, redirects.next()) {
                 (Some(uri), Some(copy), Some(_)) => (head.uri, body) = (uri, copy),
+                _ if unpacks => return Ok(gzip::unpack(response)),
                 _ => return Ok(response),
+            }
+        }
+    }
+
+    /// [`call`](Self::call), again for as long as [`Retries`] says.
+    pub async fn call_with_retries(
+        &self,
+        sender: &Sender,
+        (method, path): (Method, &str),
+        body: Option<&Value>,
+        timeout: Duration,
+    ) -> Result<Reply, Failure> {
+        let mut retries = Retries::new(Some(timeout));
+        loop {
+            let outcome = self.call(sender, (method.clone(), path), body, timeout).await;
+            match retries.after(&method, outcome.as_ref().map(|reply| reply.retry_after)) {
+                Some(pause) => tokio::time::sleep(pause).await,
+                None => return outcome,
             }
         }
     }
@@ -103,19 +134,17 @@ impl Session {
         let request =
             request.body(body.map(Value::to_string).unwrap_or_default().into_bytes().into());
         let request = request.map_err(|error| Failure::diagnose(&error))?;
-        let reply = Reply::receive(self.send(sender, request), timeout).await?;
+        let reply = Reply::receive(self.send(sender, request), timeout).await;
+        if reply.as_ref().is_err_and(|failure| failure.fault.code == FaultCode::TimedOut) {
+            sender.pool.note_silence();
+        }
+        let reply = reply?;
         // Anyone may read /readyz, so there a 403 means that the server is still starting.
         let is_anonymous = reply.status == StatusCode::FORBIDDEN
             && path != "/readyz"
             && rejection::names_nobody(&sender.credential);
         if reply.status == StatusCode::UNAUTHORIZED || is_anonymous {
-            let (cause, remedy) =
-                rejection::explain(&sender.credential, &self.server, Timestamp::now());
-            let failure = Failure::new(Stage::Authentication, cause).remedy(remedy);
-            return Err(match rejection::has_expired(&sender.credential, Timestamp::now()) {
-                true => failure.map(|fault| fault.with_code(FaultCode::Expired)),
-                false => failure,
-            });
+            return Err(rejection::failure(&sender.credential, &self.server));
         }
         Ok(reply)
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_rustls::{
+    DefaultServerNameResolver, FixedServerNameResolver, HttpsConnector, ResolveServerName,
+};
 use rustls::ClientConfig;
 use rustls::client::Resumption;
 use rustls::crypto::ring;
@@ -83,14 +85,15 @@ impl Tls {
         Ok(Self { config, server_name })
     }
 
-    /// `connector`, with a handshake added for https.
-    pub fn over<C>(&self, connector: C) -> HttpsConnector<C> {
-        let https = HttpsConnectorBuilder::new().with_tls_config(self.config.clone());
-        let mut https = https.https_or_http();
-        if let Some(name) = self.server_name.clone() {
-            https = https.with_server_name_resolver(FixedServerNameResolver::new(name));
-        }
-        https.enable_http1().wrap_connector(connector)
+    /// `connector`, with a handshake added for https that offers `protocols`.
+    pub fn over<C>(&self, connector: C, protocols: &[&str]) -> HttpsConnector<C> {
+        let mut config = self.config.clone();
+        config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().into()).collect();
+        let name: Arc<dyn ResolveServerName + Send + Sync> = match self.server_name.clone() {
+            Some(name) => Arc::new(FixedServerNameResolver::new(name)),
+            None => Arc::new(DefaultServerNameResolver::default()),
+        };
+        HttpsConnector::new(connector, config, false, name)
     }
 }
 

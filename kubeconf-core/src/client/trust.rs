@@ -14,8 +14,8 @@ use rustls::pki_types::{CertificateDer, ServerName, TrustAnchor, UnixTime};
 use rustls::{CertificateError, DigitallySignedStruct, OtherError, SignatureScheme};
 use webpki::{EndEntityCert, KeyUsage, VerifiedPath};
 
-use super::chain_rules;
 use super::failure::{Failure, Stage};
+use super::{chain_rules, system_cas};
 use crate::pki::Certificate;
 use crate::{Fault, Result};
 
@@ -27,20 +27,12 @@ impl Trust {
         Self(Arc::new(Verifier::Anyone))
     }
 
-    /// Like Go, this leaves the verdict to macOS, and reads the CA files of other systems.
     pub fn system() -> Result<Self> {
-        let trust = if cfg!(target_os = "macos") {
-            let verifier = rustls_platform_verifier::Verifier::new(provider());
-            verifier.ok().map(|verifier| Self(Arc::new(verifier)))
-        } else {
-            let cas = rustls_native_certs::load_native_certs().certs;
-            Self::only(cas.iter().filter_map(|der| Certificate::from_der(der)).collect()).ok()
-        };
-        trust.ok_or_else(|| {
-            Fault::invalid("no CA is set, and the system has none")
-                .remedy("set the server's CA, or install the system's CA certificates")
-                .into()
-        })
+        if !system_cas::ARE_THE_PLATFORMS {
+            return Self::only(system_cas::load()?);
+        }
+        let verifier = rustls_platform_verifier::Verifier::new(provider());
+        Ok(Self(Arc::new(verifier.map_err(|_| system_cas::none())?)))
     }
 
     pub fn only(cas: Vec<Certificate>) -> Result<Self> {

@@ -1,24 +1,29 @@
 //! Waiting for a cluster to come up.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use http::{Method, StatusCode};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
-use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::failure::{Failure, Stage};
+use super::nodes::Nodes;
 use super::renewal::{self, Sender};
 use super::reply::{self, Reply};
 use super::session::Session;
-use crate::{Fault, FaultCode, Result, Target};
+use crate::{Error, ErrorKind, Fault, FaultCode, Result, Target};
 
 /// A new attempt finds a server sooner than the system's own retries of a lost packet.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Each 401 runs a plugin again, and a plugin may open a browser or cost money.
-const PLUGIN_PAUSE: Duration = Duration::from_secs(5);
+/// The pause after a 401, which runs a plugin again, as a plugin may open a browser or cost money.
+/// Other pauses grow up to this.
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// The first pause after a plugin's failure.
+const PLUGIN_PAUSE: Duration = Duration::from_secs(1);
+/// The first pause after a list of nodes, for each of its pages.
+const PAGE_PAUSE: Duration = Duration::from_millis(250);
 
 /// What to wait for, and how long.
 ///
@@ -72,8 +77,7 @@ impl Target {
     /// Waits until the server accepts the credentials and `/readyz` says that it is ready.
     ///
     /// The server, and its name in DNS, need not exist yet. Every failure is tried again, except
-    /// those of the target's own files and plugin. `on_failure` hears of each that differs from
-    /// the one before.
+    /// those of the target's own files. `on_failure` hears of each that differs from the one before.
     ///
     /// # Errors
     ///
@@ -82,38 +86,51 @@ impl Target {
     pub async fn wait(&self, wait: &Wait, mut on_failure: impl FnMut(&Fault)) -> Result<Ready> {
         let started = Instant::now();
         let session = Session::new(self)?;
-        let request_timeout = self.timeout.unwrap_or(REQUEST_TIMEOUT);
-        let (mut checks, mut in_a_row) = (0, 0);
+        let is_once = wait.timeout.is_zero();
+        let (mut checks, in_a_row) = (0, AtomicU32::new(0));
         let mut last = None;
         let mut has_credentials = false;
         let checking = async {
+            let mut tell = |failure: Failure| {
+                in_a_row.store(0, Relaxed);
+                if last.as_ref() != Some(&failure) && !is_once {
+                    on_failure(&failure.clone().at(&session.server));
+                }
+                last = Some(failure);
+            };
+            let mut backoff = Backoff::default();
             loop {
                 has_credentials = false;
-                let sender = session.sender().await?;
+                let sender = session.sender().await;
                 has_credentials = true;
                 checks += 1;
-                let mut pause = wait.interval;
-                match check(&session, &sender, wait.nodes, request_timeout).await {
-                    Ok(()) => in_a_row += 1,
-                    Err(failure) => {
-                        in_a_row = 0;
-                        if failure.stage == Stage::Authentication && renewal::uses_plugin(self) {
-                            pause = pause.max(PLUGIN_PAUSE);
-                        }
-                        if last.as_ref() != Some(&failure) && !wait.timeout.is_zero() {
-                            on_failure(&failure.clone().at(&session.server));
-                        }
-                        last = Some(failure);
+                let outcome = match sender {
+                    Ok(sender) => {
+                        let timeout = self.timeout.unwrap_or(REQUEST_TIMEOUT);
+                        let probe = Probe { session: &session, sender: &sender, timeout, is_once };
+                        self.check(&probe, wait.nodes, &mut backoff, &mut tell).await
                     }
+                    Err(error) if may_pass(&error) => {
+                        tell(error.into());
+                        Err(backoff.next(PLUGIN_PAUSE))
+                    }
+                    Err(error) => return Err(error),
+                };
+                if outcome.is_ok() {
+                    backoff = Backoff::default();
+                    if in_a_row.fetch_add(1, Relaxed) + 1 >= wait.successes {
+                        return Ok(true);
+                    }
+                } else if is_once {
+                    return Ok(false);
                 }
-                if in_a_row >= wait.successes.max(1) || (wait.timeout.is_zero() && in_a_row == 0) {
-                    return Ok::<_, crate::Error>(in_a_row > 0);
-                }
-                sleep(pause).await;
+                sleep(outcome.err().unwrap_or_default().max(wait.interval)).await;
             }
         };
-        let limit = if wait.timeout.is_zero() { Duration::MAX } else { wait.timeout };
-        let failure = match (timeout(limit, checking).await, last) {
+        let limit = if is_once { Duration::MAX } else { wait.timeout };
+        let outcome = timeout(limit, checking).await;
+        let in_a_row = in_a_row.into_inner();
+        let failure = match (outcome, last) {
             (Ok(Ok(true)), _) => {
                 let seconds = started.elapsed().as_secs_f64();
                 return Ok(Ready { server: self.server.clone(), seconds, checks });
@@ -134,41 +151,79 @@ impl Target {
             .at(format_args!("{} is not ready after {:?}", self.server, wait.timeout))
             .into())
     }
+
+    /// One check, which tells its failure. The error is the least pause before the next.
+    async fn check(
+        &self,
+        probe: &Probe<'_>,
+        nodes: u32,
+        backoff: &mut Backoff,
+        mut tell: impl FnMut(Failure),
+    ) -> Result<(), Duration> {
+        let mut failed = |failure: Failure| {
+            let asked = match failure.stage {
+                Stage::Authentication if renewal::uses_plugin(self) => LONGEST_PAUSE,
+                _ => failure.retry_after.unwrap_or_default().min(LONGEST_PAUSE),
+            };
+            tell(failure);
+            asked
+        };
+        probe.get("/readyz").await.and_then(|reply| readiness(&reply)).map_err(&mut failed)?;
+        let nodes = Nodes::list(probe, nodes).await;
+        let mut nodes = nodes.map_err(|it| failed(it).max(backoff.next(PAGE_PAUSE)))?;
+        if nodes.suffice() {
+            return Ok(());
+        }
+        tell(nodes.shortfall());
+        if !probe.is_once && nodes.watch(probe, &mut tell).await.is_some() {
+            // A watch may be long, so the next check makes sure of the server too.
+            return Err(Duration::ZERO);
+        }
+        tell(nodes.shortfall());
+        Err(backoff.next(PAGE_PAUSE * nodes.pages()))
+    }
 }
 
-async fn check(
-    session: &Session,
-    sender: &Sender,
-    nodes: u32,
-    timeout: Duration,
-) -> Result<(), Failure> {
-    let get = async |path: &str| session.call(sender, (Method::GET, path), None, timeout).await;
-    readiness(&get("/readyz").await?)?;
+/// Whether credentials that could not be had may be had later: a plugin's, or an issuer's.
+fn may_pass(error: &Error) -> bool {
+    error.code() == FaultCode::PluginFailed || error.kind() == ErrorKind::Connection
+}
 
-    let (mut ready, mut total) = (0, 0);
-    let mut page = Some(String::new());
-    while ready < nodes as usize {
-        let Some(token) = page else {
-            let cause = format!("{ready} of {total} nodes are ready, and {nodes} must be");
-            return Err(Failure::new(Stage::Readiness, cause));
-        };
-        let reply = get(&format!("/api/v1/nodes?limit=100&continue={token}")).await?;
-        let list = reply.json();
-        let items = list["items"].as_array();
-        let items = items.ok_or_else(|| Failure { stage: Stage::Readiness, ..reply.refusal() })?;
-        total += items.len();
-        ready += items.iter().filter(|node| is_ready(node)).count();
-        let token = list["metadata"]["continue"].as_str().filter(|it| !it.is_empty());
-        page = token.map(|token| utf8_percent_encode(token, NON_ALPHANUMERIC).to_string());
+/// Pauses that double.
+#[derive(Default)]
+struct Backoff(Duration);
+
+impl Backoff {
+    fn next(&mut self, least: Duration) -> Duration {
+        self.0 = (self.0 * 2).max(least).min(LONGEST_PAUSE);
+        self.0
     }
-    Ok(())
+}
+
+/// What the requests of one check are made with.
+pub(super) struct Probe<'a> {
+    pub session: &'a Session,
+    pub sender: &'a Sender,
+    pub timeout: Duration,
+    /// With no later check to serve as the retry, each request has its own retries.
+    is_once: bool,
+}
+
+impl Probe<'_> {
+    pub async fn get(&self, path: &str) -> Result<Reply, Failure> {
+        let Self { session, sender, timeout, is_once } = *self;
+        match is_once {
+            true => session.call_with_retries(sender, (Method::GET, path), None, timeout).await,
+            false => session.call(sender, (Method::GET, path), None, timeout).await,
+        }
+    }
 }
 
 fn readiness(reply: &Reply) -> Result<(), Failure> {
     let body = String::from_utf8_lossy(&reply.body);
     let failing = body.lines().filter_map(|line| line.strip_prefix("[-]")?.split(' ').next());
     let failing = failing.collect::<Vec<_>>().join(", ");
-    let failure = |cause: String| Failure::new(Stage::Readiness, cause);
+    let failure = |cause: String| reply.busy(cause);
     Err(match reply.status {
         StatusCode::OK if !body.trim_start().starts_with('<') => return Ok(()),
         StatusCode::OK | StatusCode::NOT_FOUND => failure("the server has no /readyz".into())
@@ -178,9 +233,4 @@ fn readiness(reply: &Reply) -> Result<(), Failure> {
         _ if failing.is_empty() => failure(reply.refusal().fault.message),
         _ => failure(format!("the server's own checks fail: {}", reply::shorten(&failing))),
     })
-}
-
-fn is_ready(node: &Value) -> bool {
-    let mut conditions = node["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
 }

@@ -62,7 +62,9 @@ impl Target {
             let path = format!("/apis/{version}/selfsubjectreviews");
             let review = json!({"apiVersion": version, "kind": "SelfSubjectReview"});
             let timeout = self.timeout.unwrap_or(TIMEOUT);
-            let reply = session.call(&sender, (Method::POST, &path), Some(&review), timeout).await;
+            let reply = session
+                .call_with_retries(&sender, (Method::POST, &path), Some(&review), timeout)
+                .await;
             let reply = reply.map_err(failed)?;
             if reply.status != StatusCode::NOT_FOUND {
                 let user = UserInfo::deserialize(&reply.json()["status"]["userInfo"]);

@@ -1,0 +1,293 @@
+//! Requests that share HTTP/2 connections.
+//!
+//! hyper-util's pool opens a connection for each of the first requests, and later queues those
+//! past the server's limit of streams, where a watch would wait for ever. Like Go's, this one
+//! opens one connection at a time, and another when those are full.
+
+use std::error::Error as _;
+use std::future::poll_fn;
+use std::io;
+use std::pin::Pin;
+use std::sync::{self, Arc, OnceLock};
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use http::{Request, Response, Uri};
+use http_body_util::BodyExt;
+use hyper::client::conn::http2::{self, Builder, SendRequest};
+use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
+use hyper_util::client::legacy::connect::Connection as _;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube_client::client::Body;
+use tokio::sync::{Mutex, oneshot};
+use tower::{BoxError, ServiceExt};
+
+use super::dial::{Incoming, Secured};
+use super::failure::{Failure, Stage};
+use super::proxy;
+use super::route::{Connector, Polled};
+use crate::loading::Environment;
+
+// Go's sizes. The connection's window is so large that a stream that nobody reads stalls no other.
+const CONNECTION_WINDOW: u32 = 1 << 30;
+const STREAM_WINDOW: u32 = 4 << 20;
+const HEADER_BYTES: u32 = 10 << 20;
+/// How often a request is sent again that the server did not begin.
+const RESENDS: usize = 6;
+
+/// When a silent connection is pinged, and how long the answer may take.
+#[derive(Clone, Copy)]
+pub(super) struct Pings {
+    after: Option<Duration>,
+    timeout: Duration,
+}
+
+impl Pings {
+    /// By client-go's variables and defaults. `None` if HTTP/2 is switched off.
+    pub fn of(environment: &dyn Environment) -> Option<Self> {
+        let variable = |name| environment.text_variable(name).filter(|it| !it.is_empty());
+        let seconds = |name, default: u32| {
+            let seconds = variable(name).and_then(|it| it.parse().ok()).unwrap_or(default);
+            (seconds > 0).then(|| Duration::from_secs(seconds.into()))
+        };
+        variable("DISABLE_HTTP2").is_none().then(|| Self {
+            after: seconds("HTTP2_READ_IDLE_TIMEOUT_SECONDS", 30),
+            timeout: seconds("HTTP2_PING_TIMEOUT_SECONDS", 15).unwrap_or(Duration::from_secs(15)),
+        })
+    }
+}
+
+pub(super) enum Sent {
+    Answered(Response<Incoming>),
+    /// The server speaks only HTTP/1.1. The first request to learn that has a connection to it.
+    Declined(Box<(Request<Body>, Option<Secured>)>),
+}
+
+pub(super) struct Connections {
+    connector: Connector<Secured>,
+    pings: Pings,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    open: Vec<Arc<Connection>>,
+    /// Ends when the newest connection has been told its limit of streams, or has closed.
+    greeting: Option<oneshot::Receiver<()>>,
+    /// The last failure to connect, which all who were waiting at that time share.
+    failure: Option<(Instant, Failure)>,
+    is_declined: bool,
+}
+
+/// Each stream holds a reference, so their number is the number of streams.
+struct Connection {
+    sender: SendRequest<Body>,
+    /// A task polls this until it ends. It is shared because only it knows the server's limit.
+    driver: Arc<sync::Mutex<Option<http2::Connection<Observed, Body, TokioExecutor>>>>,
+    broken_by: Arc<OnceLock<Failure>>,
+}
+
+impl Connections {
+    pub fn new(connector: Connector<Secured>, pings: Pings) -> Self {
+        Self { connector, pings, state: Mutex::default() }
+    }
+
+    pub async fn send(&self, request: Request<Body>) -> Result<Sent, Failure> {
+        let (mut head, mut body) = request.into_parts();
+        head.uri = proxy::without_login(&head.uri).unwrap_or(head.uri);
+        let mut resends = 0..RESENDS;
+        loop {
+            let connection = match self.with_room(&head.uri).await? {
+                Ok(connection) => connection,
+                Err(spare) => {
+                    let request = Request::from_parts(head, body);
+                    return Ok(Sent::Declined((request, spare.map(|it| *it)).into()));
+                }
+            };
+            let copy = body.try_clone();
+            let request = Request::from_parts(head.clone(), body);
+            let error = match connection.sender.clone().send_request(request).await {
+                Ok(response) => return Ok(Sent::Answered(response.map(|it| connection.hold(it)))),
+                Err(error) => error,
+            };
+            let failure = connection.explain(&error);
+            let is_harmless = was_not_begun(&error) && failure.stage != Stage::Tls;
+            if is_harmless || failure.is_lost {
+                self.state.lock().await.open.retain(|it| !Arc::ptr_eq(it, &connection));
+            }
+            body = copy.filter(|_| is_harmless && resends.next().is_some()).ok_or(failure)?;
+        }
+    }
+
+    /// Gives later requests new connections. Those under way go on.
+    pub fn retire(&self) {
+        if let Ok(mut state) = self.state.try_lock() {
+            (state.open, state.greeting) = (Vec::new(), None);
+        }
+    }
+
+    /// The inner error is for a server that has declined HTTP/2.
+    async fn with_room(
+        &self,
+        server: &Uri,
+    ) -> Result<Result<Arc<Connection>, Option<Box<Secured>>>, Failure> {
+        let asked = Instant::now();
+        let mut state = self.state.lock().await;
+        if let Some(greeting) = state.greeting.take() {
+            // If this wait is given up, the silent connection must not hold up the next request.
+            let _ = greeting.await;
+        }
+        state.open.retain(|it| !it.sender.is_closed());
+        if let Some(connection) = state.open.iter().find(|it| it.has_room()) {
+            return Ok(Ok(connection.clone()));
+        } else if state.is_declined {
+            return Ok(Err(None));
+        } else if let Some((_, failure)) = state.failure.as_ref().filter(|(at, _)| *at > asked) {
+            return Err(failure.clone());
+        }
+        let io = self.connector.clone().oneshot(server.clone()).await;
+        let io = io.map_err(|error| Failure::diagnose(&*error));
+        let io = io.inspect_err(|it| state.failure = Some((Instant::now(), it.clone())))?;
+        if !io.connected().is_negotiated_h2() {
+            state.is_declined = true;
+            return Ok(Err(Some(io.into())));
+        }
+        let (greeted, greeting) = oneshot::channel();
+        let connection = Arc::new(Connection::start(io, self.pings, greeted).await?);
+        state.greeting = Some(greeting);
+        state.open.push(connection.clone());
+        Ok(Ok(connection))
+    }
+}
+
+impl Connection {
+    async fn start(
+        io: Secured,
+        pings: Pings,
+        greeted: oneshot::Sender<()>,
+    ) -> Result<Self, Failure> {
+        let broken_by = Arc::<OnceLock<_>>::default();
+        let io =
+            Observed { io, broken_by: broken_by.clone(), has_read: false, greeted: Some(greeted) };
+        let handshake = Builder::new(TokioExecutor::new())
+            .timer(TokioTimer::new())
+            .initial_max_send_streams(1)
+            .initial_connection_window_size(CONNECTION_WINDOW)
+            .initial_stream_window_size(STREAM_WINDOW)
+            .max_header_list_size(HEADER_BYTES)
+            .keep_alive_interval(pings.after)
+            .keep_alive_timeout(pings.timeout)
+            .keep_alive_while_idle(true)
+            .handshake(io);
+        let (sender, driver) = handshake.await.map_err(|error| {
+            broken_by.get().cloned().unwrap_or_else(|| Failure::diagnose(&error))
+        })?;
+        let driver = Arc::new(sync::Mutex::new(Some(driver)));
+        let running = driver.clone();
+        tokio::spawn(poll_fn(move |cx| {
+            let Ok(mut driver) = running.lock() else { return Poll::Ready(()) };
+            driver.take_if(|driver| Pin::new(driver).poll(cx).is_ready());
+            if driver.is_some() { Poll::Pending } else { Poll::Ready(()) }
+        }));
+        Ok(Self { sender, driver, broken_by })
+    }
+
+    fn has_room(self: &Arc<Self>) -> bool {
+        let most =
+            self.driver.lock().ok().and_then(|it| Some(it.as_ref()?.current_max_send_streams()));
+        most.is_some_and(|most| Arc::strong_count(self) <= most)
+    }
+
+    /// `body`, which counts as a stream of this connection until it is dropped.
+    fn hold(self: Arc<Self>, body: hyper::body::Incoming) -> Incoming {
+        body.map_err(move |error| match error.is_timeout() {
+            true => self.explain(&error).into(),
+            false => BoxError::from(error),
+        })
+        .boxed_unsync()
+    }
+
+    fn explain(&self, error: &hyper::Error) -> Failure {
+        let failure = match self.broken_by.get() {
+            _ if error.is_timeout() => {
+                Failure::new(Stage::Connection, "the server has stopped answering pings")
+                    .remedy("check the server, and any firewall or VPN on the way")
+            }
+            Some(failure) => failure.clone(),
+            None => Failure::diagnose(error),
+        };
+        // A reset ends one stream, and leaves the connection sound.
+        let is_about_the_stream =
+            error.is_user() || h2_error(error).is_some_and(h2::Error::is_reset);
+        Failure { is_lost: failure.stage == Stage::Connection && !is_about_the_stream, ..failure }
+    }
+}
+
+fn h2_error(error: &hyper::Error) -> Option<&h2::Error> {
+    error.source()?.downcast_ref()
+}
+
+/// Whether the request was never sent, or the server says that it did not act on it.
+fn was_not_begun(error: &hyper::Error) -> bool {
+    let is_refusal = |it: &h2::Error| match it.reason() {
+        Some(h2::Reason::NO_ERROR) => it.is_go_away() && it.is_remote(),
+        reason => reason == Some(h2::Reason::REFUSED_STREAM),
+    };
+    error.is_canceled() || h2_error(error).is_some_and(is_refusal)
+}
+
+/// A connection that tells what h2 does not: when the server's settings have come, and the cause
+/// of an error, which h2 reduces to text.
+struct Observed {
+    io: Secured,
+    broken_by: Arc<OnceLock<Failure>>,
+    has_read: bool,
+    greeted: Option<oneshot::Sender<()>>,
+}
+
+impl Observed {
+    fn note<T>(&self, polled: Polled<T>) -> Polled<T> {
+        if let Poll::Ready(Err(error)) = &polled {
+            self.broken_by.get_or_init(|| Failure::diagnose(error));
+        }
+        polled
+    }
+
+    /// A server that refuses our certificate says so and hangs up, which may first fail a write.
+    fn note_write<T>(&mut self, cx: &mut Context, polled: Polled<T>) -> Polled<T> {
+        if let Poll::Ready(Err::<_, io::Error>(_)) = &polled {
+            let last_words =
+                Pin::new(&mut self.io).poll_read(cx, ReadBuf::new(&mut [0]).unfilled());
+            drop(self.note(last_words));
+        }
+        self.note(polled)
+    }
+}
+
+impl Read for Observed {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, into: ReadBufCursor) -> Polled<()> {
+        // The settings come first, and h2 applies what it has read before it reads on.
+        if self.has_read {
+            self.greeted = None;
+        }
+        let polled = Pin::new(&mut self.io).poll_read(cx, into);
+        self.has_read |= polled.is_ready();
+        self.note(polled)
+    }
+}
+
+impl Write for Observed {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Polled<usize> {
+        let polled = Pin::new(&mut self.io).poll_write(cx, bytes);
+        self.note_write(cx, polled)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Polled<()> {
+        let polled = Pin::new(&mut self.io).poll_flush(cx);
+        self.note_write(cx, polled)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Polled<()> {
+        Pin::new(&mut self.io).poll_shutdown(cx)
+    }
+}
