@@ -18,6 +18,7 @@ Command = list[str | Path]
 class Cost:
     seconds: float
     peak_bytes: int
+    note: str = ""
 
 
 @dataclass(frozen=True)

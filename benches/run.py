@@ -32,7 +32,8 @@ def side_by_side(work: works.Work) -> tuple[Cost, Cost | None]:
 
 def cells(cost: Cost) -> list[str]:
     milliseconds = float(f"{cost.seconds * 1e3:.3g}")
-    return [f"{milliseconds:,g} ms", f"{cost.peak_bytes / 2**20:.0f} MiB"]
+    note = f" ({cost.note})" if cost.note else ""
+    return [f"{milliseconds:,g} ms{note}", f"{cost.peak_bytes / 2**20:.0f} MiB"]
 
 
 def main() -> None:

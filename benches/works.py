@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import client
 import inputs
 import issuers
+import lab
 from measure import BENCHES, PEERS, RELEASE, Bench, Command, Cost
 
 from peers.apiserver import ApiServer
@@ -53,6 +55,8 @@ def everything(scratch: Path) -> Iterator[Work]:
         yield from fleet(Bench(scratch / f"fleet-{count}"), count)
     yield from starting(Bench(scratch))
     yield from connecting(scratch)
+    with lab.running(scratch / "lab") as running:
+        yield from (Work(*row) for row in client.rows(running))
     yield from issuing(scratch / "issuers")
 
 

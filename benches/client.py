@@ -1,0 +1,53 @@
+"""A large list, many watches, and one request in each of many contexts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from lab import CONFIG_MAPS, CONTEXTS, Lab
+from measure import PEERS, RELEASE, Command, Cost
+
+Measure = Callable[[], Cost]
+# The work, interface and input, how to measure it, and the same for a named peer.
+Row = tuple[str, str, str, Measure, str, Measure]
+
+LIST = ("list", f"{CONFIG_MAPS} ConfigMaps")
+WATCHES = ("watches", "50 watches")
+EACH_CONTEXT = ("contexts", f"{CONTEXTS} contexts")
+
+
+def rows(lab: Lab) -> Iterator[Row]:
+    yield from rust_rows(lab)
+    yield from command_rows(lab)
+
+
+def rust_rows(lab: Lab) -> Iterator[Row]:
+    def command(work: str, client: str) -> Command:
+        return [RELEASE / "kubeconf-client-bench", work, client]
+
+    def row(lab: Lab, work: str, input: str) -> Row:
+        ours, peer = (partial(lab.self_timed, command(work, it)) for it in ("kubeconf", "kube-client"))
+        return work, "Rust", input, ours, "kube-client", peer
+
+    def whole(command: Command) -> Cost:
+        bench = replace(lab.bench, variables=lab.bench.variables | {"ONCE": "1"})
+        return lab.counted(command, bench.process(command))
+
+    yield row(lab, *LIST)
+    yield row(replace(lab, compresses=False), "list", f"{LIST[1]}, disable-compression")
+    # kubectl only copies the answer here, while we decode it.
+    kubectl: Command = [PEERS / "kubectl", "get", "--raw=/api/v1/namespaces/large/configmaps"]
+    ours, peer = partial(whole, command("list", "kubeconf")), partial(whole, kubectl)
+    yield "list", "Rust", f"{LIST[1]}, whole process", ours, "kubectl", peer
+    yield row(lab, *WATCHES)
+    yield row(lab, *EACH_CONTEXT)
+
+
+def command_rows(lab: Lab) -> Iterator[Row]:
+    def loop(*command: object) -> Command:
+        script = f'for n in $(seq 0 {CONTEXTS - 1}); do "$@" --context=c-$n; done'
+        return ["sh", "-ec", script, "sh", *map(str, command)]
+
+    ours = partial(lab.bench.process, loop(RELEASE / "kubeconf", "whoami"))
+    peer = partial(lab.bench.once, loop(PEERS / "kubectl", "auth", "whoami"))
+    yield EACH_CONTEXT[0], "CLI", EACH_CONTEXT[1], ours, "kubectl", peer
