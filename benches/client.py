@@ -26,7 +26,9 @@ def rust_rows(lab: Lab) -> Iterator[Row]:
         return [RELEASE / "kubeconf-client-bench", work, client]
 
     def row(lab: Lab, work: str, input: str) -> Row:
-        ours, peer = (partial(lab.self_timed, command(work, it)) for it in ("kubeconf", "kube-client"))
+        ours, peer = (
+            partial(lab.self_timed, command(work, it)) for it in ("kubeconf", "kube-client")
+        )
         return work, "Rust", input, ours, "kube-client", peer
 
     def whole(command: Command) -> Cost:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import client
 import inputs
 import issuers
 import lab
 from measure import BENCHES, PEERS, RELEASE, Bench, Command, Cost
 
+import client
 from peers.apiserver import ApiServer
 
 KUBECONF = RELEASE / "kubeconf"

@@ -34,7 +34,8 @@ impl Clients {
         Ok(match self {
             Self::Ours(loaded) => loaded.resolve(&Overrides::new().context(context))?.client()?,
             Self::Plain(file) => {
-                let options = KubeConfigOptions { context: Some(context.into()), ..Default::default() };
+                let options =
+                    KubeConfigOptions { context: Some(context.into()), ..Default::default() };
                 Config::from_custom_kubeconfig((**file).clone(), &options).await?.try_into()?
             }
         })

@@ -8,7 +8,7 @@ import pytest
 
 from peers.apiserver import ApiServer
 from peers.certificates import Authority
-from peers.programs import free_port
+from peers.programs import eventually, free_port
 from peers.scripted import scripted
 
 
@@ -103,34 +103,74 @@ def test_readiness_names_the_failing_checks(kubeconf, config):
 
 def test_successes_must_come_in_a_row(kubeconf, config):
     statuses = [403, 500, 200, 200, 401, 200, 503, 200, 200, 200]
-    with scripted(lambda _: (statuses.pop(0), "ok", {"Retry-After": 600})) as server:
+    with scripted(lambda _: (statuses.pop(0), "ok")) as server:
         flags = ["--kubeconfig", config(server.url), "--count=3", "--interval=10ms"]
         assert kubeconf.json("wait", *flags)["checks"] == 10
     assert statuses == []
 
 
-def test_ready_nodes(kubeconf, apiserver):
-    def node(number):
-        status = {"conditions": [{"type": "Ready", "status": str(number >= 101)}]}
-        return {
-            "apiVersion": "v1",
-            "kind": "Node",
-            "metadata": {"name": f"wait-{number:03}"},
-            "status": status,
-        }
+def test_wait_pauses_as_long_as_it_is_asked_to(kubeconf, config):
+    statuses = [429, 200]
+    with scripted(lambda _: (statuses.pop(0), "ok", {"Retry-After": 1})) as server:
+        kubeconf("wait", "--kubeconfig", config(server.url), "--interval=1ms")
+    assert server.requests[1].time - server.requests[0].time >= 1
 
-    nodes = json.dumps({"apiVersion": "v1", "kind": "List", "items": [*map(node, range(103))]})
-    wait = ["wait", "--kubeconfig", apiserver.admin_config, "--timeout=0"]
-    apiserver.kubectl("create", "--validate=false", "-f", "-", input=nodes)
-    try:
-        assert kubeconf(*wait, "--nodes=2").stdout == f"{apiserver.url} is ready\n"
-        assert (
-            "readiness failed: 2 of 103 nodes are ready"
-            in kubeconf(*wait, "--nodes=3", code=1).stderr
-        )
-    finally:
-        apiserver.kubectl("delete", "--raw", "/api/v1/nodes")
+
+def add_nodes(apiserver, numbers, is_ready):
+    status = {"conditions": [{"type": "Ready", "status": str(is_ready)}]}
+    node = {"apiVersion": "v1", "kind": "Node", "status": status}
+    nodes = [node | {"metadata": {"name": f"wait-{number:03}"}} for number in numbers]
+    apiserver.kubectl("create", "--validate=false", "-f-", input="\n".join(map(json.dumps, nodes)))
+
+
+@pytest.fixture
+def with_nodes(apiserver):
+    yield apiserver
+    apiserver.kubectl("delete", "--raw", "/api/v1/nodes")
+
+
+def test_ready_nodes(kubeconf, with_nodes):
+    add_nodes(with_nodes, range(251), False)
+    add_nodes(with_nodes, [251, 252], True)
+    wait = ["wait", "--kubeconfig", with_nodes.admin_config, "--timeout=0"]
+    assert kubeconf(*wait, "--nodes=2").stdout == f"{with_nodes.url} is ready\n"
+    error = kubeconf(*wait, "--nodes=3", code=1).stderr
+    assert "readiness failed: 2 of 253 nodes are ready" in error
     assert "forbidden" in kubeconf(*wait, "--nodes=1", "--as=nobody", code=1).stderr
+
+
+@pytest.mark.parametrize("verbs", ["list,watch", "list"])
+def test_nodes_are_watched_if_that_is_allowed(verbs, kubeconf, with_nodes):
+    name = f"nodes-{len(verbs)}"
+    with_nodes.kubectl("create", "clusterrole", name, f"--verb={verbs}", "--resource=nodes")
+    with_nodes.kubectl(
+        "create", "clusterrolebinding", name, f"--clusterrole={name}", f"--user={name}"
+    )
+    flags = ["--kubeconfig", with_nodes.admin_config, f"--as={name}", "--nodes=2", "-ojson"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    eventually(
+        lambda: "0 of 0" in kubeconf("wait", *flags, "--timeout=0", code=1).stderr, "the role"
+    )
+    with kubeconf.start("wait", *flags, "--timeout=100s", **pipes) as waiting:
+        for count, change in [
+            ("0 of 0", lambda: add_nodes(with_nodes, [1], True)),
+            ("1 of 1", lambda: with_nodes.kubectl("delete", "node", "wait-001")),
+            ("0 of 0", lambda: add_nodes(with_nodes, [1, 2], True)),
+        ]:
+            assert any(count in line for line in waiting.stderr)
+            change()
+        checks = json.load(waiting.stdout)["checks"]
+    assert (checks == 2) == ("watch" in verbs)
+
+
+def test_lists_of_nodes_back_off_without_a_watch(kubeconf, config):
+    def answer(request):
+        return (403, "") if "watch" in request.path else (200, {"items": []})
+
+    with scripted(answer) as server:
+        flags = ["--kubeconfig", config(server.url), "--interval=1ms", "--timeout=3s"]
+        kubeconf("wait", *flags, "--nodes=1", code=1)
+    assert 1 <= sum("limit" in request.path for request in server.requests) <= 4
 
 
 def test_wait_outlasts_the_start_of_a_real_server(kubeconf, tmp_path):

@@ -1,12 +1,14 @@
 """Which servers are believed: the same ones as kubectl believes."""
 
 import datetime
+import ssl
 import sys
+from pathlib import Path
 
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID as Usage
 
 from peers.certificates import LOOPBACK
@@ -31,7 +33,7 @@ UNKNOWN = x509.UnrecognizedExtension(x509.ObjectIdentifier("1.3.6.1.4.1.32473.1"
 class Link:
     """A certificate whose extensions are all critical; self-signed unless it has a `parent`."""
 
-    def __init__(self, name, *extensions, parent=None, days=(-1, 9), key=None):
+    def __init__(self, name, *extensions, parent=None, days=(-1, 9), key=None, hash=hashes.SHA256):
         self.name = x509.Name.from_rfc4514_string(f"CN={name}")
         self.key = key or ec.generate_private_key(ec.SECP256R1())
         parent = parent or self
@@ -41,7 +43,7 @@ class Link:
         )
         for extension in extensions:
             builder = builder.add_extension(extension, critical=True)
-        self.pem = builder.sign(parent.key, hashes.SHA256()).public_bytes(PEM).decode()
+        self.pem = builder.sign(parent.key, hash()).public_bytes(PEM).decode()
 
 
 def signed(*extensions, middle=None, leaf=(HOSTS,), **dates):
@@ -67,6 +69,22 @@ def listed_intermediate():
     return middle.pem, [Link("server", HOSTS, parent=middle), middle]
 
 
+def with_keys(ca_key=None, key=None, hash=hashes.SHA256):
+    root = Link("root", CA, key=ca_key)
+    return root.pem, [Link("server", HOSTS, parent=root, key=key, hash=hash)]
+
+
+def forged(ca_key=None, *extensions):
+    """The server's certificate is from another CA of the trusted one's name and type."""
+    keys = [ca_key and ca_key() for _ in range(2)]
+    trusted, forger = (Link("root", CA, key=key) for key in keys)
+    return trusted.pem, [Link("server", HOSTS, *extensions, parent=forger, hash=hashes.SHA512)]
+
+
+def p521():
+    return ec.generate_private_key(ec.SECP521R1())
+
+
 def switched_off(old, new):
     """The server's CA is in the file, after another, but not as a block that kubectl reads."""
     pem, chain = signed(CA)
@@ -81,6 +99,14 @@ ACCEPTED = {
     "listed-intermediate": listed_intermediate(),
     "listed": listed(HOSTS, NO_CA, FOR_SERVERS),
     "listed-ca": listed(HOSTS, CA),
+    "marked-as-ca": signed(CA, leaf=[HOSTS, CA]),
+    "marked-beneath-last-ca": signed(CA, middle=[LAST_CA], leaf=[HOSTS, LAST_CA]),
+    "p521": with_keys(key=p521()),
+    "p521-ca-sha256": with_keys(p521()),
+    "p521-ca-sha384": with_keys(p521(), hash=hashes.SHA384),
+    "p521-ca-sha512": with_keys(p521(), hash=hashes.SHA512),
+    "p256-ca-sha512": with_keys(hash=hashes.SHA512),
+    "p384-ca-sha512": with_keys(ec.generate_private_key(ec.SECP384R1()), hash=hashes.SHA512),
 }
 REFUSED = {
     "expired-ca": (signed(CA, **EXPIRED), 'CA "root" expired on 20'),
@@ -100,6 +126,13 @@ REFUSED = {
     ),
     "other-host": (signed(CA, leaf=[OTHER_HOST]), "not valid for name"),
     "same-name": ((Link("root", CA).pem, signed(CA)[1]), "not from a CA that you trust"),
+    "forged-sha512": (forged(), "not from a CA that you trust"),
+    "forged-p521": (forged(p521), "not from a CA that you trust"),
+    "forged-marked": (forged(None, CA), "not from a CA that you trust"),
+    "marked-constrained": (
+        signed(CA, NOT_THIS_HOST, leaf=[CA, x509.SubjectAlternativeName([*HOSTS, *OTHER_HOST])]),
+        "has a name that its CA may not vouch for",
+    ),
     "listed-client": (listed(HOSTS, FOR_CLIENTS), "certificate is not for servers"),
     "listed-expired": (listed(HOSTS, **EXPIRED), "expired on 20"),
     "listed-other-host": (listed(OTHER_HOST), "not valid for name"),
@@ -151,6 +184,52 @@ def test_refused(name, serve, ask):
     with serve(*certificates) as server:
         assert cause in ask(server, code=1)
     assert server.requests == []
+
+
+def test_p521_in_tls_1_2(serve, ask):
+    with serve(*ACCEPTED["p521"]) as server:
+        server.socket.context.maximum_version = ssl.TLSVersion.TLSv1_2
+        ask(server, code=0)
+        server.socket.context.set_ecdh_curve("secp521r1")
+        ask(server, code=0)
+
+
+@pytest.mark.parametrize(
+    ("key", "flaw"),
+    [
+        (rsa.generate_private_key(65537, 1024), "an RSA key of 1024 bits"),
+        (ec.generate_private_key(ec.SECP224R1()), "a P-224 key"),
+    ],
+)
+def test_a_weak_ca_is_refused_though_kubectl_takes_it(key, flaw, serve, kubeconf, kubectl, config):
+    with serve(*with_keys(key)) as server:
+        env = {"KUBECONFIG": config(server.url, {"token": "x"}, certificate_authority="ca.pem")}
+        kubectl("get", "--raw", "/readyz", env=env)
+        error = kubeconf("whoami", env=env, code=1).stderr
+    assert f'the server\'s CA "root" has {flaw}, which is too weak; have it' in error
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems judge certificates themselves")
+def test_each_variable_replaces_its_own_half(serve, kubeconf, kubectl, config, tmp_path):
+    for folder, pem in [("right", ACCEPTED["plain"][0]), ("wrong", Link("other", CA).pem)]:
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "any-name").write_text(pem)
+    has_its_own = any(Path("/etc/ssl/certs").glob("*.crt"))
+    unknown, none = "not from a CA that you trust", "the system has none"
+    with serve(*ACCEPTED["plain"]) as server:
+        for file, folders, cause in [
+            ("right/any-name", "wrong", ""),
+            ("wrong/any-name", "missing:wrong:right", ""),
+            ("", "right", ""),
+            ("wrong/any-name", "wrong", unknown),
+            ("missing", "missing", none),
+            ("missing", "", unknown if has_its_own else none),
+            ("", "missing", unknown if has_its_own else none),
+        ]:
+            env = {"SSL_CERT_FILE": file, "SSL_CERT_DIR": folders}
+            env["KUBECONFIG"] = config(server.url, {"token": "x"})
+            kubectl("get", "--raw", "/readyz", env=env, code=bool(cause))
+            assert cause in kubeconf("wait", "--timeout=0", env=env, code=bool(cause)).stderr
 
 
 def test_names_and_self_signed_servers(kubeconf, config, ca, peer, tmp_path):

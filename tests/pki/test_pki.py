@@ -18,11 +18,12 @@ SIGNING_KEYS = {
     "pkcs1": ["genrsa", "-traditional", "2048"],
     "p256": ["ecparam", "-name", "prime256v1", "-genkey"],
     "p384": ["genpkey", "-algorithm", "EC", "-pkeyopt", "ec_paramgen_curve:P-384"],
+    "p521": ["ecparam", "-name", "secp521r1", "-genkey"],
     "ed25519": ["genpkey", "-algorithm", "ed25519"],
 }
 OTHER_KEYS = {
     "rsa-1024": ["genrsa", "1024"],
-    "p521": ["ecparam", "-name", "secp521r1", "-genkey"],
+    "p224": ["ecparam", "-name", "secp224r1", "-genkey"],
 }
 
 
@@ -170,7 +171,7 @@ def test_any_key_is_matched_and_written_back(name, make_ca):
     [
         *[("rsa", [f"-sha{bits}"]) for bits in (1, 256, 384, 512)],
         ("rsa", ["-sigopt", "rsa_padding_mode:pss", "-sigopt", "rsa_pss_saltlen:digest"]),
-        *[(key, [f"-sha{bits}"]) for key in ("p256", "p384") for bits in (256, 384)],
+        *[(key, [f"-sha{bits}"]) for key in ("p256", "p384", "p521") for bits in (256, 384, 512)],
         ("ed25519", []),
     ],
 )
@@ -190,7 +191,8 @@ def test_old_dates_and_long_identifiers_are_read(make_ca):
 
 
 @pytest.mark.parametrize(
-    ("curve", "answers"), [("prime256v1", [True, False]), ("secp521r1", [None] * 2)]
+    ("curve", "answers"),
+    [("prime256v1", [True, False]), ("secp521r1", [True, False]), ("secp224r1", [None] * 2)],
 )
 def test_keys_without_their_public_half(curve, answers, make_ca, openssl):
     for stem in ("ca", "other"):
@@ -208,7 +210,7 @@ def test_cas_that_cannot_be_used_say_why(make_ca, openssl):
 
     p256 = SIGNING_KEYS["p256"]
     for command, flags, cause in [
-        (OTHER_KEYS["p521"], [], "cannot sign with a private key of this type or size"),
+        (OTHER_KEYS["p224"], [], "cannot sign with a private key of this type or size"),
         (["genpkey", "-algorithm", "ed448"], [], "a type that Kubernetes clients do not accept"),
         (p256, ["-addext", "basicConstraints=CA:FALSE"], "is not a CA"),
         (p256, ["-addext", "keyUsage=digitalSignature"], "is not a CA"),

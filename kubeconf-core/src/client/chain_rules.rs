@@ -6,7 +6,8 @@ use super::failure::{Failure, Stage};
 use crate::pki::Certificate;
 
 pub(super) fn check_server(certificate: &Certificate, now: Timestamp) -> Result<(), Failure> {
-    check(certificate, "the server's certificate", 0, now)
+    let name = "the server's certificate";
+    check(certificate, name, 0, now).and_then(|()| check_key(certificate, name))
 }
 
 /// `cas_beneath` counts the CAs between this one and the server's certificate.
@@ -15,11 +16,25 @@ pub(super) fn check_ca(
     cas_beneath: usize,
     now: Timestamp,
 ) -> Result<(), Failure> {
-    let name = format!("the server's CA {:?}", ca.subject().user);
+    let name = ca_name(ca);
     if !ca.is_ca() {
         return Err(Failure::new(Stage::Tls, format!("{name} may not sign certificates")));
     }
     check(ca, &name, cas_beneath, now)
+}
+
+pub(super) fn check_ca_key(ca: &Certificate) -> Result<(), Failure> {
+    check_key(ca, &ca_name(ca))
+}
+
+fn ca_name(ca: &Certificate) -> String {
+    format!("the server's CA {:?}", ca.subject().user)
+}
+
+/// Here alone Go asks for less.
+fn check_key(it: &Certificate, name: &str) -> Result<(), Failure> {
+    let Some((flaw, remedy)) = it.key_flaw() else { return Ok(()) };
+    Err(Failure::new(Stage::Tls, format!("{name} {flaw}")).remedy(remedy))
 }
 
 fn check(it: &Certificate, name: &str, cas_beneath: usize, now: Timestamp) -> Result<(), Failure> {

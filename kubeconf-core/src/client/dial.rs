@@ -128,7 +128,7 @@ impl Pool {
                 Sent::Declined(unsent) => *unsent,
             };
             if let (Some(connection), Ok(mut spare)) = (connection, spare.lock()) {
-                *spare = Some(connection);
+                *spare = Some(*connection);
             }
         }
         if let Some(login) = relay_login {

@@ -63,6 +63,18 @@ impl Failure {
             .remedy("set the server's CA, or fetch it again if the server was rebuilt")
     }
 
+    pub fn unsupported_signature() -> Self {
+        let (cause, remedy) = match cfg!(feature = "p521") {
+            true => ("SHA-1", "have its certificate signed with SHA-256"),
+            false => {
+                ("SHA-1, or ECDSA with SHA-512", "use SHA-256, or build with the `p521` feature")
+            }
+        };
+        let cause =
+            format!("the server uses a kind of signature that is not accepted, such as {cause}");
+        Self::new(Stage::Tls, cause).remedy(remedy)
+    }
+
     /// Explains an error of the transport by the first of its causes that tells something.
     pub fn diagnose(error: &(dyn StdError + 'static)) -> Self {
         // An io::Error's `source` skips the error that it wraps.
@@ -102,6 +114,16 @@ impl Failure {
                 return own.unwrap_or_else(|| Self::new(Stage::Tls, other.to_string()));
             }
             InvalidCertificate(Flaw::UnknownIssuer) => return Self::unknown_ca(),
+            InvalidCertificate(
+                Flaw::UnsupportedSignatureAlgorithmContext { .. }
+                | Flaw::UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
+            ) => return Self::unsupported_signature(),
+            AlertReceived(Alert::HandshakeFailure | Alert::ProtocolVersion)
+            | PeerIncompatible(_) => (
+                "the server and kubeconf could not agree on a version, cipher and type of key"
+                    .into(),
+                "check that it offers TLS 1.2 or later with ECDHE, and whether it wants a client certificate",
+            ),
             InvalidCertificate(flaw @ Flaw::NotValidForNameContext { .. }) => {
                 (format!("the server's {flaw}"), "use one of its names, or set tls-server-name")
             }

@@ -6,16 +6,14 @@
 
 use std::error::Error as _;
 use std::future::poll_fn;
-use std::io;
 use std::pin::Pin;
 use std::sync::{self, Arc, OnceLock};
-use std::task::{Context, Poll};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use http::{Request, Response, Uri};
 use http_body_util::BodyExt;
 use hyper::client::conn::http2::{self, Builder, SendRequest};
-use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
 use hyper_util::client::legacy::connect::Connection as _;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube_client::client::Body;
@@ -24,8 +22,9 @@ use tower::{BoxError, ServiceExt};
 
 use super::dial::{Incoming, Secured};
 use super::failure::{Failure, Stage};
+use super::observed::Observed;
 use super::proxy;
-use super::route::{Connector, Polled};
+use super::route::Connector;
 use crate::loading::Environment;
 
 // Go's sizes. The connection's window is so large that a stream that nobody reads stalls no other.
@@ -60,7 +59,7 @@ impl Pings {
 pub(super) enum Sent {
     Answered(Response<Incoming>),
     /// The server speaks only HTTP/1.1. The first request to learn that has a connection to it.
-    Declined(Box<(Request<Body>, Option<Secured>)>),
+    Declined(Box<(Request<Body>, Option<Box<Secured>>)>),
 }
 
 pub(super) struct Connections {
@@ -97,11 +96,11 @@ impl Connections {
         head.uri = proxy::without_login(&head.uri).unwrap_or(head.uri);
         let mut resends = 0..RESENDS;
         loop {
-            let connection = match self.with_room(&head.uri).await? {
+            let connection = match Box::pin(self.with_room(&head.uri)).await? {
                 Ok(connection) => connection,
                 Err(spare) => {
                     let request = Request::from_parts(head, body);
-                    return Ok(Sent::Declined((request, spare.map(|it| *it)).into()));
+                    return Ok(Sent::Declined((request, spare).into()));
                 }
             };
             let copy = body.try_clone();
@@ -146,11 +145,11 @@ impl Connections {
             return Err(failure.clone());
         }
         let io = self.connector.clone().oneshot(server.clone()).await;
-        let io = io.map_err(|error| Failure::diagnose(&*error));
+        let io = io.map(Box::new).map_err(|error| Failure::diagnose(&*error));
         let io = io.inspect_err(|it| state.failure = Some((Instant::now(), it.clone())))?;
         if !io.connected().is_negotiated_h2() {
             state.is_declined = true;
-            return Ok(Err(Some(io.into())));
+            return Ok(Err(Some(io)));
         }
         let (greeted, greeting) = oneshot::channel();
         let connection = Arc::new(Connection::start(io, self.pings, greeted).await?);
@@ -162,13 +161,12 @@ impl Connections {
 
 impl Connection {
     async fn start(
-        io: Secured,
+        io: Box<Secured>,
         pings: Pings,
         greeted: oneshot::Sender<()>,
     ) -> Result<Self, Failure> {
         let broken_by = Arc::<OnceLock<_>>::default();
-        let io =
-            Observed { io, broken_by: broken_by.clone(), has_read: false, greeted: Some(greeted) };
+        let io = Observed::new(io, greeted, broken_by.clone());
         let handshake = Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .initial_max_send_streams(1)
@@ -234,60 +232,4 @@ fn was_not_begun(error: &hyper::Error) -> bool {
         reason => reason == Some(h2::Reason::REFUSED_STREAM),
     };
     error.is_canceled() || h2_error(error).is_some_and(is_refusal)
-}
-
-/// A connection that tells what h2 does not: when the server's settings have come, and the cause
-/// of an error, which h2 reduces to text.
-struct Observed {
-    io: Secured,
-    broken_by: Arc<OnceLock<Failure>>,
-    has_read: bool,
-    greeted: Option<oneshot::Sender<()>>,
-}
-
-impl Observed {
-    fn note<T>(&self, polled: Polled<T>) -> Polled<T> {
-        if let Poll::Ready(Err(error)) = &polled {
-            self.broken_by.get_or_init(|| Failure::diagnose(error));
-        }
-        polled
-    }
-
-    /// A server that refuses our certificate says so and hangs up, which may first fail a write.
-    fn note_write<T>(&mut self, cx: &mut Context, polled: Polled<T>) -> Polled<T> {
-        if let Poll::Ready(Err::<_, io::Error>(_)) = &polled {
-            let last_words =
-                Pin::new(&mut self.io).poll_read(cx, ReadBuf::new(&mut [0]).unfilled());
-            drop(self.note(last_words));
-        }
-        self.note(polled)
-    }
-}
-
-impl Read for Observed {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, into: ReadBufCursor) -> Polled<()> {
-        // The settings come first, and h2 applies what it has read before it reads on.
-        if self.has_read {
-            self.greeted = None;
-        }
-        let polled = Pin::new(&mut self.io).poll_read(cx, into);
-        self.has_read |= polled.is_ready();
-        self.note(polled)
-    }
-}
-
-impl Write for Observed {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Polled<usize> {
-        let polled = Pin::new(&mut self.io).poll_write(cx, bytes);
-        self.note_write(cx, polled)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Polled<()> {
-        let polled = Pin::new(&mut self.io).poll_flush(cx);
-        self.note_write(cx, polled)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Polled<()> {
-        Pin::new(&mut self.io).poll_shutdown(cx)
-    }
 }

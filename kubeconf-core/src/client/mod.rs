@@ -18,13 +18,18 @@ pub(crate) mod adapter;
 pub mod blocking;
 mod chain_rules;
 mod config;
+mod crypto;
 mod dial;
 mod failure;
 mod gzip;
 mod headers;
 mod http2;
+mod marked_ca;
 mod nodes;
+mod observed;
 mod oidc;
+#[cfg(feature = "p521")]
+mod p521;
 mod proxy;
 pub(crate) mod rate;
 mod redirect;

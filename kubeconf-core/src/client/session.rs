@@ -87,7 +87,8 @@ impl Session {
         let mut redirects = 0..REDIRECTS;
         loop {
             let copy = body.try_clone();
-            let response = sender.pool.request(Request::from_parts(head.clone(), body)).await?;
+            let response =
+                Box::pin(sender.pool.request(Request::from_parts(head.clone(), body))).await?;
             if response.status() == StatusCode::UNAUTHORIZED {
                 self.credentials.reject(&sender.credential);
             }

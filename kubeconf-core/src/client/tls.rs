@@ -7,11 +7,11 @@ use hyper_rustls::{
 };
 use rustls::ClientConfig;
 use rustls::client::Resumption;
-use rustls::crypto::ring;
-use rustls::pki_types::{PrivateKeyDer, ServerName};
+use rustls::pki_types::ServerName;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 
-use super::trust::{self, Trust};
+use super::crypto::{ClientKey, PROVIDER};
+use super::trust::Trust;
 use crate::loading::Pem;
 use crate::machine::Credential;
 use crate::model::SecretData;
@@ -47,10 +47,9 @@ impl Identity {
         key_source.parse(key.expose(), |key| Self::new(chain, &PrivateKey::parse(key)?)).map(Some)
     }
 
-    fn certified_key(&self) -> Result<CertifiedKey, rustls::Error> {
-        let key = ring::sign::any_supported_type(&PrivateKeyDer::Pkcs8(self.key.pkcs8().into()))?;
+    fn certified_key(&self) -> CertifiedKey {
         let chain = self.chain.certificates().iter().map(|it| it.der().to_vec().into());
-        Ok(CertifiedKey::new(chain.collect(), key))
+        CertifiedKey::new(chain.collect(), Arc::new(ClientKey(self.key.clone())))
     }
 }
 
@@ -67,19 +66,16 @@ impl Tls {
         identity: Option<&Identity>,
     ) -> Result<Self> {
         let unusable = |error| Fault::invalid(format!("cannot set up TLS: {error}"));
-        let builder = ClientConfig::builder_with_provider(trust::provider())
+        let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
             .with_safe_default_protocol_versions()
             .map_err(unusable)?
             .dangerous()
             .with_custom_certificate_verifier(trust.0.clone());
-        let mut config =
-            match identity.map(Identity::certified_key).transpose().map_err(unusable)? {
-                // `with_client_auth_cert` refuses the version 1 certificates of `openssl x509 -req`.
-                Some(key) => {
-                    builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key)))
-                }
-                None => builder.with_no_client_auth(),
-            };
+        let mut config = match identity.map(Identity::certified_key) {
+            // `with_client_auth_cert` refuses the version 1 certificates of `openssl x509 -req`.
+            Some(key) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key))),
+            None => builder.with_no_client_auth(),
+        };
         // A resumed session shows no certificate, so it would outlast the server's.
         config.resumption = Resumption::disabled();
         Ok(Self { config, server_name })
@@ -111,10 +107,10 @@ mod tests {
     ) -> Result<(), rustls::Error> {
         let trust = Trust::only(server.chain.certificates().into()).unwrap();
         let client = Tls::new(&trust, None, None).unwrap().config;
-        let server = ServerConfig::builder_with_provider(trust::provider())
+        let server = ServerConfig::builder_with_provider(PROVIDER.clone())
             .with_protocol_versions(&[version])?
             .with_no_client_auth()
-            .with_cert_resolver(Arc::new(SingleCertAndKey::from(server.certified_key()?)));
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(server.certified_key())));
         let client = ClientConnection::new(client.into(), "api.test".try_into().unwrap())?;
         let mut sender = Connection::from(client);
         let mut receiver = Connection::from(ServerConnection::new(server.into())?);

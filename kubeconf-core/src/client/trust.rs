@@ -9,12 +9,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, TrustAnchor, UnixTime};
 use rustls::{CertificateError, DigitallySignedStruct, OtherError, SignatureScheme};
 use webpki::{EndEntityCert, KeyUsage, VerifiedPath};
 
+use super::crypto::PROVIDER;
 use super::failure::{Failure, Stage};
+use super::marked_ca::Unmarked;
 use super::{chain_rules, system_cas};
 use crate::pki::Certificate;
 use crate::{Fault, Result};
@@ -31,7 +33,7 @@ impl Trust {
         if !system_cas::ARE_THE_PLATFORMS {
             return Self::only(system_cas::load()?);
         }
-        let verifier = rustls_platform_verifier::Verifier::new(provider());
+        let verifier = rustls_platform_verifier::Verifier::new(PROVIDER.clone());
         Ok(Self(Arc::new(verifier.map_err(|_| system_cas::none())?)))
     }
 
@@ -48,14 +50,8 @@ impl Trust {
     }
 }
 
-/// Named here, so that it does not matter which provider the program installs, if any.
-#[allow(deprecated, reason = "the alternative, aws-lc-rs, is slow to start")]
-pub(super) fn provider() -> Arc<CryptoProvider> {
-    Arc::new(crypto::ring::default_provider())
-}
-
 fn algorithms() -> WebPkiSupportedAlgorithms {
-    provider().signature_verification_algorithms
+    PROVIDER.signature_verification_algorithms
 }
 
 /// The trusted CAs, and in the same order what webpki takes from each.
@@ -89,10 +85,18 @@ impl Roots {
                 webpki::Error::UnknownIssuer
             })
         };
-        let leaf = EndEntityCert::try_from(leaf).map_err(explain)?;
-        let (algorithms, usage) = (algorithms().all, KeyUsage::server_auth());
+        let unmarked = Unmarked::of(&server);
+        let mut algorithms = algorithms().all.to_vec();
+        let checks: Vec<_> =
+            unmarked.iter().flat_map(|it| algorithms.iter().map(|by| it.checked_by(*by))).collect();
+        if unmarked.is_some() {
+            algorithms = checks.iter().map(|check| check as _).collect();
+        }
+        let leaf = unmarked.as_ref().map_or(&server, |it| &it.copy).der().into();
+        let leaf = EndEntityCert::try_from(&leaf).map_err(explain)?;
+        let usage = KeyUsage::server_auth();
         leaf.verify_for_usage(
-            algorithms,
+            &algorithms,
             &self.anchors,
             intermediates,
             time,
@@ -101,7 +105,21 @@ impl Roots {
             Some(&check_path),
         )
         .map(drop)
-        .map_err(|error| refusal.take().unwrap_or_else(|| explain(error)))
+        .map_err(|error| {
+            let weak_ca = || self.weak_ca(&server, intermediates);
+            refusal.take().or_else(weak_ca).unwrap_or_else(|| explain(error))
+        })
+    }
+
+    /// webpki takes the signature of a key that is too weak for a forgery.
+    fn weak_ca(&self, server: &Certificate, sent: &[CertificateDer<'_>]) -> Option<Failure> {
+        let sent: Vec<_> = sent.iter().flat_map(|der| read(der)).collect();
+        let is_named = |ca: &&_| sent.iter().chain([server]).any(|it| it.names_issuer(ca));
+        self.cas
+            .iter()
+            .chain(&sent)
+            .filter(is_named)
+            .find_map(|ca| chain_rules::check_ca_key(ca).err())
     }
 
     fn check_path(&self, path: &VerifiedPath<'_>, now: Timestamp) -> Result<(), Failure> {
@@ -121,13 +139,18 @@ fn read(der: &[u8]) -> Result<Certificate, Failure> {
 
 fn explain(error: webpki::Error) -> Failure {
     use webpki::Error::*;
+    let refused = |flaw: &str| Failure::new(Stage::Tls, format!("the server's certificate {flaw}"));
     match error {
         UnknownIssuer | InvalidSignatureForPublicKey => Failure::unknown_ca(),
         CertExpired { .. } | CertNotValidYet { .. } => {
             Failure::new(Stage::Tls, "a CA that the server sent has expired or is not valid yet")
                 .remedy("renew it on the server, or check this machine's clock")
         }
-        other => Failure::new(Stage::Tls, format!("the server's certificate is refused: {other}")),
+        UnsupportedSignatureAlgorithmContext(_)
+        | UnsupportedSignatureAlgorithmForPublicKeyContext(_) => Failure::unsupported_signature(),
+        NameConstraintViolation => refused("has a name that its CA may not vouch for"),
+        EndEntityUsedAsCa => refused("is signed by a certificate that is not a CA"),
+        other => refused(&format!("is refused: {other}")),
     }
 }
 

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use data_encoding::HEXLOWER;
-use der::{Decode, Encode};
+use der::Encode;
 use jiff::Timestamp;
 
 use super::x509::{self, Body, Extensions, Signed};
@@ -89,7 +88,7 @@ impl Certificate {
     }
 
     pub(crate) fn from_der(der: &[u8]) -> Option<Self> {
-        let body: Body<'_> = Signed::from_der(der).ok()?.body.decode_as().ok()?;
+        let body = Body::parse(der)?;
         Some(Self(Arc::new(Fields {
             der: der.into(),
             subject: x509::subject(body.subject)?,
@@ -97,8 +96,8 @@ impl Certificate {
             subject_der: body.subject.to_der().ok()?,
             issuer_der: body.issuer.to_der().ok()?,
             public_key: body.key.bits.raw_bytes().into(),
-            not_before: x509::time(body.validity.not_before)?,
-            not_after: x509::time(body.validity.not_after)?,
+            not_before: x509::time(body.validity[0])?,
+            not_after: x509::time(body.validity[1])?,
             is_version_1: body.version == 0,
             has_negative_serial: *body.serial.value().first()? >= 0x80,
             extensions: body.extensions(),
@@ -111,6 +110,25 @@ impl Certificate {
 
     pub(crate) fn has_negative_serial(&self) -> bool {
         self.0.has_negative_serial
+    }
+
+    /// Why no signature by its key is checked, to continue a sentence about it, and the remedy.
+    pub(crate) fn key_flaw(&self) -> Option<(String, &'static str)> {
+        Body::parse(self.der())?.key.flaw()
+    }
+
+    /// The bytes that its signature covers.
+    pub(crate) fn signed_part(&self) -> Option<Vec<u8>> {
+        Signed::parse(self.der())?.body.to_der().ok()
+    }
+
+    /// A copy that says CA:FALSE where this says CA:TRUE. Its signature no longer fits it.
+    pub(crate) fn without_ca_mark(&self) -> Option<Self> {
+        self.extensions().is_ca.filter(|is_ca| *is_ca)?;
+        let mark = Body::parse(self.der())?.ca_mark()?;
+        let mut der = self.der().to_vec();
+        der[self.der().element_offset(mark)?] = 0;
+        Self::from_der(&der)
     }
 
     pub(super) fn fields(&self) -> &Fields {
@@ -176,10 +194,10 @@ impl Certificate {
     /// Needs the `keys` feature.
     #[cfg(feature = "keys")]
     pub fn fingerprint(&self) -> String {
-        HEXLOWER.encode(ring::digest::digest(&ring::digest::SHA256, self.der()).as_ref())
+        hex(ring::digest::digest(&ring::digest::SHA256, self.der()).as_ref())
     }
 
-    pub(super) fn names_issuer(&self, ca: &Self) -> bool {
+    pub(crate) fn names_issuer(&self, ca: &Self) -> bool {
         let ids = self.extensions().issuer_key_id.as_ref().zip(ca.extensions().key_id.as_ref());
         self.0.issuer_der == ca.0.subject_der && ids.is_none_or(|(named, actual)| named == actual)
     }
@@ -199,11 +217,7 @@ impl Certificate {
 
     /// Its CA's name, with the key identifier that tells apart two CAs of that name.
     pub(crate) fn describe_issuer(&self) -> String {
-        let id = self
-            .extensions()
-            .issuer_key_id
-            .as_ref()
-            .map(|id| format!(" (key {})", HEXLOWER.encode(id)));
+        let id = self.extensions().issuer_key_id.as_ref().map(|id| format!(" (key {})", hex(id)));
         format!("{:?}{}", self.issuer().user, id.unwrap_or_default())
     }
 
@@ -221,6 +235,11 @@ impl Certificate {
     pub fn to_pem(&self) -> String {
         blocks::encode("CERTIFICATE", self.der())
     }
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
 impl fmt::Debug for Certificate {

@@ -11,6 +11,7 @@ use der::{DateTime, Decode, Encode, ErrorKind, Result, Tag};
 use jiff::Timestamp;
 use ring::digest::{SHA256, digest};
 use ring::rand::{SystemRandom, generate};
+use ring::signature::RSA_PKCS1_SHA256;
 use x509_cert::ext::pkix::{
     AuthorityKeyIdentifier, BasicConstraints, ExtendedKeyUsage, KeyUsage, KeyUsages,
 };
@@ -99,6 +100,8 @@ fn algorithm(signer: &KeyPair) -> Result<Any> {
     match signer {
         KeyPair::P256(_) => sequence(&[&rfc5912::ECDSA_WITH_SHA_256]),
         KeyPair::P384(_) => sequence(&[&rfc5912::ECDSA_WITH_SHA_384]),
+        #[cfg(feature = "p521")]
+        KeyPair::P521(..) => sequence(&[&rfc5912::ECDSA_WITH_SHA_512]),
         KeyPair::Ed25519(_) => sequence(&[&rfc8410::ID_ED_25519]),
         KeyPair::Rsa(_) => sequence(&[&rfc5912::SHA_256_WITH_RSA_ENCRYPTION, &Any::null()]),
     }
@@ -108,6 +111,8 @@ fn public_key(key: &KeyPair) -> Result<Any> {
     let algorithm = match key {
         KeyPair::P256(_) => sequence(&[&rfc5912::ID_EC_PUBLIC_KEY, &rfc5912::SECP_256_R_1]),
         KeyPair::P384(_) => sequence(&[&rfc5912::ID_EC_PUBLIC_KEY, &rfc5912::SECP_384_R_1]),
+        #[cfg(feature = "p521")]
+        KeyPair::P521(..) => sequence(&[&rfc5912::ID_EC_PUBLIC_KEY, &rfc5912::SECP_521_R_1]),
         KeyPair::Ed25519(_) => sequence(&[&rfc8410::ID_ED_25519]),
         KeyPair::Rsa(_) => sequence(&[&rfc5912::RSA_ENCRYPTION, &Any::null()]),
     };
@@ -115,6 +120,7 @@ fn public_key(key: &KeyPair) -> Result<Any> {
 }
 
 fn signed(fields: &Any, signer: &KeyPair) -> Result<Vec<u8>> {
-    let signature = signer.sign(&fields.to_der()?).map_err(|_| ErrorKind::Failed)?;
+    let signature =
+        signer.sign(&fields.to_der()?, &RSA_PKCS1_SHA256).map_err(|_| ErrorKind::Failed)?;
     sequence(&[fields, &algorithm(signer)?, &BitStringRef::from_bytes(&signature)?])?.to_der()
 }

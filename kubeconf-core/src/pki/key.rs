@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use const_oid::db::rfc5912::{SECP_256_R_1, SECP_384_R_1};
+use const_oid::db::rfc5912::{SECP_256_R_1, SECP_384_R_1, SECP_521_R_1};
 
 use super::key_formats::Parts;
 use super::key_pair::KeyPair;
@@ -28,7 +28,7 @@ pub struct PrivateKey(Arc<Fields>);
 struct Fields {
     pkcs8: SecretData,
     public_key: Option<Vec<u8>>,
-    /// Absent for the keys that ring does not take.
+    /// Absent for the keys that cannot sign.
     pair: Option<KeyPair>,
 }
 
@@ -86,7 +86,7 @@ impl PrivateKey {
 
     /// Whether this is the key of `certificate`.
     ///
-    /// `None` means that it cannot be told: a P-521 key saved without its public half, say.
+    /// `None` means that it cannot be told: a P-224 key saved without its public half, say.
     pub fn matches(&self, certificate: &Certificate) -> Option<bool> {
         match &self.0.public_key {
             Some(public_key) => Some(*public_key == certificate.fields().public_key),
@@ -111,8 +111,8 @@ impl PrivateKey {
         completed.unwrap_or_else(|| self.clone())
     }
 
-    /// Whether kubeconf can sign with it, or have it certified: P-256, P-384, Ed25519, or RSA of
-    /// 2048, 3072 or 4096 bits. Other keys can only be read and matched.
+    /// Whether kubeconf can sign with it, or have it certified: P-256, P-384, Ed25519, RSA of
+    /// 2048, 3072 or 4096 bits, or with the `p521` feature P-521. Other keys can only be read and matched.
     pub fn can_sign(&self) -> bool {
         self.0.pair.is_some()
     }
@@ -123,7 +123,10 @@ impl PrivateKey {
                 FaultCode::UnusableCredential,
                 "kubeconf cannot sign with a private key of this type or size",
             )
-            .remedy("use P-256, P-384, Ed25519, or RSA of 2048, 3072 or 4096 bits")
+            .remedy(match Parts::parse(self.pkcs8()) {
+                Some(Parts::Ec { curve: SECP_521_R_1, .. }) => "build with the `p521` feature",
+                _ => "use P-256, P-384, P-521, Ed25519, or RSA of 2048, 3072 or 4096 bits",
+            })
         })
     }
 

@@ -1,7 +1,6 @@
 //! Why an API server takes no identity from a certificate that is otherwise sound.
 
 use const_oid::db::rfc5912::{MD_5_WITH_RSA_ENCRYPTION, SHA_1_WITH_RSA_ENCRYPTION};
-use der::Decode;
 use der::asn1::ObjectIdentifier;
 
 use super::Certificate;
@@ -17,7 +16,7 @@ impl Certificate {
             return Some(("has no common name, so it names no user", "have it issued with a CN"));
         }
         let is_weak = [MD_5_WITH_RSA_ENCRYPTION, SHA_1_WITH_RSA_ENCRYPTION, ECDSA_WITH_SHA_1]
-            .contains(&Signed::from_der(self.der()).ok()?.algorithm.id.decode_as().ok()?);
+            .contains(&Signed::parse(self.der())?.algorithm.id.decode_as().ok()?);
         // A server does not check the signature of a certificate that it trusts outright.
         (is_weak && self.subject() != self.issuer()).then_some((
             "is signed with SHA-1 or MD5, which Kubernetes refuses",

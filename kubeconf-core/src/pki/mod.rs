@@ -31,6 +31,8 @@ mod bundle;
 mod certificate;
 #[cfg(feature = "keys")]
 mod chain;
+#[cfg(feature = "p521")]
+pub(crate) mod ecdsa;
 #[cfg(feature = "pki")]
 mod encode;
 #[cfg(feature = "keys")]
@@ -38,7 +40,7 @@ mod key;
 #[cfg(feature = "keys")]
 mod key_formats;
 #[cfg(feature = "keys")]
-mod key_pair;
+pub(crate) mod key_pair;
 mod login;
 pub(crate) mod portable;
 #[cfg(feature = "pki")]

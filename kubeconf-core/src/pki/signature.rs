@@ -2,16 +2,15 @@
 
 use ::ring::signature::{self as ring, UnparsedPublicKey, VerificationAlgorithm};
 use const_oid::db::{rfc5912 as id, rfc8410};
-use der::asn1::{ObjectIdentifier, UintRef};
-use der::{Decode, Encode};
+use der::asn1::ObjectIdentifier;
 
 use super::Certificate;
-use super::x509::{Body, PublicKey, Signed};
+use super::x509::{Body, Signed};
 
 impl Certificate {
     /// Whether `ca` signed it. A new CA of the same name did not.
     ///
-    /// Where ring cannot check the signature (P-521, short RSA), names and key identifiers decide.
+    /// Where the signature cannot be checked (P-224, short RSA), names and key identifiers decide.
     pub fn is_issued_by(&self, ca: &Self) -> bool {
         // One that names itself as its issuer is taken to be signed by its own key.
         let is_likely =
@@ -29,27 +28,27 @@ impl Certificate {
     }
 }
 
-/// `None` if ring lacks the algorithm.
+/// `None` if the algorithm is not at hand.
 fn verify(certificate: &Certificate, ca: &Certificate) -> Option<bool> {
-    let signed = Signed::from_der(certificate.der()).ok()?;
-    let key = Signed::from_der(ca.der()).ok()?.body.decode_as::<Body<'_>>().ok()?.key;
-    let algorithms = algorithms(signed.algorithm.id.decode_as().ok()?, &key)?;
-    let body = signed.body.to_der().ok()?;
-    Some(algorithms.iter().any(|algorithm| {
-        let key = UnparsedPublicKey::new(*algorithm, key.bits.raw_bytes());
-        key.verify(&body, signed.signature.raw_bytes()).is_ok()
-    }))
+    let Signed { algorithm, signature, .. } = Signed::parse(certificate.der())?;
+    let (algorithm, signature) = (algorithm.id.decode_as().ok()?, signature.raw_bytes());
+    let key = Body::parse(ca.der())?.key;
+    if key.flaw().is_some() {
+        return None;
+    }
+    let (curve, key, body) = (key.curve(), key.bits.raw_bytes(), certificate.signed_part()?);
+    #[cfg(feature = "p521")]
+    if let Some(ecdsa) = curve.and_then(|curve| super::ecdsa::Ecdsa::find(curve, algorithm)) {
+        return Some(ecdsa.verifies(key, &body, signature));
+    }
+    let mut algorithms = algorithms(algorithm, curve)?.into_iter();
+    Some(algorithms.any(|it| UnparsedPublicKey::new(it, key).verify(&body, signature).is_ok()))
 }
 
 fn algorithms(
     signature: ObjectIdentifier,
-    key: &PublicKey<'_>,
+    curve: Option<ObjectIdentifier>,
 ) -> Option<Vec<&'static dyn VerificationAlgorithm>> {
-    let rsa = Vec::<UintRef<'_>>::from_der(key.bits.raw_bytes());
-    if rsa.is_ok_and(|key| key.first().is_some_and(|modulus| modulus.as_bytes().len() < 2048 / 8)) {
-        return None;
-    }
-    let curve = key.algorithm.value.and_then(|curve| curve.decode_as().ok());
     Some(match (signature, curve) {
         (id::ECDSA_WITH_SHA_256, Some(id::SECP_256_R_1)) => vec![&ring::ECDSA_P256_SHA256_ASN1],
         (id::ECDSA_WITH_SHA_384, Some(id::SECP_256_R_1)) => vec![&ring::ECDSA_P256_SHA384_ASN1],

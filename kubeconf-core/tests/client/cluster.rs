@@ -59,11 +59,13 @@ async fn each_format_of_key_in_wrapped_base64() {
         ("sec1-with-parameters", "ecparam -name prime256v1 -genkey"),
         ("no-public-half", "ec -in key.pem -no_public"),
         ("sec1-p384", "ecparam -name secp384r1 -genkey -noout"),
+        ("p521", "ecparam -name secp521r1 -genkey"),
+        ("p521-no-public-half", "ec -in key.pem -no_public"),
         ("ed25519", "genpkey -algorithm ed25519"),
     ] {
         let key = openssl(command);
         scratch.write("key.pem", &key);
-        for through_config in [false, true] {
+        for through_config in [false, !name.starts_with("p521")] {
             // Old recipes make version 1 certificates, which kube-client refuses.
             let version = if through_config { "" } else { "-x509v1 -config /dev/null" };
             let signing = "req -new -x509 -key key.pem -CA ca.crt -CAkey ca.key";
@@ -93,7 +95,7 @@ async fn impersonation_is_kubectls() {
 }
 
 /// Only the proxy is told the server's name, so nothing looks it up.
-fn behind_proxy(api: &ApiServer, url: String) -> serde_json::Value {
+pub fn behind_proxy(api: &ApiServer, url: String) -> serde_json::Value {
     with(api.cluster(), json!({"server": format!("https://{SERVER_NAME}"), "proxy-url": url}))
 }
 
@@ -141,6 +143,7 @@ async fn a_connection_can_be_upgraded() {
             .header("Sec-WebSocket-Version", "13")
             .header("Sec-WebSocket-Key", "AAAAAAAAAAAAAAAAAAAAAA==");
         let client = target.client().unwrap();
+        assert_eq!(who(&client).await, "admin");
         let response = client.send(request.body(Vec::new().into()).unwrap()).await.unwrap();
         let mut stream = TokioIo::new(hyper::upgrade::on(response).await.unwrap());
         let mut start = [0; 32];

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use kubeconf_core::FaultCode::*;
 use kubeconf_core::LoadingRules;
-use kubeconf_core::client::{RateLimit, Wait, blocking};
+use kubeconf_core::client::{RateLimit, Wait, blocking, kube_client};
 use rcgen::{CertificateParams, CustomExtension, ExtendedKeyUsagePurpose, IsCa};
 use rustix::process::{Pid, test_kill_process};
 use serde_json::json;
 
 use crate::peers::{Answer, ApiServer, Ca, Scratch, Scripted, free_port, with};
-use crate::{assert_fault, client};
+use crate::{assert_fault, client, send};
 
 #[tokio::test]
 async fn whoami_and_wait_tell_how_far_they_got() {
@@ -41,6 +41,39 @@ async fn whoami_and_wait_tell_how_far_they_got() {
             _ => {}
         }
     }
+}
+
+#[tokio::test]
+async fn a_401_through_the_client_has_the_cause_that_whoami_gives() {
+    let (api, scratch) = (require!(ApiServer::get()), Scratch::new());
+    // Its claims are {"exp":1000000000}.
+    let old_token = json!({"token": "hunter2.eyJleHAiOjEwMDAwMDAwMDB9.x"});
+    for (user, code, cause) in [
+        (api.ca.expired_client("overdue").user(), Expired, "your certificate expired on 2001"),
+        (old_token, Expired, "your token expired on 2001"),
+        (json!({"token": "hunter2"}), Unauthorized, "does not accept your token"),
+    ] {
+        let target = scratch.target(api.cluster(), user);
+        let error = assert_fault(target.whoami().await, code, cause);
+        let refusal = target.client().unwrap().list_core_api_versions().await;
+        let Err(kube_client::Error::Api(status)) = refusal else { panic!("{refusal:?}") };
+        assert_eq!((status.code, &*status.reason), (401, "Unauthorized"));
+        assert_eq!(status.message, error.to_string());
+    }
+
+    let service = Scripted::start(None, |_| Answer::new(401, json!({"message": "its own"})));
+    let client = scratch.target(json!({"server": service.url}), json!({})).client().unwrap();
+    assert_eq!(send(&client, "/", None).await.unwrap(), (401, json!({"message": "its own"})));
+}
+
+#[tokio::test]
+async fn wait_outlasts_a_plugins_failure() {
+    let (api, scratch) = (require!(ApiServer::get()), Scratch::new());
+    scratch.answer(json!({"token": crate::peers::TOKEN}));
+    let target = scratch.target(api.cluster(), scratch.plugin("mkdir failed && exit 7"));
+    let mut heard = Vec::new();
+    target.wait(&Wait::default(), |fault| heard.push(fault.code)).await.unwrap();
+    assert_eq!((heard, scratch.runs().len()), (vec![PluginFailed], 2));
 }
 
 #[tokio::test]

@@ -19,6 +19,7 @@ mod cluster;
 mod csr_api;
 mod failures;
 mod peers;
+mod protocols;
 mod renewal;
 mod requests;
 mod signing;

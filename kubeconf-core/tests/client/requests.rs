@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use kubeconf_core::client::RateLimit;
 use kubeconf_core::client::kube_client::Client;
+use kubeconf_core::client::{RateLimit, Wait};
 use kubeconf_core::openshift::ConnectionOverrides;
 use kubeconf_core::{FaultCode, Target};
 use serde_json::json;
@@ -122,6 +122,45 @@ async fn only_an_answer_with_retry_after_is_retried() {
     let client = client(&scratch, &server);
     assert_eq!((status(&client, PODS).await, server.requests().len()), (503, 2));
     assert_eq!((status(&client, PODS).await, server.requests().len()), (503, 2 + 11));
+}
+
+#[tokio::test]
+async fn every_call_comes_back_when_it_is_asked_to() {
+    let (scratch, tls) = with_ca();
+    let mut is_busy = false;
+    let server = Scripted::start(Some(&tls), move |_| {
+        is_busy = !is_busy;
+        match is_busy {
+            true => Answer::new(429, "").header("Retry-After", "0"),
+            false => Answer::new(200, json!({"status": {"userInfo": {"username": "me"}}})),
+        }
+    });
+    let target = target(&scratch, &server.url);
+    assert_eq!(target.whoami().await.unwrap().username, "me");
+    target.wait(&Wait { timeout: Duration::ZERO, ..Wait::default() }, |_| {}).await.unwrap();
+    assert_eq!(send(&target.client().unwrap(), PODS, Some(json!({}))).await.unwrap().0, 200);
+    assert_eq!(server.requests().len(), 6);
+}
+
+#[tokio::test]
+async fn no_pause_outlasts_the_timeout() {
+    let (scratch, tls) = with_ca();
+    let server =
+        Scripted::start(Some(&tls), |_| Answer::new(429, "").header("Retry-After", "9999"));
+    let mut target = target(&scratch, &server.url);
+    assert_fault(target.whoami().await, FaultCode::NotReady, "429");
+    target.timeout = Some(Duration::from_secs(600));
+    assert_eq!(status(&target.client().unwrap(), PODS).await, 429);
+}
+
+#[tokio::test]
+async fn only_a_get_is_retried_after_a_lost_connection() {
+    let (scratch, tls) = with_ca();
+    let mut answers = [Answer::hang_up(), Answer::hang_up(), Answer::new(200, "")].into_iter();
+    let server = Scripted::start(Some(&tls), move |_| answers.next().unwrap());
+    let client = client(&scratch, &server);
+    assert_fault(send(&client, PODS, Some(json!({}))).await, FaultCode::ConnectionFailed, "");
+    assert_eq!((status(&client, PODS).await, server.requests().len()), (200, 3));
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -88,18 +89,29 @@ async fn receive(connection: &mut Connection) -> io::Result<Request> {
 
 /// The bytes of an answer.
 #[derive(Clone)]
-pub struct Answer(pub String);
+pub struct Answer(pub Vec<u8>);
 
 impl Answer {
-    pub const SILENCE: Self = Self(String::new());
+    pub const SILENCE: Self = Self(Vec::new());
 
     pub fn new(status: u16, body: impl ToString) -> Self {
-        let body = body.to_string();
-        Self(format!("HTTP/1.1 {status} -\r\nContent-Length: {}\r\n\r\n{body}", body.len()))
+        Self::bytes(status, body.to_string().as_bytes())
     }
 
-    pub fn header(self, name: &str, value: &str) -> Self {
-        Self(self.0.replacen("\r\n", &format!("\r\n{name}: {value}\r\n"), 1))
+    pub fn bytes(status: u16, body: &[u8]) -> Self {
+        let head = format!("HTTP/1.1 {status} -\r\nContent-Length: {}\r\n\r\n", body.len());
+        Self([head.as_bytes(), body].concat())
+    }
+
+    /// The server closes the connection in place of an answer.
+    pub fn hang_up() -> Self {
+        Self(vec![0])
+    }
+
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        let second_line = self.0.iter().position(|byte| *byte == b'\n').unwrap() + 1;
+        self.0.splice(second_line..second_line, format!("{name}: {value}\r\n").bytes());
+        self
     }
 }
 
@@ -136,7 +148,10 @@ impl Scripted {
                     let request = receive(&mut connection).await?;
                     requests.lock().unwrap().push(request.clone());
                     let Answer(text) = answer.lock().unwrap()(&request);
-                    connection.write_all(text.as_bytes()).await?;
+                    if text == Answer::hang_up().0 {
+                        return Ok(());
+                    }
+                    connection.write_all(&text).await?;
                     connection.flush().await?;
                 }
             }
@@ -154,15 +169,18 @@ impl Scripted {
 pub struct Proxy {
     pub address: SocketAddr,
     pub asked_for: Arc<Mutex<Vec<String>>>,
+    /// The bytes that have come from the server.
+    pub received: Arc<AtomicUsize>,
     _running: oneshot::Sender<()>,
 }
 
 impl Proxy {
     pub fn start(port: u16, login: &'static str, tls: Option<&Pair>) -> Self {
         let asked_for = Arc::<Mutex<Vec<_>>>::default();
-        let log = asked_for.clone();
+        let received = Arc::<AtomicUsize>::default();
+        let shared = (asked_for.clone(), received.clone());
         let serve = move |mut client: Connection| {
-            let log = log.clone();
+            let (log, received) = shared.clone();
             async move {
                 let asked = match client.fill_buf().await? {
                     [5, ..] => socks(&mut client, login).await?,
@@ -171,12 +189,22 @@ impl Proxy {
                 let Some(asked) = asked else { return client.shutdown().await };
                 log.lock().unwrap().push(asked);
                 client.flush().await?;
-                let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
-                tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+                let server = TcpStream::connect(("127.0.0.1", port)).await?;
+                server.set_nodelay(true)?;
+                let (mut answers, mut to_server) = server.into_split();
+                let (mut requests, mut to_client) = tokio::io::split(client);
+                tokio::spawn(async move { tokio::io::copy(&mut requests, &mut to_server).await });
+                let mut piece = vec![0; 1 << 16];
+                while let length @ 1.. = answers.read(&mut piece).await? {
+                    received.fetch_add(length, Relaxed);
+                    to_client.write_all(&piece[..length]).await?;
+                    to_client.flush().await?;
+                }
+                to_client.shutdown().await
             }
         };
         let (address, _running) = listen("127.0.0.1", tls, serve).unwrap();
-        Self { address, asked_for, _running }
+        Self { address, asked_for, received, _running }
     }
 }
 
