@@ -11,6 +11,7 @@ from pathlib import Path
 import inputs
 import issuers
 import lab
+import plugins
 from measure import BENCHES, PEERS, RELEASE, Bench, Command, Cost
 
 import client
@@ -57,6 +58,8 @@ def everything(scratch: Path) -> Iterator[Work]:
     yield from connecting(scratch)
     with lab.running(scratch / "lab") as running:
         yield from (Work(*row) for row in client.rows(running))
+    for name, peer_name, ours, peer in plugins.comparisons(scratch / "plugins", KUBECONF):
+        yield Work(name, "CLI", f"{plugins.SECONDS} s plugin", ours, peer_name, peer)
     yield from issuing(scratch / "issuers")
 
 

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod connection;
+mod credential;
 mod edit;
 mod fleet;
 mod fleet_import;
@@ -35,6 +36,8 @@ enum Command {
     Generate(Box<generate::Arguments>),
     /// Print the server and identity that kubectl would use
     Resolve(Box<resolve::Arguments>),
+    /// Run a credential plugin, and keep its reply until shortly before it expires
+    Credential(credential::Arguments),
     /// Report what makes a context unusable or unsafe; exits with 3 if there are errors
     Lint(lint::Arguments),
     #[command(flatten)]
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Command::Edit(command) => command.run(),
         Command::Generate(arguments) => arguments.run(),
         Command::Resolve(arguments) => arguments.run(),
+        Command::Credential(arguments) => arguments.run(),
         Command::Cluster(command) => command.run(),
         Command::Lint(arguments) => arguments.run(),
         Command::Fleet(command) => command.run(),

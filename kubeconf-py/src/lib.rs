@@ -1,5 +1,6 @@
 //! `kubeconf._native`: the private half of the Python package. It converts types, and nothing else.
 
+mod cache;
 mod call;
 mod editing;
 mod fleet;
@@ -11,6 +12,8 @@ mod target;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::cache::clear_credential_cache;
     #[pymodule_export]
     use crate::editing::{Document, edit_files};
     #[pymodule_export]

@@ -1,9 +1,10 @@
 //! A plugin's reply gives the credential that a JSON parser finds in it, and shows it nowhere.
+//! The same holds for an oidc issuer's reply, and the cache gives back what it was given.
 #![no_main]
 
 use std::sync::LazyLock;
 
-use kubeconf_core::loading::{Authentication, Plugin, Snapshot};
+use kubeconf_core::loading::{Authentication, Kept, Plugin, Snapshot, Tokens};
 use kubeconf_core::model::Exec;
 use kubeconf_core::{LoadingRules, Overrides, Secret};
 use kubeconf_fuzz::{SECRET, accepted};
@@ -29,6 +30,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let (Some(token), Ok(json)) = (token, serde_json::from_slice::<Value>(input)) {
         assert_eq!(token.expose(), json["status"]["token"]);
     }
+    check_cache(input);
+    check_issuer(input);
     // Any text that fits in a header is a token.
     if let Ok(text) = str::from_utf8(input) {
         let reply = json!({"apiVersion": Exec::V1, "status": {"token": text}});
@@ -38,6 +41,28 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         }
     }
 });
+
+fn check_cache(input: &[u8]) {
+    let [now, expiry] =
+        ["2001-01-01T00:00:00Z", "2001-01-01T01:00:00Z"].map(|it| it.parse().unwrap());
+    if let Some(kept) = Kept::read("key", input, now) {
+        assert!(now < kept.until && input.windows(3).any(|word| word == b"key"));
+    }
+    let file = Kept::write("key", input, expiry, now).unwrap();
+    assert_eq!(Kept::read("key", &file, now).unwrap().output, input);
+    assert!(Kept::read("key", &file[..file.len() - 1], now).is_none());
+}
+
+fn check_issuer(input: &[u8]) {
+    let tokens = Tokens::parse(input, &[SECRET]);
+    assert!(!format!("{tokens:?}").contains(SECRET));
+    if let (Some(token), Ok(Value::Object(json))) =
+        (tokens.refresh_token, serde_json::from_slice(input))
+    {
+        assert_eq!(token.expose(), json["refresh_token"]);
+    }
+    assert!(tokens.id_token.is_none_or(|token| !token.expose().contains(['\r', '\n', '\0'])));
+}
 
 fn token_of(output: &[u8]) -> Option<Secret> {
     let outcome = PLUGIN.parse_reply(output);

@@ -99,6 +99,9 @@ pub struct UserFlags {
     /// Tell the plugin about the cluster
     #[arg(long, optional_switch = ())]
     exec_provide_cluster_info: Option<bool>,
+    /// Wrap the plugin in `kubeconf credential`, which caches its replies; false unwraps it
+    #[arg(long, optional_switch = ())]
+    cache_plugin: Option<bool>,
 }
 
 impl ClusterFlags {
@@ -137,6 +140,7 @@ impl UserFlags {
             exec_env: pairs("--exec-env", &self.exec_env, &self.exec_env_from)?,
             exec_interactive_mode: self.exec_interactive_mode.map(Into::into),
             exec_provide_cluster_info: self.exec_provide_cluster_info,
+            cache_plugin: self.cache_plugin,
             ..UserFields::default()
         }
         .find_files(self.embed_certs)

@@ -83,6 +83,10 @@ pub struct UserFields {
     pub exec_interactive_mode: Option<InteractiveMode>,
     /// Whether the plugin is told about the cluster.
     pub exec_provide_cluster_info: Option<bool>,
+    /// Whether the plugin is wrapped in `kubeconf credential`, which caches its replies.
+    pub cache_plugin: Option<bool>,
+    /// The path of the `kubeconf` command for that wrapper, where it is not in `PATH`.
+    pub cache_program: Option<String>,
 }
 
 /// Fields that can be set in an entry of the file of `origin`.
@@ -147,7 +151,7 @@ impl Fields<User> for UserFields {
         let key = (&mut user.client_key, &mut user.client_key_data);
         set_file("client-key", key, (&self.client_key, &self.client_key_data), origin)?;
         self.set_provider(user);
-        self.set_plugin(user, origin)
+        self.around_plugin(user, origin, |user| self.set_plugin(user, origin))
     }
 }
 

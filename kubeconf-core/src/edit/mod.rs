@@ -4,6 +4,7 @@
 //! hands you its `Document` and saves it. An [`Edit`] is one of kubectl's commands, and finds the
 //! right file among several as kubectl does.
 
+mod cache_plugin;
 mod changes;
 mod command;
 pub(crate) mod declared;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 
-use super::{Cancel, plugin};
+use super::{Cancel, cache, plugin};
 use crate::loading::{Authentication, Oidc, Pem, Reply, Settings, Target, read_token};
 use crate::model::SecretData;
 use crate::text::base64;
@@ -99,7 +99,11 @@ impl Credentials {
         if let Some(Authentication::Plugin(plugin)) = &self.target.authentication {
             // Many requests may fail with one answer; only the first discards it.
             let is_refused = |reply: &Reply| Credential::of(reply.clone()) == *credential;
-            plugin.runs.lock().last.take_if(|(_, last)| last.as_ref().is_ok_and(is_refused));
+            let mut state = plugin.runs.lock();
+            let last = state.last.take_if(|(_, it)| it.as_ref().is_ok_and(is_refused));
+            if let Some((file, output)) = last.and_then(|(_, reply)| reply.ok()?.kept) {
+                cache::forget(&file, output.expose());
+            }
         }
     }
 
@@ -172,7 +176,7 @@ impl Credentials {
 }
 
 impl Credential {
-    fn of(Reply { token, certificate_and_key, expiry }: Reply) -> Self {
+    fn of(Reply { token, certificate_and_key, expiry, .. }: Reply) -> Self {
         Self { token, basic: None, certificate_and_key, expiry }
     }
 

@@ -1,5 +1,6 @@
 //! Files, the environment, processes and the clock. Callers know this module as `host`.
 
+mod cache;
 pub(crate) mod cancel;
 pub(crate) mod child;
 mod credentials;
@@ -16,6 +17,7 @@ pub(crate) mod staged;
 pub(crate) mod system;
 pub(crate) mod waiting;
 
+pub use cache::{Relayed, clear_credential_cache, run_cached};
 pub use cancel::Cancel;
 pub use credentials::{Credential, Credentials};
 pub use edit::{

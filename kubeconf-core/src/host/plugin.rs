@@ -1,16 +1,16 @@
 //! Running a credential plugin.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::Cancel;
 use super::child::{Ended, Mishap, Supervision, find_program};
 use super::messages::Messages;
-use crate::loading::{Plugin, PluginPolicy, Reply, Target};
+use super::{Cancel, cache};
+use crate::loading::{EXEC_INFO, Environment, Plugin, PluginPolicy, Reply, Target};
 use crate::model::{Exec, InteractiveMode, Redact, redact};
 use crate::text::is_secret_field;
-use crate::{Fault, FaultCode, Result};
+use crate::{Error, Fault, FaultCode, Result};
 
 pub(super) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<Reply> {
     if !target.environment().runs_plugins() {
@@ -18,40 +18,74 @@ pub(super) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<R
             plugin.fault("may not run: the target was not resolved in the real environment");
         return Err(fault.remedy("load the kubeconfig with `load`").into());
     }
-    let program = find_program(plugin.program());
-    check_policy(plugin, target, program.as_deref())?;
+    let (plugin, mut command) = prepare(plugin, target.environment())?;
+    let interactive = is_interactive(&plugin)?;
+    command.env(EXEC_INFO, plugin.request(target, interactive)?);
+    command.stdin(if interactive { Stdio::inherit() } else { Stdio::null() });
+    let in_time = |waited| match plugin.timeout.is_some_and(|it| !interactive && waited >= it) {
+        true => Err(plugin
+            .fault("is still running in another process")
+            .remedy("finish the login that it waits for, or raise the plugin timeout")
+            .into()),
+        false => Ok(()),
+    };
+    let entry = plugin.is_cached.then(|| cache::lock(&command, cancel, in_time)).transpose()?;
+    let Some(Ok(mut entry)) = entry else {
+        return ask(&plugin, &mut command, interactive, cancel).map(|(reply, _)| reply);
+    };
+    let kept =
+        entry.take(None).and_then(|output| Some((plugin.parse_reply(&output).ok()?, output)));
+    let (reply, output) = match kept {
+        Some(kept) => kept,
+        None => ask(&plugin, &mut command, interactive, cancel)
+            .inspect(|(reply, output)| entry.keep(output, reply.expiry, None))?,
+    };
+    Ok(Reply { kept: Some((entry.path.clone(), output.into())), ..reply })
+}
+
+/// The plugin that is really run, and its command, if the policy allows it.
+pub(super) fn prepare(plugin: &Plugin, environment: &dyn Environment) -> Result<(Plugin, Command)> {
+    let (plugin, program) = check_policy(plugin, environment)?;
     // Run what the policy was checked against, whatever PATH the entry's own `env` sets.
     let program =
         program.ok_or_else(|| plugin.place(plugin.exec.not_installed(plugin.file.as_deref())))?;
-    let interactive = is_interactive(plugin)?;
     let mut command = Command::new(program);
-    command
-        .args(plugin.exec.args.iter().flatten())
-        .envs(
-            plugin
-                .exec
-                .env
-                .iter()
-                .flatten()
-                .map(|variable| (&variable.name, variable.value.expose())),
-        )
-        .env("KUBERNETES_EXEC_INFO", plugin.request(target, interactive)?)
-        .stdin(if interactive { Stdio::inherit() } else { Stdio::null() });
-    let timeout = plugin.timeout.filter(|_| !interactive);
+    command.args(plugin.exec.args.iter().flatten());
+    command.envs(plugin.exec.env.iter().flatten().map(|it| (&it.name, it.value.expose())));
+    Ok((plugin, command))
+}
+
+pub(super) fn supervise(
+    plugin: &Plugin,
+    command: &mut Command,
+    is_interactive: bool,
+    cancel: &Cancel,
+) -> Result<Ended> {
     let supervision = Supervision {
         output_name: "the plugin's output",
-        is_interactive: interactive,
-        timeout,
+        is_interactive,
+        timeout: plugin.timeout.filter(|_| !is_interactive),
         cancel,
         explain: &|mishap| explain(plugin, mishap),
     };
-    let messages = (!interactive).then(|| Messages::of(&mut command)).transpose();
+    supervision.run(command)
+}
+
+/// The plugin's reply, and the output that it was read from.
+fn ask(
+    plugin: &Plugin,
+    command: &mut Command,
+    interactive: bool,
+    cancel: &Cancel,
+) -> Result<(Reply, Vec<u8>)> {
+    let messages = (!interactive).then(|| Messages::of(command)).transpose();
     let messages = messages.map_err(|error| explain(plugin, Mishap::NotStarted(error)))?;
-    let ended = supervision.run(&mut command);
+    let ended = supervise(plugin, command, interactive, cancel);
     let said = messages.map(Messages::end).unwrap_or_default();
-    let output = ended.as_ref().map_or(&[][..], |ended| &ended.output);
-    let reply = ended.as_ref().map_err(Clone::clone).and_then(|ended| judge(plugin, ended));
-    reply.map_err(|error| quote(error.into_first(), &said, &plugin.exec, output).into())
+    let quoting = |error: Error, output| quote(error.into_first(), &said, &plugin.exec, output);
+    let ended = ended.map_err(|error| quoting(error, &[]))?;
+    let reply = judge(plugin, &ended).map_err(|error| quoting(error, &ended.output))?;
+    Ok((reply, ended.output))
 }
 
 fn judge(plugin: &Plugin, ended: &Ended) -> Result<Reply> {
@@ -88,8 +122,25 @@ fn quote(mut fault: Fault, said: &[u8], exec: &Exec, output: &[u8]) -> Fault {
     fault
 }
 
-fn check_policy(plugin: &Plugin, target: &Target, found: Option<&Path>) -> Result<()> {
-    let allowed = match plugin.policy(target.environment())? {
+/// The plugin inside any wrapper, and its program if that is installed, unless the policy denies it.
+pub(super) fn check_policy(
+    plugin: &Plugin,
+    environment: &dyn Environment,
+) -> Result<(Plugin, Option<PathBuf>)> {
+    let (policy, mut plugin) = (plugin.policy(environment)?, plugin.clone());
+    while let Some(inner) = plugin.wrapped(environment) {
+        // Another program may be given this entry, and a path could lead anywhere.
+        if let Some(wrapper) = &plugin.file {
+            check_allowed(&plugin, &policy, find_program(wrapper).as_deref())?;
+        }
+        plugin = inner;
+    }
+    let program = find_program(plugin.program());
+    check_allowed(&plugin, &policy, program.as_deref()).map(|()| (plugin, program))
+}
+
+fn check_allowed(plugin: &Plugin, policy: &PluginPolicy, found: Option<&Path>) -> Result<()> {
+    let allowed = match policy {
         PluginPolicy::AllowAll => return Ok(()),
         PluginPolicy::DenyAll => {
             return Err(plugin

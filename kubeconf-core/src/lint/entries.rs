@@ -11,7 +11,7 @@ use super::report::{EntryFindings, Findings};
 use super::{Code, permissions};
 use crate::loading::server::{Scheme, Server};
 use crate::loading::{check_token, jwt, read_token, untrusted, validate};
-use crate::model::{AuthProvider, Cluster, Entry, Exec, User, redact};
+use crate::model::{AuthProvider, Cluster, Entry, Exec, Origin, User, redact};
 use crate::{Fault, Kubeconfig, Secret, text};
 
 pub(super) struct Entries<'a> {
@@ -96,6 +96,10 @@ impl<'a> Entries<'a> {
         }
         if let Some(exec) = used.exec.filter(|exec| !exec.command.is_empty()) {
             self.plugin(about, &exec);
+            // A relative path in an argument depends on where kubectl is run.
+            let is_fixed =
+                |it: &Exec| it.command_path(Origin::nowhere()).is_none_or(|it| it.is_absolute());
+            exec.wrapped().filter(is_fixed).iter().for_each(|plugin| self.plugin(about, plugin));
         }
     }
 

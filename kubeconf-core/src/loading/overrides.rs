@@ -38,6 +38,7 @@ pub struct Overrides {
     pub(super) user_fields: User,
     pub(super) request_timeout: Duration,
     pub(super) plugin_timeout: Option<Duration>,
+    pub(super) cache_plugin: bool,
     /// Where the settings came from, by kubeconfig key, if not from flags.
     pub(super) sources: Vec<(&'static str, Source)>,
 }
@@ -159,6 +160,8 @@ overrides! { it:
     request_timeout(timeout: Duration) as "request-timeout" "DURATION" Timeout { it.request_timeout = timeout }
     /// How long a plugin without a terminal may run. The default is five minutes, and zero means for ever.
     plugin_timeout(timeout: Duration) as "plugin-timeout" "DURATION" Duration { it.plugin_timeout = Some(timeout) }
+    /// Keep the plugin's reply for other processes, until shortly before it expires.
+    cache_plugin(cache: bool) as "cache-plugin" "BOOL" Switch { it.cache_plugin = cache }
     /// Which plugins may run. By default the user's kuberc file decides.
     plugin_policy(policy: PluginPolicy) { it.plugin_policy = Some(policy) }
 }

@@ -12,7 +12,7 @@ use super::layers::Layered;
 use super::runs::Runs;
 use super::validate::{breaks_header, in_entry};
 use super::{Environment, Overrides, Source, Target};
-use crate::model::{Exec, Extension, SecretData, User, redact};
+use crate::model::{Exec, Extension, Origin, SecretData, User, redact};
 use crate::text::{self, base64};
 use crate::yaml::{Dialect, Tree};
 use crate::{Fault, FaultCode, Result, Secret};
@@ -20,6 +20,9 @@ use crate::{Fault, FaultCode, Result, Secret};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 /// The cluster extension that is handed to a plugin.
 pub(crate) const PLUGIN_EXTENSION: &str = "client.authentication.k8s.io/exec";
+
+/// The variable in which a plugin gets its request.
+pub(crate) const EXEC_INFO: &str = "KUBERNETES_EXEC_INFO";
 
 /// A credential plugin, and the terms on which it runs.
 #[derive(Clone)]
@@ -30,6 +33,8 @@ pub struct Plugin {
     pub(crate) file: Option<PathBuf>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) runs: Runs,
+    /// Whether its replies go through the credential cache.
+    pub(crate) is_cached: bool,
     source: Source,
     /// The name of the selected user.
     user: String,
@@ -69,6 +74,8 @@ pub struct Reply {
     pub certificate_and_key: Option<(SecretData, SecretData)>,
     /// When they stop being valid, if they ever do.
     pub expiry: Option<Timestamp>,
+    /// Its file in the credential cache, and the output that is kept there.
+    pub(crate) kept: Option<(PathBuf, SecretData)>,
 }
 
 impl Plugin {
@@ -86,11 +93,28 @@ impl Plugin {
             file,
             timeout: (!timeout.is_zero()).then_some(timeout),
             runs: Runs::default(),
+            is_cached: layers.iter().any(|layer| layer.cache_plugin),
             source: layered.trace.source("exec").clone(),
             user,
             policy: layers.iter().rev().find_map(|layer| layer.plugin_policy.clone()),
             cluster_config: layered.cluster.extensions.get(PLUGIN_EXTENSION).cloned(),
         }
+    }
+
+    /// A plugin that no kubeconfig names, and that has no time limit. Without an `api_version`, it may answer in any.
+    pub(crate) fn alone(exec: Exec, environment: &dyn Environment) -> Self {
+        let plugin = Self::new(Exec::default(), None, String::new(), &Layered::default(), &[]);
+        Self { timeout: None, ..plugin.running(exec, environment) }
+    }
+
+    /// The plugin inside this one, if this is `kubeconf credential`.
+    pub(crate) fn wrapped(&self, environment: &dyn Environment) -> Option<Self> {
+        Some(Self { is_cached: true, ..self.running(self.exec.wrapped()?, environment) })
+    }
+
+    fn running(&self, exec: Exec, environment: &dyn Environment) -> Self {
+        let file = exec.command_path(Origin::nowhere()).map(|path| environment.absolute(&path));
+        Self { exec, file, ..self.clone() }
     }
 
     /// The program to run: an absolute path, or a name to look up in `PATH`.
@@ -173,7 +197,7 @@ impl Plugin {
         if !["", "ExecCredential"].contains(&answer.kind.as_str()) {
             return Err(wrong("printed another kind than ExecCredential"));
         }
-        if answer.api_version != self.exec.api_version {
+        if answer.api_version != self.exec.api_version && !self.exec.api_version.is_empty() {
             let remedy = "set exec's apiVersion to the one that the plugin speaks";
             return Err(self
                 .fault(format_args!("did not answer in {}", self.exec.api_version))
@@ -212,7 +236,12 @@ impl Plugin {
                     .map_err(|_| wrong("gave an expirationTimestamp that is not RFC 3339"))?,
             ),
         };
-        Ok(Reply { token: (!token.is_empty()).then_some(token), certificate_and_key, expiry })
+        Ok(Reply {
+            token: (!token.is_empty()).then_some(token),
+            certificate_and_key,
+            expiry,
+            kept: None,
+        })
     }
 }
 

@@ -24,6 +24,7 @@ mod secret;
 pub(crate) mod secrets;
 mod unknown;
 mod user;
+mod wrapper;
 
 pub(crate) use build::builders;
 pub use cluster::Cluster;

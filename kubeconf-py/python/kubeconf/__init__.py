@@ -8,7 +8,7 @@ and a mapping is its data. A duration is a `timedelta`, seconds, or text such as
 """
 
 from ._loading import Config, Target, load, resolve_provider
-from ._native import VERSION
+from ._native import VERSION, clear_credential_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -136,6 +136,7 @@ __all__ = [
     "WrittenKubeconfig",
     "bundle",
     "certificate_request",
+    "clear_credential_cache",
     "destination",
     "edit",
     "generate",

@@ -73,6 +73,7 @@ class Commands(ABC, Generic[T]):
         exec_env: Mapping[str, str | None] | None = None,
         exec_interactive_mode: str | None = None,
         exec_provide_cluster_info: bool | None = None,
+        cache_plugin: bool | None = None,
     ) -> T:
         """Sets fields of a user, which is created if need be. In a mapping, `None` removes."""
         fields = _fields(
@@ -87,6 +88,7 @@ class Commands(ABC, Generic[T]):
             exec_env=exec_env,
             exec_interactive_mode=exec_interactive_mode,
             exec_provide_cluster_info=exec_provide_cluster_info,
+            cache_plugin=cache_plugin,
             **_file("client_certificate", client_certificate),
             **_file("client_key", client_key),
         )

@@ -17,6 +17,7 @@ __all__ = [
     "Throttle",
     "bundle",
     "certificates",
+    "clear_credential_cache",
     "edit_files",
     "import_hiera",
     "import_pillar",
@@ -53,6 +54,7 @@ class Loaded:
     def to_yaml(self, view: _View) -> str: ...
 
 def resolve_provider(block: Source, trusted: bool, overrides: _Fields) -> Target: ...
+def clear_credential_cache() -> int: ...
 def lint(
     each: Sequence[Paths],
     trusted: bool | None,

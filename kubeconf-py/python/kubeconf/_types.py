@@ -42,6 +42,7 @@ class Overrides(TypedDict, total=False):
     request_timeout: Duration | None
     allow_plugins: bool | Sequence[StrPath] | None
     plugin_timeout: Duration | None
+    cache_plugin: bool | None
 
 
 class GenerateOptions(TypedDict, total=False):

@@ -47,7 +47,7 @@ impl Oidc {
         }
         let token = provider.id_token(environment.now()).map_err(|fault| fault.at(&**file))?;
         let expiry = provider.refresh_time();
-        Ok(Reply { token: Some(token.clone()), certificate_and_key: None, expiry })
+        Ok(Reply { token: Some(token.clone()), certificate_and_key: None, expiry, kept: None })
     }
 
     /// The user's provider as the file has it now, unless that is someone else's login.

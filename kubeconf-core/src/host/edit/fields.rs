@@ -7,6 +7,7 @@ use crate::error::setting;
 use crate::loading::Environment;
 use crate::machine::Host;
 use crate::machine::read_argument;
+use crate::model::Exec;
 use crate::{Fault, Result};
 
 impl ClusterFields {
@@ -28,6 +29,12 @@ impl UserFields {
         check_any(embed, &paths, &["client_certificate", "client_key"])?;
         find(&mut self.client_certificate, &mut self.client_certificate_data, embed)?;
         find(&mut self.client_key, &mut self.client_key_data, embed)?;
+        if self.cache_plugin == Some(true) && !Host.has_program(Exec::WRAPPER.as_ref()) {
+            let own = std::env::current_exe().ok();
+            let own = own.filter(|it| it.file_stem() == Some(Exec::WRAPPER.as_ref()));
+            self.cache_program =
+                self.cache_program.or(own.and_then(|it| it.to_str().map(Into::into)));
+        }
         Ok(self)
     }
 }

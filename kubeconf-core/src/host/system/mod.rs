@@ -4,16 +4,14 @@
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod native;
 
-#[allow(unused_imports, reason = "the credential cache is about to use these")]
-pub(crate) use native::access::make_private_folder;
 pub(crate) use native::access::{
-    access_of, copy_access, create_private, has_trusted_owner, make_private, mode, mode_of,
-    set_access,
+    access_of, copy_access, create_private, has_trusted_owner, make_private, make_private_folder,
+    mode, mode_of, owns, owns_file, set_access,
 };
 pub(crate) use native::accounts::{caller, group_id, user_id};
-#[allow(unused_imports, reason = "the credential cache is about to use these")]
-pub(crate) use native::environment::cache_folder;
-pub(crate) use native::environment::{home, shell_directory, standard_files};
+pub(crate) use native::environment::{
+    cache_folder, home, parent_process, shell_directory, standard_files,
+};
 pub(crate) use native::files::{
     canonical, check_readable, check_size, create_lock, identity, identity_of, is_refusal,
     is_writable, link_count, make_folders, open, open_unfollowed, rename, sync, sync_folder,

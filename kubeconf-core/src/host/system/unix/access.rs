@@ -64,7 +64,6 @@ pub(crate) fn make_private(file: &File) -> io::Result<()> {
 /// Makes a folder that only its user may enter, and its parents.
 ///
 /// One that exists must be the caller's own, and no symlink. It is closed to others if it was open.
-#[allow(dead_code, reason = "the credential cache is about to use this")]
 pub(crate) fn make_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     let folder = super::files::open_unfollowed(File::options().read(true), path)?;
@@ -120,4 +119,14 @@ pub(crate) fn has_trusted_owner(helper: &Path, file: &Path) -> bool {
         return false;
     };
     [file.uid(), caller().0].contains(&helper.uid())
+}
+
+/// Whether what `path` leads to belongs to the caller.
+pub(crate) fn owns(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| it.uid() == caller().0)
+}
+
+/// Like [`owns`], for an open file.
+pub(crate) fn owns_file(file: &File) -> bool {
+    file.metadata().is_ok_and(|it| it.uid() == caller().0)
 }

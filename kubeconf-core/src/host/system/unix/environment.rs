@@ -13,7 +13,6 @@ pub(crate) fn home() -> Option<PathBuf> {
 }
 
 /// Where the user's programs keep their caches, as Go's `os.UserCacheDir` has it.
-#[allow(dead_code, reason = "the credential cache is about to use this")]
 pub(crate) fn cache_folder() -> Option<PathBuf> {
     let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
     let stated = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
@@ -30,4 +29,9 @@ pub(crate) fn shell_directory() -> Option<PathBuf> {
 pub(crate) fn standard_files() -> [Option<File>; 2] {
     [io::stdout().as_fd(), io::stderr().as_fd()]
         .map(|it| Some(it.try_clone_to_owned().ok()?.into()))
+}
+
+/// The id of the process that started this one, where the system tells it.
+pub(crate) fn parent_process() -> Option<u32> {
+    Some(std::os::unix::process::parent_id())
 }

@@ -77,7 +77,6 @@ pub(crate) fn make_private(file: &File) -> io::Result<()> {
     private("")?.give_list_to(file)
 }
 
-#[allow(dead_code, reason = "the credential cache is about to use this")]
 pub(crate) fn make_private_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let (name, descriptor) = (wide(path)?, private("OICI")?);
@@ -107,6 +106,14 @@ pub(crate) fn copy_access(old: &File, new: &File, stays_private: bool) -> io::Re
 
 pub(crate) fn has_trusted_owner(helper: &Path, file: &Path) -> bool {
     !helper.is_symlink() && owner(helper).is_some_and(|it| is_own(&it) || Some(it) == owner(file))
+}
+
+pub(crate) fn owns(path: &Path) -> bool {
+    owner(path).is_some_and(|it| is_own(&it))
+}
+
+pub(crate) fn owns_file(file: &File) -> bool {
+    Descriptor::of(file).ok().and_then(|it| it.owner()).is_some_and(|it| is_own(&it))
 }
 
 fn owner(path: &Path) -> Option<String> {

@@ -28,7 +28,6 @@ pub(crate) fn home() -> Option<PathBuf> {
         .or_else(|| first(for_new_files, |_| true))
 }
 
-#[allow(dead_code, reason = "the credential cache is about to use this")]
 pub(crate) fn cache_folder() -> Option<PathBuf> {
     variable("LOCALAPPDATA").map(PathBuf::from).filter(|folder| folder.is_absolute())
 }
@@ -41,4 +40,8 @@ pub(crate) fn shell_directory() -> Option<PathBuf> {
 pub(crate) fn standard_files() -> [Option<File>; 2] {
     [io::stdout().as_handle(), io::stderr().as_handle()]
         .map(|it| Some(it.try_clone_to_owned().ok()?.into()))
+}
+
+pub(crate) fn parent_process() -> Option<u32> {
+    None
 }

@@ -1,0 +1,130 @@
+//! One file of the cache, which is also the lock on its plugin's run.
+//!
+//! The kernel releases the lock when its holder dies. A file's time of modification is when its
+//! reply ends, so that old ones are found without reading any.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind as Os, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use jiff::Timestamp;
+
+use crate::limits;
+use crate::loading::Kept;
+use crate::machine::system;
+use crate::machine::waiting::is_taken;
+
+/// A longer list of processes starts again, so that it cannot grow for ever.
+const MOST_ASKERS: usize = 1024;
+
+/// A locked file. Dropping it removes the file, unless that has a reply.
+pub(in crate::machine) struct Entry {
+    file: File,
+    pub path: PathBuf,
+}
+
+impl Entry {
+    /// `None` while another caller holds it.
+    pub(super) fn try_lock(path: &Path) -> io::Result<Option<Self>> {
+        let file = match open(path) {
+            Err(error) if error.kind() == Os::NotFound => match system::create_private(path) {
+                Err(error) if error.kind() == Os::AlreadyExists => return Ok(None),
+                file => file?,
+            },
+            Ok(file) if is_private(&file) && system::link_count(path) <= 1 => file,
+            Err(error) if path.symlink_metadata().is_err() => return Err(error),
+            // Whatever else is there may be someone else's choice.
+            _ => return remove(path).map(|()| None),
+        };
+        // The last holder may have removed the file since it was opened.
+        let is_held = is_taken(system::try_lock(&file))?
+            && system::identity(path) == Some(system::identity_of(&file)?);
+        Ok(is_held.then(|| Self { file, path: path.into() }))
+    }
+
+    /// The reply, unless the process `asker` was given it before. Without one, the file is emptied.
+    pub fn take(&mut self, asker: Option<u32>) -> Option<Vec<u8>> {
+        let contents = contents(&self.file);
+        let kept = Kept::read(&key(&self.path), &contents, Timestamp::now());
+        let asker = asker.map(u32::to_le_bytes);
+        let Some(kept) = kept.filter(|it| asker.is_none_or(|asker| !it.given_to.contains(&asker)))
+        else {
+            let _ = self.file.set_len(0).and_then(|()| self.file.rewind());
+            return None;
+        };
+        if let Some(asker) = asker {
+            if kept.given_to.len() >= MOST_ASKERS {
+                let _ = self.file.set_len((contents.len() - 4 * kept.given_to.len()) as u64);
+            }
+            let _ = self.append(&asker, kept.until);
+        }
+        Some(kept.output.into())
+    }
+
+    /// Keeps a reply, after [`take`](Self::take) found none. A failure costs only the next run.
+    pub fn keep(&mut self, output: &[u8], expiry: Option<Timestamp>, asker: Option<u32>) {
+        let (key, now) = (key(&self.path), Timestamp::now());
+        let Some(mut contents) = expiry.and_then(|it| Kept::write(&key, output, it, now)) else {
+            return;
+        };
+        contents.extend(asker.into_iter().flat_map(u32::to_le_bytes));
+        let until = Kept::read(&key, &contents, now).map_or(now, |kept| kept.until);
+        let _ = self.file.set_len(0).and_then(|()| self.append(&contents, until));
+    }
+
+    fn append(&mut self, bytes: &[u8], until: Timestamp) -> io::Result<()> {
+        self.file.seek(io::SeekFrom::End(0))?;
+        self.file.write_all(bytes)?;
+        self.file.set_modified(
+            SystemTime::UNIX_EPOCH + Duration::from_secs(until.as_second().unsigned_abs()),
+        )
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        let is_ours = system::identity(&self.path) == system::identity_of(&self.file).ok();
+        if is_ours && has_ended(self.file.metadata()) {
+            let _ = fs::remove_file(&self.path);
+        }
+        // The child of a fork may have the file open too.
+        let _ = self.file.unlock();
+    }
+}
+
+pub(super) fn has_ended(metadata: io::Result<fs::Metadata>) -> bool {
+    metadata
+        .is_ok_and(|it| it.len() == 0 || it.modified().is_ok_and(|end| end <= SystemTime::now()))
+}
+
+/// Removes the file at `path`, if its reply is still `output`.
+pub(in crate::machine) fn forget(path: &Path, output: &[u8]) {
+    let contents = open(path).map(|file| contents(&file)).unwrap_or_default();
+    if Kept::read(&key(path), &contents, Timestamp::now()).is_some_and(|it| it.output == output) {
+        let _ = remove(path);
+    }
+}
+
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+        .or_else(|error| if error.kind() == Os::NotFound { Ok(()) } else { Err(error) })
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    system::open_unfollowed(File::options().read(true).write(true), path)
+}
+
+fn is_private(file: &File) -> bool {
+    system::owns_file(file) && system::mode_of(file).is_some_and(|mode| mode & 0o077 == 0)
+}
+
+fn contents(file: &File) -> Vec<u8> {
+    let mut contents = Vec::with_capacity(1 << 13);
+    let _ = file.take(limits::INPUT_BYTES as u64).read_to_end(&mut contents);
+    contents
+}
+
+fn key(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
+}

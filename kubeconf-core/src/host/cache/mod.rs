@@ -1,0 +1,72 @@
+//! The credential cache: plugins' replies, kept for other processes until shortly before they expire.
+
+mod entry;
+mod key;
+mod wrapper;
+
+use std::fs::{self, DirEntry};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+pub(super) use self::entry::{Entry, forget};
+pub use self::wrapper::{Relayed, run_cached};
+use super::{Cancel, system, waiting};
+use crate::{Fault, FaultCode, Result};
+
+const FOLDER: &str = "kubeconf-credentials";
+
+/// Deletes every reply in the credential cache, and says how many there were.
+///
+/// Needs the `host` feature.
+///
+/// # Errors
+///
+/// `PermissionDenied` or `Io`, if one cannot be deleted.
+pub fn clear_credential_cache() -> Result<usize> {
+    let mut count = 0;
+    for file in folders().filter(|it| !it.is_symlink()).flat_map(|folder| entries(&folder)) {
+        let path = file.path();
+        entry::remove(&path).map_err(|error| Fault::io("delete", &path, &error))?;
+        count += 1;
+    }
+    Ok(count)
+}
+
+/// Locks the entry of `command`. While another caller has it, `go_on` is told the time waited.
+///
+/// The inner fault says why there is no cache, which is no reason not to run the plugin.
+pub(super) fn lock(
+    command: &Command,
+    cancel: &Cancel,
+    mut go_on: impl FnMut(Duration) -> Result<()>,
+) -> Result<Result<Entry, Fault>> {
+    let Some(folder) = folders().next() else {
+        let message = "neither XDG_RUNTIME_DIR nor the cache folder is this account's own";
+        return Ok(Err(Fault::new(FaultCode::PermissionDenied, message)));
+    };
+    if let Err(error) = system::make_private_folder(&folder) {
+        return Ok(Err(Fault::io("use", &folder, &error)));
+    }
+    // An entry that has ended goes with its lock, unless a run is about to fill it.
+    for file in entries(&folder).filter(|file| entry::has_ended(file.metadata())) {
+        drop(Entry::try_lock(&file.path()));
+    }
+    let path = folder.join(key::of(command));
+    waiting::retry(cancel, |waited| match Entry::try_lock(&path) {
+        Ok(None) => go_on(waited).map(|()| None),
+        entry => Ok(entry.map_err(|error| Fault::io("use", &path, &error)).transpose()),
+    })
+}
+
+/// Where the cache may be, best first. Under `sudo`, the variables may name another account's folders.
+fn folders() -> impl Iterator<Item = PathBuf> {
+    let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
+    let is_own = |it: &PathBuf| it.ancestors().find(|it| it.exists()).is_some_and(system::owns);
+    let folders = runtime.filter(|it| it.is_absolute()).into_iter().chain(system::cache_folder());
+    folders.filter(is_own).map(|folder| folder.join(FOLDER))
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().filter(|it| key::is_key(&it.file_name()))
+}

@@ -1,0 +1,272 @@
+"""The credential cache, through its command, kubectl and the library."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+import time
+from datetime import datetime, timedelta, timezone
+
+import pytest
+
+from peers.programs import KUBECONF, eventually
+from peers.tofu import Tofu
+
+V1 = "client.authentication.k8s.io/v1"
+RUN = ("resolve", "--raw", "--run-plugin")
+
+
+def request(server="https://a.test", interactive=False):
+    spec = {"interactive": interactive, "cluster": {"server": server}}
+    return {"KUBERNETES_EXEC_INFO": json.dumps({"apiVersion": V1, "spec": spec})}
+
+
+class Plugin:
+    """`bin/signin`, whose token is the number of its runs unless `token` says otherwise."""
+
+    def __init__(self, kubeconf):
+        self.kubeconf, self.folder = kubeconf, kubeconf.folder
+        self.path, self._log = self.folder / "bin/signin", self.folder / "log"
+        self.cache = kubeconf.home / ".cache/kubeconf-credentials"
+        self.env = {"PATH": f"{self.path.parent}:{KUBECONF.parent}:/usr/bin:/bin"}
+        self.path.parent.mkdir()
+        self._log.touch()
+        self.write()
+
+    def write(self, before=":", seconds=900, token="$n", after=":"):
+        end = seconds and (datetime.now(timezone.utc) + timedelta(seconds=seconds)).isoformat()
+        status = {"token": "%s", "expirationTimestamp": end}
+        reply = json.dumps({"apiVersion": V1, "kind": "ExecCredential", "status": status})
+        count = f"echo >> {self._log}; n=$(wc -l < {self._log})"
+        self.path.write_text(f"#!/bin/sh\n{count}\n{before}\nprintf '{reply}' {token}\n{after}\n")
+        self.path.chmod(0o755)
+
+    def entry(self, **fields):
+        return {
+            "exec": {"apiVersion": V1, "command": "signin", "interactiveMode": "Never"} | fields
+        }
+
+    def token(self, *args, command="signin", env=None, **options):
+        env = self.env | request() | (env or {})
+        done = self.kubeconf("credential", "--", command, *args, env=env, **options)
+        return json.loads(done.stdout)["status"]["token"]
+
+    def start(self, **options):
+        options = {"env": self.env | request(), "stdout": subprocess.PIPE} | options
+        return self.kubeconf.start("credential", "--", "signin", **options)
+
+    @property
+    def runs(self):
+        return len(self._log.read_text())
+
+    @property
+    def files(self):
+        return list(self.cache.glob("*"))
+
+
+@pytest.fixture
+def plugin(kubeconf):
+    return Plugin(kubeconf)
+
+
+def test_a_reply_is_private_and_can_be_forgotten(kubeconf, plugin, tmp_path):
+    runtime = {"XDG_RUNTIME_DIR": tmp_path / "run"}
+    tokens = [plugin.token(env=env, umask=0) for env in ({}, {}, runtime, runtime)]
+    assert tokens == ["1", "1", "2", "2"]
+    for folder in (plugin.cache, tmp_path / "run/kubeconf-credentials"):
+        assert [it.stat().st_mode & 0o777 for it in (folder, *folder.iterdir())] == [0o700, 0o600]
+    assert "2" in kubeconf("credential", "--clear", env=runtime).stderr
+    assert [plugin.token(), plugin.token(env=runtime)] == ["3", "4"]
+    for arguments in ([], ["signin"], ["--clear", "--", "signin"]):
+        kubeconf("credential", *arguments, code=2)
+
+
+def test_what_may_change_the_identity_changes_the_key(plugin, tmp_path):
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "profile").touch()
+        shutil.copy(plugin.path, tmp_path / folder)
+    calls = [([], {}), (["x", "y"], {}), (["xy"], {}), (["x", "y", ""], {})]
+    calls += [([], {"env": it}) for it in ({"A": "1"}, {"A": "2"}, {"A": ""}, request("https://b"))]
+    for folder in (tmp_path / "a", tmp_path / "b"):
+        calls += [([it], {"cwd": folder}) for it in ("profile", "-f=profile", "./new", "cat x")]
+        calls += [([], {"cwd": folder, "command": "./signin"})]
+        calls += [([], {"cwd": folder, "env": {"FILE": "profile"}})]
+    for _ in range(2):
+        tokens = [int(plugin.token(*args, **options)) for args, options in calls]
+        assert tokens == list(range(1, len(calls) + 1))
+    shell = {"PWD": tmp_path / "a", "OLDPWD": "/", "SHLVL": 3, "_": "/bin/helm", "COLUMNS": 80}
+    assert plugin.token(env=shell | request(interactive=True), cwd=tmp_path / "a") == "1"
+
+
+@pytest.mark.parametrize(
+    ("how", "code"),
+    [
+        ({"seconds": None}, 0),
+        ({"seconds": -1}, 0),
+        ({"seconds": 9}, 0),
+        ({"after": "echo more"}, 0),
+        ({"after": "echo Log in. >&2; exit 7"}, 7),
+    ],
+)
+def test_what_is_passed_on_but_not_kept(kubeconf, plugin, how, code):
+    plugin.write(**how)
+    for run in "12":
+        done = kubeconf("credential", "--", "signin", env=plugin.env, code=code)
+        assert f'"token": "{run}"' in done.stdout and not plugin.files
+        assert done.stderr == ("Log in.\n" if code else "")
+
+
+def test_a_reply_is_deleted_once_it_has_ended(plugin):
+    plugin.token("lasting")
+    [lasting] = plugin.files
+    plugin.write(seconds=13)
+    plugin.token()
+    time.sleep(3)
+    assert plugin.token("lasting") == "1" and plugin.files == [lasting]
+    assert plugin.token() == "3"
+
+
+def test_callers_share_one_run_and_outlive_a_killed_one(plugin, tmp_path):
+    plugin.write("until test -e go; do sleep 0.02; done")
+    first = plugin.start()
+    eventually(lambda: plugin.runs, "the first run")
+    others = [plugin.start() for _ in range(6)]
+    first.kill()
+    first.communicate()
+    eventually(lambda: plugin.runs == 2, "the second run")
+    (tmp_path / "go").touch()
+    assert [json.loads(it.communicate()[0])["status"]["token"] for it in others] == ["2"] * 6
+
+
+def test_a_prompt_passes_through(plugin):
+    plugin.write("test -t 0 && echo Code: >&2 && read code", token="$code")
+    controller, terminal = pty.openpty()
+    process = plugin.start(stdin=terminal, stderr=subprocess.PIPE)
+    assert process.stderr.readline() == b"Code:\n"
+    os.write(controller, b"1234\n")
+    assert b'"1234"' in process.communicate()[0] and plugin.token() == "1234"
+    os.close(controller)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize("flaw", ["cut", "readable", "symlink", "link", "moved", "owner"])
+def test_a_doubtful_file_is_not_believed(plugin, tmp_path, flaw):
+    plugin.token("other")
+    [other] = plugin.files
+    plugin.token()
+    [file] = set(plugin.files) - {other}
+    copy = shutil.copy(file, tmp_path / "copy")
+    before = copy.read_bytes()
+    if flaw == "owner" and os.geteuid():
+        pytest.skip("only root can give a file away")
+    {
+        "cut": lambda: os.truncate(file, len(before) - 1),
+        "readable": lambda: file.chmod(0o644),
+        "symlink": lambda: file.unlink() or file.symlink_to(copy),
+        "link": lambda: file.unlink() or os.link(copy, file),
+        "moved": lambda: other.replace(file),
+        "owner": lambda: os.chown(file, 1234, 1234),
+    }[flaw]()
+    assert [plugin.token(), plugin.token()] == ["3", "3"] and copy.read_bytes() == before
+
+
+@pytest.mark.parametrize("flaw", ["symlink", "owner", "home"])
+def test_a_doubtful_folder_is_not_used(kubeconf, plugin, tmp_path, flaw):
+    if flaw != "symlink" and os.geteuid():
+        pytest.skip("only root can give a folder away")
+    plugin.cache.mkdir(parents=True)
+    if flaw == "symlink":
+        plugin.cache.symlink_to(plugin.cache.rename(tmp_path / "elsewhere"))
+    else:
+        os.chown(plugin.cache if flaw == "owner" else plugin.cache.parent, 1234, 1234)
+    assert "nothing is cached" in kubeconf("credential", "--", "signin", env=plugin.env).stderr
+    assert plugin.token() == "2" and not plugin.files
+
+
+def test_the_wrapper_is_no_way_around_the_policy(kubeconf, plugin, write_config, tmp_path):
+    plugin.token()
+    (kubeconf.home / ".kube").mkdir()
+    allowed = {"credentialPluginAllowlist": [{"command": "kubeconf"}]}
+    policy = json.dumps({"credentialPluginPolicy": "Allowlist"} | allowed)
+    (kubeconf.home / ".kube/kuberc").write_text(policy)
+    done = kubeconf("credential", "--", "signin", env=plugin.env | request(), code=1)
+    assert "allowlist" in done.stderr and not done.stdout
+    wrapped = {"args": ["credential", "--", "signin"]}
+    write_config(user=plugin.entry(command="kubeconf", **wrapped))
+    kubeconf(*RUN, env=plugin.env, code=1)
+    assert plugin.runs == 1
+    kubeconf(*RUN, "--allow-plugin=signin", env=plugin.env)
+    write_config(user=plugin.entry(command=str(tmp_path / "kubeconf"), **wrapped))
+    kubeconf(*RUN, "--allow-plugin=signin", env=plugin.env, code=1)
+
+
+@pytest.mark.parametrize("command", ["signin", "./bin/signin", "FOLDER/bin/signin"])
+def test_wrapping_and_unwrapping(
+    kubeconf, kubectl, recorder, plugin, write_config, tmp_path, command
+):
+    command, args = command.replace("FOLDER", str(tmp_path)), ["get-token", "--password", "zqxj"]
+    file = write_config("config", user=plugin.entry(command=command, args=args))
+    before = json.loads(file.read_text())
+    env = plugin.env | {"KUBECONFIG": file, "KUBERNETES_MASTER": recorder.http[1]}
+    options = {"env": env, "cwd": kubeconf.home}
+    for _ in range(2):
+        kubeconf("set-credentials", "u", "--cache-plugin", **options)
+        assert recorder.probe(kubectl, **options)[0]["authorization"] == "Bearer 1"
+        assert kubeconf.json(*RUN, **options)["token"] == "1"
+    shown = kubeconf.json("view", **options)["users"][0]["user"]["exec"]
+    assert shown["command"] == "kubeconf" and shown["args"][2].endswith("signin")
+    assert shown["args"][:2] + shown["args"][3:] == ["credential", "--", *args[:2], "REDACTED"]
+    kubeconf("set-credentials", "u", "--exec-arg=other", **options)
+    assert recorder.probe(kubectl, **options)[0]["authorization"] == "Bearer 2"
+    kubeconf("set-credentials", "u", "--exec-arg", ",".join(args), **options)
+    kubeconf("set-credentials", "u", "--cache-plugin=false", **options)
+    assert json.loads(file.read_text()) == before
+
+
+def test_wrapping_keeps_the_user_working(kubeconf, kubectl, recorder, plugin, write_config):
+    for user in ({"token": "a"}, plugin.entry(env=[{"name": "PATH", "value": "/opt"}])):
+        before = write_config(user=user).read_text()
+        kubeconf("set-credentials", "u", "--cache-plugin", code=1)
+        assert (kubeconf.home / ".kube/config").read_text() == before
+    write_config(user=plugin.entry())
+    env = {"PATH": f"{plugin.path.parent}:/usr/bin:/bin"}
+    kubeconf("set-credentials", "u", "--cache-plugin", env=env)
+    assert recorder.probe(kubectl, env=env)[0]["authorization"] == "Bearer 1"
+    assert "missing-plugin" not in kubeconf("lint", env=env, code=None).stdout
+    assert "missing-plugin" in kubeconf("lint", code=3).stdout
+
+
+def test_the_library_caches_only_when_asked(kubeconf, recorder, plugin, write_config):
+    write_config(user=plugin.entry(provideClusterInfo=True))
+    token = lambda *flags: kubeconf.json(*RUN, *flags, env=plugin.env)["token"]  # noqa: E731
+    assert token() == "1" and not plugin.cache.exists()
+    assert [token("--cache-plugin"), token("--cache-plugin"), token()] == ["2", "2", "3"]
+    assert token("--cache-plugin", "--server", recorder.https[1]) == "4"
+    kubeconf(*RUN, "--cache-plugin", "--deny-plugins", env=plugin.env, code=1)
+
+
+@pytest.mark.parametrize("client", ["kubectl", "kubeconf"])
+def test_a_refused_token_is_not_handed_out_again(kubeconf, kubectl, apiserver, plugin, client):
+    apiserver.write_config(kubeconf.folder / "config", plugin.entry())
+    options = {"env": plugin.env | {"KUBECONFIG": "config"}}
+    kubeconf("set-credentials", "lab", "--cache-plugin", **options)
+    plugin.write(token=f"$(test $n = 1 && echo revoked || echo {apiserver.TOKEN})")
+    assert kubeconf.json(*RUN, **options)["token"] == "revoked"
+    program, *whoami = {"kubectl": [kubectl, "auth", "whoami"], "kubeconf": [kubeconf, "whoami"]}[
+        client
+    ]
+    program(*whoami, code=1, **options)
+    for _ in range(3):
+        assert "token-user" in program(*whoami, **options).stdout
+    assert plugin.runs == 2
+
+
+def test_terraform_runs_the_plugin_once(plugin, tmp_path):
+    tofu = Tofu(tmp_path)
+    program = ["sh", "-c", f"kubeconf credential -- {plugin.path} > /dev/null && echo {{}}"]
+    tofu.init(f'data "external" "signin" {{\n  program = {json.dumps(program)}\n}}\n')
+    tofu.apply()
+    tofu.apply()
+    assert plugin.runs == 1
