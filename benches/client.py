@@ -43,6 +43,7 @@ def rust_rows(lab: Lab) -> Iterator[Row]:
     yield "list", "Rust", f"{LIST[1]}, whole process", ours, "kubectl", peer
     yield row(lab, *WATCHES)
     yield row(lab, *EACH_CONTEXT)
+    yield row(lab, "loads", f"{EACH_CONTEXT[1]}, loaded for each")
 
 
 def command_rows(lab: Lab) -> Iterator[Row]:

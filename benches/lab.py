@@ -5,11 +5,7 @@ import contextlib
 import http.client
 import json
 import random
-import select
-import socket
-import socketserver
 import ssl
-import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -20,6 +16,7 @@ from measure import Bench, Command, Cost
 
 from peers.apiserver import ApiServer
 from peers.certificates import Pair
+from peers.relay import relay
 
 CONTEXTS = 40
 CONFIG_MAPS = 3000
@@ -46,14 +43,12 @@ class Lab:
 
     def counted(self, command: Command, cost: Cost) -> Cost:
         """`cost`, with the bytes received and the connections made by one more run."""
-        with _Relay(self.server.port) as relay:
-            threading.Thread(target=relay.serve_forever, args=[0.01], daemon=True).start()
-            bench = self._bench(relay.server_address[1])
+        with relay(self.server.port) as middle:
+            bench = self._bench(middle.server_address[1])
             replace(bench, variables=bench.variables | {"ONCE": "1"}).run(command)
-            relay.shutdown()
-        count = len(relay.received)
+        count = len(middle.received)
         connections = "1 connection" if count == 1 else f"{count} connections"
-        return replace(cost, note=f"{sum(relay.received) / 1e3:,.0f} kB, {connections}")
+        return replace(cost, note=f"{sum(middle.received) / 1e3:,.0f} kB, {connections}")
 
     def _bench(self, port: int) -> Bench:
         def data(path: Path) -> str:
@@ -98,7 +93,7 @@ def running(folder: Path) -> Iterator[Lab]:
 
 
 def _config_map(number: int) -> object:
-    """About 1.5 kB as the server gives it, and a quarter of that in gzip."""
+    """About 1.5 kB as the server gives it, and a third of that in gzip."""
     chance = random.Random(number)
     lines = (f"service.option-{line} = {chance.randbytes(12).hex()}\n" for line in range(24))
     return {"metadata": {"name": f"map-{number}"}, "data": {"settings": "".join(lines)}}
@@ -117,24 +112,3 @@ def _create(server: ApiServer, path: str, objects: list[object]) -> None:
             answer = response.read()
             if response.status != 201:
                 raise RuntimeError(answer)
-
-
-class _Relay(socketserver.ThreadingTCPServer):
-    """Passes connections on to a port, and notes the bytes that came back on each."""
-
-    request_queue_size = 128
-
-    def __init__(self, port: int) -> None:
-        super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
-        self.port = port
-        self.received: list[int] = []
-
-    def finish_request(self, client: socket.socket, _: object) -> None:  # type: ignore[override]
-        received = 0
-        with socket.create_connection(("127.0.0.1", self.port)) as server:
-            other = {client: server, server: client}
-            with contextlib.suppress(ConnectionError):
-                while data := (source := select.select(other, [], [])[0][0]).recv(1 << 16):
-                    received += len(data) if source is server else 0
-                    other[source].sendall(data)
-        self.received.append(received)

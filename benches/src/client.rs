@@ -42,7 +42,8 @@ impl Clients {
     }
 }
 
-async fn run(work: &str, clients: Clients) -> Result<()> {
+async fn run(work: &str, client: &str) -> Result<()> {
+    let mut clients = Clients::load(client)?;
     match work {
         "list" => {
             let maps = Api::<ConfigMap>::namespaced(clients.of("c-0").await?, "large");
@@ -57,8 +58,12 @@ async fn run(work: &str, clients: Clients) -> Result<()> {
             };
             try_join_all((0..50).map(first_event)).await?.clear();
         }
-        "contexts" => {
+        "contexts" | "loads" => {
             for number in 0..40 {
+                // kube-client's `Config::from_kubeconfig` reads the file for each context.
+                if work == "loads" && number > 0 {
+                    clients = Clients::load(client)?;
+                }
                 clients.of(&format!("c-{number}")).await?.apiserver_version().await?;
             }
         }
@@ -75,7 +80,7 @@ fn main() -> Result<()> {
     let (mut times, begun) = (Vec::new(), Instant::now());
     while times.is_empty() || (env::var_os("ONCE").is_none() && begun.elapsed() < MEASURING) {
         let started = Instant::now();
-        runtime.block_on(run(work, Clients::load(client)?))?;
+        runtime.block_on(run(work, client))?;
         times.push(started.elapsed());
     }
     times.sort();

@@ -1,11 +1,6 @@
 """HTTP/2's settings, and keys that ring lacks, against real servers."""
 
-import contextlib
-import select
-import socket
-import socketserver
 import subprocess
-import threading
 
 import kubeconf as library
 import pytest
@@ -13,36 +8,13 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from peers.apiserver import ApiServer
 from peers.programs import eventually, free_port
-
-
-class Relay(socketserver.ThreadingTCPServer):
-    """Passes connections on to a port, and keeps what each client sent first."""
-
-    daemon_threads = True
-
-    def __init__(self, port):
-        super().__init__(("127.0.0.1", 0), None)
-        self.url = f"https://127.0.0.1:{self.server_address[1]}"
-        self.port, self.hellos, self.dead = port, [], 0
-
-    def finish_request(self, client, _):
-        """The first `dead` connections lose what is sent on them, as after a power cut."""
-        number = len(self.hellos)
-        self.hellos.append(client.recv(1 << 16, socket.MSG_PEEK))
-        with socket.create_connection(("127.0.0.1", self.port)) as server:
-            other = {client: server, server: client}
-            with contextlib.suppress(ConnectionError):
-                while data := (source := select.select(other, [], [])[0][0]).recv(1 << 16):
-                    if number >= self.dead:
-                        other[source].sendall(data)
+from peers.relay import relay as relay_to
 
 
 @pytest.fixture
 def relay(apiserver):
-    with Relay(apiserver.port) as relay:
-        threading.Thread(target=relay.serve_forever, args=[0.02]).start()
+    with relay_to(apiserver.port) as relay:
         yield relay
-        relay.shutdown()
 
 
 @pytest.mark.parametrize("value", ["", "1"])

@@ -7,12 +7,13 @@
 use std::error::Error as _;
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::{self, Arc, OnceLock};
+use std::sync::{self, Arc, OnceLock, Weak};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use http::{Request, Response, Uri};
 use http_body_util::BodyExt;
+use hyper::body::Body as _;
 use hyper::client::conn::http2::{self, Builder, SendRequest};
 use hyper_util::client::legacy::connect::Connection as _;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -81,8 +82,8 @@ struct State {
 /// Each stream holds a reference, so their number is the number of streams.
 struct Connection {
     sender: SendRequest<Body>,
-    /// A task polls this until it ends. It is shared because only it knows the server's limit.
-    driver: Arc<sync::Mutex<Option<http2::Connection<Observed, Body, TokioExecutor>>>>,
+    /// A task owns and polls this. It is shared because only it knows the server's limit.
+    driver: Weak<sync::Mutex<http2::Connection<Observed, Body, TokioExecutor>>>,
     broken_by: Arc<OnceLock<Failure>>,
 }
 
@@ -103,18 +104,26 @@ impl Connections {
                     return Ok(Sent::Declined((request, spare).into()));
                 }
             };
-            let copy = body.try_clone();
+            let (copy, has_body) = (body.try_clone(), !body.is_end_stream());
             let request = Request::from_parts(head.clone(), body);
-            let error = match connection.sender.clone().send_request(request).await {
+            let mut error = match connection.sender.clone().try_send_request(request).await {
                 Ok(response) => return Ok(Sent::Answered(response.map(|it| connection.hold(it)))),
                 Err(error) => error,
             };
+            let (unsent, error) =
+                (error.take_message().map(Request::into_body), error.into_error());
             let failure = connection.explain(&error);
-            let is_harmless = was_not_begun(&error) && failure.stage != Stage::Tls;
+            // hyper cancels a request only before it sends any of its body.
+            let is_untouched =
+                unsent.is_some() || (has_body && error.is_canceled()) || is_refusal(&error);
+            let is_harmless = is_untouched && failure.stage != Stage::Tls;
             if is_harmless || failure.is_lost {
                 self.state.lock().await.open.retain(|it| !Arc::ptr_eq(it, &connection));
             }
-            body = copy.filter(|_| is_harmless && resends.next().is_some()).ok_or(failure)?;
+            body = unsent
+                .or(copy)
+                .filter(|_| is_harmless && resends.next().is_some())
+                .ok_or(failure)?;
         }
     }
 
@@ -180,19 +189,17 @@ impl Connection {
         let (sender, driver) = handshake.await.map_err(|error| {
             broken_by.get().cloned().unwrap_or_else(|| Failure::diagnose(&error))
         })?;
-        let driver = Arc::new(sync::Mutex::new(Some(driver)));
-        let running = driver.clone();
+        let running = Arc::new(sync::Mutex::new(driver));
+        let driver = Arc::downgrade(&running);
         tokio::spawn(poll_fn(move |cx| {
-            let Ok(mut driver) = running.lock() else { return Poll::Ready(()) };
-            driver.take_if(|driver| Pin::new(driver).poll(cx).is_ready());
-            if driver.is_some() { Poll::Pending } else { Poll::Ready(()) }
+            running.lock().map_or(Poll::Ready(()), |mut it| Pin::new(&mut *it).poll(cx).map(drop))
         }));
         Ok(Self { sender, driver, broken_by })
     }
 
     fn has_room(self: &Arc<Self>) -> bool {
         let most =
-            self.driver.lock().ok().and_then(|it| Some(it.as_ref()?.current_max_send_streams()));
+            self.driver.upgrade().and_then(|it| Some(it.lock().ok()?.current_max_send_streams()));
         most.is_some_and(|most| Arc::strong_count(self) <= most)
     }
 
@@ -225,11 +232,10 @@ fn h2_error(error: &hyper::Error) -> Option<&h2::Error> {
     error.source()?.downcast_ref()
 }
 
-/// Whether the request was never sent, or the server says that it did not act on it.
-fn was_not_begun(error: &hyper::Error) -> bool {
-    let is_refusal = |it: &h2::Error| match it.reason() {
+/// Whether the server says that it did not act on the request.
+fn is_refusal(error: &hyper::Error) -> bool {
+    h2_error(error).is_some_and(|it| match it.reason() {
         Some(h2::Reason::NO_ERROR) => it.is_go_away() && it.is_remote(),
         reason => reason == Some(h2::Reason::REFUSED_STREAM),
-    };
-    error.is_canceled() || h2_error(error).is_some_and(is_refusal)
+    })
 }

@@ -1,6 +1,6 @@
 //! Why a server said 401. It never tells, so this goes by what was presented.
 
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE};
 use http::{Response, Uri};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Body;
@@ -48,6 +48,7 @@ pub(super) async fn with_cause(
         "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
         "message": failure.at(server).to_string(), "reason": "Unauthorized", "code": 401,
     });
+    head.headers.remove(CONTENT_ENCODING);
     head.headers.remove(CONTENT_LENGTH);
     head.headers.insert(CONTENT_TYPE, JSON);
     Ok(Response::from_parts(head, whole(status.to_string().into())))

@@ -66,6 +66,38 @@ async fn a_request_that_the_server_did_not_begin_is_sent_again() {
     assert!(connections(&proxy) > 1);
 }
 
+/// The connection's tasks end with the runtime of the request that opened it.
+#[tokio::test]
+async fn a_client_outlasts_a_runtime_that_borrowed_it() {
+    let api = require!(ApiServer::get());
+    let (client, _proxy) = observed(api, api.admin.user(), true);
+    let borrowed = client.clone();
+    let elsewhere = tokio::task::spawn_blocking(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.unwrap().block_on(who(&borrowed))
+    });
+    assert_eq!([elsewhere.await.unwrap(), who(&client).await], ["admin"; 2]);
+}
+
+#[tokio::test]
+async fn a_renewed_certificate_gets_a_new_connection_and_watches_go_on() {
+    let api = require!(ApiServer::get());
+    let masters = |it: &mut rcgen::CertificateParams| {
+        it.distinguished_name.push(rcgen::DnType::OrganizationName, "system:masters");
+    };
+    let [files, renewed] = ["watcher", "successor"].map(|name| api.ca.custom_client(name, masters));
+    let (client, proxy) = observed(api, files.user(), true);
+    let maps = Api::<ConfigMap>::default_namespaced(client.clone());
+    let only = WatchParams::default().disable_bookmarks().fields("metadata.name=after-renewal");
+    let mut events = Box::pin(maps.watch(&only, "0").await.unwrap());
+    std::fs::rename(renewed.cert, files.cert).unwrap();
+    std::fs::rename(renewed.key, files.key).unwrap();
+    assert_eq!((who(&client).await, connections(&proxy)), (json!("successor"), 2));
+    let metadata = ObjectMeta { name: Some("after-renewal".into()), ..Default::default() };
+    maps.create(&Default::default(), &ConfigMap { metadata, ..Default::default() }).await.unwrap();
+    assert!(events.try_next().await.unwrap().is_some());
+}
+
 #[tokio::test]
 async fn a_server_of_http_1_costs_no_spare_connection() {
     let scratch = Scratch::new();
