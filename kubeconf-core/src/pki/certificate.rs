@@ -194,7 +194,7 @@ impl Certificate {
     /// Needs the `keys` feature.
     #[cfg(feature = "keys")]
     pub fn fingerprint(&self) -> String {
-        hex(ring::digest::digest(&ring::digest::SHA256, self.der()).as_ref())
+        text::hex(ring::digest::digest(&ring::digest::SHA256, self.der()).as_ref())
     }
 
     pub(crate) fn names_issuer(&self, ca: &Self) -> bool {
@@ -217,7 +217,8 @@ impl Certificate {
 
     /// Its CA's name, with the key identifier that tells apart two CAs of that name.
     pub(crate) fn describe_issuer(&self) -> String {
-        let id = self.extensions().issuer_key_id.as_ref().map(|id| format!(" (key {})", hex(id)));
+        let id =
+            self.extensions().issuer_key_id.as_ref().map(|id| format!(" (key {})", text::hex(id)));
         format!("{:?}{}", self.issuer().user, id.unwrap_or_default())
     }
 
@@ -235,11 +236,6 @@ impl Certificate {
     pub fn to_pem(&self) -> String {
         blocks::encode("CERTIFICATE", self.der())
     }
-}
-
-fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
 impl fmt::Debug for Certificate {

@@ -4,6 +4,7 @@ pub(crate) mod address;
 pub(crate) mod base64;
 mod decoding;
 pub mod duration;
+mod hex;
 mod json;
 pub mod limits;
 pub(crate) mod mangled;
@@ -13,6 +14,7 @@ mod tokens;
 mod url;
 
 pub(crate) use decoding::decode;
+pub(crate) use hex::hex;
 pub use json::to_json;
 pub(crate) use json::{json_as_yaml, unwritable};
 pub(crate) use masking::{

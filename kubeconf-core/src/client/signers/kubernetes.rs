@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use data_encoding::HEXLOWER;
 use http::{Method, StatusCode};
 use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
@@ -193,5 +192,5 @@ fn name(request: &Request) -> String {
         .map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' })
         .collect();
     let digest = digest(&SHA256, request.pem().as_bytes());
-    format!("kubeconf-{user}-{}", HEXLOWER.encode(&digest.as_ref()[..6]))
+    format!("kubeconf-{user}-{}", crate::text::hex(&digest.as_ref()[..6]))
 }

@@ -5,7 +5,6 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path};
 use std::process::Command;
 
-use data_encoding::HEXLOWER;
 use ring::digest::{Context, SHA256};
 use serde_json::Value;
 
@@ -28,11 +27,12 @@ pub(super) fn of(command: &Command) -> String {
         digest.update(&(part.len() as u64).to_le_bytes());
         digest.update(part.as_encoded_bytes());
     }
-    HEXLOWER.encode(digest.finish().as_ref())
+    crate::text::hex(digest.finish().as_ref())
 }
 
 pub(super) fn is_key(name: &OsStr) -> bool {
-    name.len() == 2 * SHA256.output_len() && HEXLOWER.decode(name.as_encoded_bytes()).is_ok()
+    name.len() == 2 * SHA256.output_len()
+        && name.as_encoded_bytes().iter().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 fn variables(command: &Command) -> BTreeMap<OsString, OsString> {
