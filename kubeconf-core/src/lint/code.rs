@@ -120,6 +120,10 @@ codes! {
     ShadowedEntry "shadowed-entry" Warning,
     /// A setting has no effect.
     UnusedSetting "unused-setting" Warning,
+    /// No context uses a cluster.
+    UnusedCluster "unused-cluster" Warning,
+    /// No context uses a user.
+    UnusedUser "unused-user" Warning,
     /// A key is not one that kubectl reads.
     UnknownKey "unknown-key" Warning,
     /// A value is lost, as its key is set again.

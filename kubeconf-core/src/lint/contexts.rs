@@ -11,7 +11,7 @@ use crate::naming::is_dns_label;
 use crate::{Fault, Kubeconfig};
 
 /// How many names are compared for suggestions. Without a bound, that work is quadratic.
-const COMPARISONS: usize = 50_000;
+pub(super) const COMPARISONS: usize = 50_000;
 
 pub(super) struct Contexts<'a> {
     merged: &'a Kubeconfig,

@@ -28,6 +28,7 @@ mod permissions;
 mod referenced;
 mod report;
 mod shadowing;
+mod unused;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -108,5 +109,9 @@ fn check_one(
         entries.check(config, &merged, findings);
         contexts.check(config, findings);
         shadowing.check(config, findings);
+    }
+    // A file that could not be read may have the contexts.
+    if files.are_complete {
+        unused::check(&files.configs, &merged, findings);
     }
 }

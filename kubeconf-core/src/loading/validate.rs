@@ -6,6 +6,7 @@ use super::server::{Server, check_proxy};
 use crate::error::for_caller;
 use crate::model::redact::{self, REDACTED, is_omitted};
 use crate::model::{Cluster, Entry, Exec, InteractiveMode, User};
+use crate::text::nearest;
 use crate::{Fault, FaultCode};
 
 /// A key is one of an entry's, or `exec.` and one of its plugin's.
@@ -23,25 +24,42 @@ pub(crate) fn in_entry<T: Entry>(name: &str, key: &str, fault: Fault) -> Fault {
 
 pub(crate) fn undefined<T: Entry>(name: &str, entries: &BTreeMap<String, T>) -> Fault {
     let kind = T::KIND;
-    let masked = redact::text(name);
-    let is_shown =
-        |(name, entry): &(&String, &T)| redact::text(&entry.origin().unjoined(name)) == *name;
-    let names = || entries.iter().filter(is_shown).map(|(name, _)| name);
-    let remedy = match names().next() {
-        Some(only) if entries.len() == 1 => format!("did you mean {only:?}?"),
-        _ => format!("define it, or name another {kind}"),
-    };
-    let containing = names()
-        .filter(|other| other.len() > 2 && name.contains(other.as_str()))
-        .max_by_key(|other| other.len());
     let code = match kind {
         "cluster" => FaultCode::ClusterNotFound,
         "user" => FaultCode::UserNotFound,
         _ => FaultCode::ContextNotFound,
     };
-    Fault::new(code, format!("there is no {kind} named {masked:?}"))
-        .remedy(containing.map_or(remedy, |other| format!("did you mean {other:?}?")))
-        .suggest(name, names())
+    let remedy = match meant(name, entries) {
+        Some(other) => format!("did you mean {other:?}?"),
+        None => format!("define it, or name another {kind}"),
+    };
+    Fault::new(code, format!("there is no {kind} named {:?}", redact::text(name))).remedy(remedy)
+}
+
+/// The entry that an undefined `name` most likely stands for.
+pub(crate) fn meant<'a, T: Entry>(
+    name: &str,
+    entries: &'a BTreeMap<String, T>,
+) -> Option<&'a String> {
+    // An EKS ARN ends in the name that people know, and GKE and kubeadm also join theirs from parts.
+    const JOINTS: [char; 4] = ['/', ':', '_', '@'];
+    let is_shown =
+        |(name, entry): &(&String, &T)| redact::text(&entry.origin().unjoined(name)) == *name;
+    let names = || entries.iter().filter(is_shown).map(|(name, _)| name);
+    let by_part = names()
+        .filter(|other| !name.is_empty() && other.split(JOINTS).any(|part| part == name))
+        .min_by_key(|other| !other.ends_with(name));
+    let by_ending = || {
+        let endings = || names().filter_map(|it| Some((it, it.rsplit_once(JOINTS)?.1)));
+        let nearest = nearest(name, endings().map(|(_, ending)| ending))?;
+        endings().find(|(_, ending)| *ending == nearest).map(|(other, _)| other)
+    };
+    let contained = || {
+        let inside = names().filter(|other| other.len() > 2 && name.contains(other.as_str()));
+        inside.max_by_key(|other| other.len())
+    };
+    let only = || names().next().filter(|_| entries.len() == 1);
+    by_part.or_else(|| nearest(name, names())).or_else(by_ending).or_else(contained).or_else(only)
 }
 
 /// The faults that kubectl finds whatever the scheme.

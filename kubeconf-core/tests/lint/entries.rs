@@ -18,9 +18,9 @@ fn contexts() {
         (json!({}), &[]),
         (json!({"current-context": "b"}), &[DanglingContext]),
         (json!({"context": {"cluster": "b"}}), &[DanglingCluster]),
-        (json!({"context": {"cluster": ""}}), &[DanglingCluster]),
+        (json!({"context": {"cluster": ""}}), &[DanglingCluster, UnusedCluster]),
         (json!({"context": {"user": "admin-a"}}), &[DanglingUser]),
-        (json!({"context": {"user": ""}}), &[NoCredentials]),
+        (json!({"context": {"user": ""}}), &[NoCredentials, UnusedUser]),
         (json!({"context": {"namespace": "a.b"}}), &[InvalidContext]),
         (json!({"context": {"namespace": "kube-system"}}), &[]),
         (json!({"name": ""}), &[InvalidContext]),
@@ -98,5 +98,23 @@ fn every_one_of_many_dangling_references_is_reported() {
     let contexts = many().map(|n| json!({"name": format!("c{n}"), "context": context(n)}));
     let (users, contexts) = (Value::from_iter(users), Value::from_iter(contexts));
     let found = codes(json!({"users": users, "contexts": contexts, "current-context": ""}));
-    assert_eq!(found, [DanglingUser; 3000]);
+    assert_eq!(found.iter().filter(|code| **code == DanglingUser).count(), 3000);
+}
+
+#[test]
+fn entries_that_no_context_uses() {
+    let spare = "\
+clusters: [{name: spare, cluster: {server: 'https://spare'}}]
+users:
+- {name: spare, user: {token: t}}
+";
+    let disk = Disk::new().file("/a", config(json!({}))).file("/spare", spare);
+    let found = disk.lint(&["/a", "/spare"]);
+    let places = Vec::from_iter(found.iter().map(|it| (it.code, it.location.line)));
+    assert_eq!(places, [(UnusedCluster, Some(1)), (UnusedUser, Some(3))]);
+
+    let context = "contexts: [{name: b, context: {cluster: spare, user: spare}}]";
+    assert_eq!(disk.clone().file("/b", context).codes(&["/a", "/spare", "/b"]), []);
+    // The context that uses them may be in the file that cannot be read.
+    assert_eq!(disk.file("/b", "a: b: c").codes(&["/a", "/spare", "/b"]), [ParseError]);
 }
