@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use kubeconf_core::{Result, host};
+use kubeconf_core::{Result, bindings, host};
 
 use crate::output;
 
@@ -26,7 +26,7 @@ impl Arguments {
             return Ok(ExitCode::SUCCESS);
         };
         let relayed = host::run_cached(program, words.collect(), |it| output::warnings(&[it]))?;
-        output::print_unmasked(&String::from_utf8_lossy(&relayed.output))?;
+        output::print_unmasked(&String::from_utf8_lossy(&relayed.output), bindings::holds_secret)?;
         let code = relayed.failure.map_or(Some(0), |status| status.code()?.try_into().ok());
         Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
     }

@@ -55,9 +55,10 @@ impl Import {
             }
         };
         output::warnings(&imported.warnings);
-        match format {
-            DocumentFormat::Yaml => output::print_unmasked(&imported.to_yaml()),
-            DocumentFormat::Json => format.print(&imported.inventory),
-        }
+        let text = match format {
+            DocumentFormat::Yaml => imported.to_yaml(),
+            DocumentFormat::Json => format.render(&imported.inventory)?,
+        };
+        output::print_unmasked(&text, kubeconf_core::bindings::holds_secret)
     }
 }

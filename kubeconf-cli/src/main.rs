@@ -1,12 +1,15 @@
 //! The `kubeconf` command: arguments, printing and exit codes.
 
 mod cluster;
+mod complete;
 mod connection;
 mod credential;
 mod edit;
 mod fleet;
 mod fleet_import;
 mod generate;
+mod help;
+mod kubectl;
 mod lint;
 mod output;
 mod plan_text;
@@ -15,10 +18,11 @@ mod resolve;
 mod shell;
 mod status;
 mod usage;
+mod view;
 
 use std::process::ExitCode;
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 // A short process spends much of its time on page faults, and mimalloc takes fewer.
 #[global_allocator]
@@ -53,19 +57,25 @@ const FINDINGS: u8 = 3;
 
 fn main() -> ExitCode {
     kubeconf_core::host::clean_up_on_signals();
-    // The Puppet module's entry is no command, so that neither help nor completion offers it.
-    if std::env::args_os().skip(1).eq(["puppet"]) {
-        return fleet::answer_puppet().unwrap_or(ExitCode::FAILURE);
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    // These entries are no commands, so that neither help nor completion offers them.
+    match &arguments[..] {
+        [_, entry] if entry == "puppet" => {
+            return fleet::answer_puppet().unwrap_or(ExitCode::FAILURE);
+        }
+        [_, entry, request @ ..] if entry == "__complete" => return complete::answer(request),
+        _ => {}
     }
-    let arguments = usage::subcommand_first(std::env::args_os().collect(), Command::has_subcommand);
-    let parsed = Command::command().try_get_matches_from(arguments).and_then(|mut matches| {
+    let as_kubectl = kubectl::subcommand_first(&mut arguments);
+    let parsed = Command::command().try_get_matches_from(&arguments).and_then(|mut matches| {
         Ok((wants_json(&matches), Command::from_arg_matches_mut(&mut matches)?))
     });
-    let (as_json, command) = parsed.unwrap_or_else(|error| usage::without_values(error).exit());
+    let (as_json, command) = parsed
+        .unwrap_or_else(|error| usage::without_values(help::grouped(error, &arguments)).exit());
     kubeconf_core::bindings::name_settings_as_flags();
     let outcome = match command {
         Command::Read(command) => command.run(),
-        Command::Edit(command) => command.run(),
+        Command::Edit(command) => command.run(as_kubectl),
         Command::Generate(arguments) => arguments.run(),
         Command::Resolve(arguments) => arguments.run(),
         Command::Credential(arguments) => arguments.run(),

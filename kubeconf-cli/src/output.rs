@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::iter;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -43,11 +44,11 @@ impl Format {
 }
 
 impl DocumentFormat {
-    pub fn print(self, value: &impl Serialize) -> Result<()> {
-        print_unmasked(&match self {
-            Self::Yaml => bindings::to_yaml(value)?,
-            Self::Json => text::to_json(value)?,
-        })
+    pub fn render(self, value: &impl Serialize) -> Result<String> {
+        match self {
+            Self::Yaml => bindings::to_yaml(value),
+            Self::Json => text::to_json(value),
+        }
     }
 }
 
@@ -64,20 +65,21 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 /// Like [`print`], for a result that may have secrets in it.
-pub fn print_unmasked(text: &str) -> Result<()> {
-    protect(text)?;
+pub fn print_unmasked(text: &str, has_secret: impl FnOnce(&str) -> bool) -> Result<()> {
+    protect(|| has_secret(text))?;
     print(text)
 }
 
-/// Makes standard output fit for the secrets in `text`, if it has any.
-pub fn protect(text: &str) -> Result<()> {
-    bindings::protect_standard_output(text).map(|warning| warnings(warning.as_slice()))
+/// Makes standard output fit for a secret. It asks only if that is a file that everyone can read.
+pub fn protect(has_secret: impl FnOnce() -> bool) -> Result<()> {
+    bindings::protect_standard_output(has_secret).map(|warning| warnings(warning.as_slice()))
 }
 
 /// Says why the command failed. In JSON the faults are its result, unless it has printed one.
 pub fn failure(error: &Error, as_json: bool) {
     if as_json && !HAS_PRINTED.load(Ordering::Relaxed) {
-        let _ = DocumentFormat::Json.print(&BTreeMap::from([("faults", error.faults())]));
+        let faults = BTreeMap::from([("faults", error.faults())]);
+        let _ = text::to_json(&faults).and_then(|json| print(&json));
     }
     message(format_args!("error: {error}"));
 }
@@ -93,9 +95,17 @@ pub fn warnings(warnings: &[String]) {
     }
 }
 
-/// Lines up `rows` in columns, as kubectl does.
+/// Lines up `rows` in columns.
 pub fn table<const COLUMNS: usize>(
     rows: impl IntoIterator<Item = [impl AsRef<str>; COLUMNS]>,
+) -> String {
+    padded_table(rows, 0).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+/// Pads every column but the last to at least `least` characters, even where the rest is empty.
+pub fn padded_table<const COLUMNS: usize>(
+    rows: impl IntoIterator<Item = [impl AsRef<str>; COLUMNS]>,
+    least: usize,
 ) -> String {
     let rows: Vec<[String; COLUMNS]> = rows
         .into_iter()
@@ -103,13 +113,16 @@ pub fn table<const COLUMNS: usize>(
         .collect();
     // One very long cell would otherwise widen every row.
     let width = |column: usize| {
-        rows.iter().map(|row| row[column].chars().count().min(120)).max().unwrap_or(0)
+        rows.iter().map(|row| row[column].chars().count().min(253)).fold(least, usize::max)
     };
     let widths: [usize; COLUMNS] = std::array::from_fn(width);
-    let line = |row: &[String; COLUMNS]| {
-        let cells: String =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}   ")).collect();
-        format!("{}\n", cells.trim_end())
-    };
-    rows.iter().map(line).collect()
+    let mut table = String::new();
+    for row in &rows {
+        for (cell, width) in row[..COLUMNS - 1].iter().zip(widths) {
+            table += cell;
+            table.extend(iter::repeat_n(' ', width.saturating_sub(cell.chars().count()) + 3));
+        }
+        table.extend([&row[COLUMNS - 1], "\n"]);
+    }
+    table
 }

@@ -3,18 +3,21 @@
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand, ValueEnum};
-use kubeconf_core::loading::{ContextSummary, View};
-use kubeconf_core::{Result, text};
+use kubeconf_core::loading::ContextSummary;
+use kubeconf_core::{Loaded, Result, text};
+use serde::Serialize;
 
 use crate::connection::Files;
-use crate::output::{self, DocumentFormat, Format};
+use crate::kubectl::GlobalFlags;
+use crate::output::{self, Format};
 use crate::usage::Switch;
+use crate::view;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Print the merged kubeconfig, with its secrets masked
-    View(ViewArguments),
+    View(view::Arguments),
     /// Print the name of the current context
     CurrentContext {
         #[command(flatten)]
@@ -22,39 +25,25 @@ pub enum Command {
         /// How to print it
         #[arg(short, long, value_enum, default_value_t)]
         output: Format,
+        #[command(flatten)]
+        _global: GlobalFlags,
     },
     /// List contexts
-    GetContexts(ListArguments),
+    GetContexts {
+        /// The contexts to list [default: all]
+        #[arg(value_name = "CONTEXT")]
+        names: Vec<String>,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// List clusters
+    GetClusters(Listing),
+    /// List users
+    GetUsers(Listing),
 }
 
 #[derive(Args)]
-pub struct ViewArguments {
-    #[command(flatten)]
-    files: Files,
-    /// Show secrets and embedded data
-    #[arg(long, switch = ())]
-    raw: bool,
-    /// Keep only the current context, with its cluster and user
-    #[arg(long, switch = ())]
-    minify: bool,
-    /// Embed CA, certificate and key files; implies --raw
-    #[arg(long, switch = ())]
-    flatten: bool,
-    /// Files are always merged; scripts written for kubectl pass this
-    #[arg(long = "merge", hide = true)]
-    _merge: bool,
-    /// The context that --minify keeps
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
-    /// How to print it
-    #[arg(short, long, value_enum, default_value_t)]
-    output: DocumentFormat,
-}
-
-#[derive(Args)]
-pub struct ListArguments {
-    /// The contexts to list [default: all]
-    names: Vec<String>,
+pub struct Listing {
     #[command(flatten)]
     files: Files,
     /// Leave out the table's first row
@@ -63,55 +52,72 @@ pub struct ListArguments {
     /// How to print them
     #[arg(short, long, value_enum, default_value_t)]
     output: ListFormat,
+    #[command(flatten)]
+    _global: GlobalFlags,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum ListFormat {
     #[default]
+    #[value(alias = "")]
     Text,
     Name,
     Json,
 }
 
+#[derive(Serialize)]
+struct Named {
+    name: String,
+}
+
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::View(ViewArguments { files, raw, minify, flatten, context, output, .. }) => {
-                let loaded = files.load()?;
-                let config = loaded.view(&View { raw, minify, flatten, context })?;
-                if raw || flatten {
-                    output::warnings(loaded.mismatch_in(&config).as_slice());
-                }
-                output.print(&config)?;
+            Self::View(arguments) => arguments.run(),
+            Self::CurrentContext { files, output, .. } => {
+                output.print(&files.load()?.current_context()?, |name| line(name))
             }
-            Self::CurrentContext { files, output } => {
-                output.print(&files.load()?.current_context()?, |name| line(name))?;
-            }
-            Self::GetContexts(ListArguments { names, files, no_headers, output }) => {
-                let contexts = files.load()?.contexts(&names)?;
-                output::print(&match output {
-                    ListFormat::Text => table(&contexts, no_headers),
-                    ListFormat::Name => {
-                        contexts.iter().map(|context| line(&context.name)).collect()
-                    }
-                    ListFormat::Json => text::to_json(&contexts)?,
-                })?;
-            }
-        }
+            Self::GetContexts { names, listing } => listing.print(
+                &listing.files.load()?.contexts(&names)?,
+                ["CURRENT", "NAME", "CLUSTER", "AUTHINFO", "NAMESPACE"],
+                |ContextSummary { current, name, cluster, user, namespace, .. }| {
+                    [if *current { "*" } else { "" }, name, cluster, user, namespace]
+                },
+                |context| &context.name,
+            ),
+            Self::GetClusters(listing) => listing.print_names(Loaded::cluster_names),
+            Self::GetUsers(listing) => listing.print_names(Loaded::user_names),
+        }?;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Listing {
+    fn print_names(&self, names: fn(&Loaded) -> Vec<String>) -> Result<()> {
+        let rows = Vec::from_iter(names(self.files.load()?).into_iter().map(|name| Named { name }));
+        self.print(&rows, ["NAME"], |row| [&row.name], |row| &row.name)
+    }
+
+    fn print<T: Serialize, const COLUMNS: usize>(
+        &self,
+        rows: &[T],
+        headers: [&str; COLUMNS],
+        cells: fn(&T) -> [&str; COLUMNS],
+        name: fn(&T) -> &str,
+    ) -> Result<()> {
+        /// The width of kubectl's narrowest column, without the gap after it.
+        const LEAST: usize = 3;
+        let headers = (!self.no_headers).then_some(headers);
+        output::print(&match self.output {
+            ListFormat::Text => {
+                output::padded_table(headers.into_iter().chain(rows.iter().map(cells)), LEAST)
+            }
+            ListFormat::Name => rows.iter().map(|row| line(name(row))).collect(),
+            ListFormat::Json => text::to_json(&rows)?,
+        })
     }
 }
 
 fn line(name: &str) -> String {
     format!("{}\n", text::printable(name))
-}
-
-fn table(contexts: &[ContextSummary], no_headers: bool) -> String {
-    let headers = (!no_headers).then_some(["CURRENT", "NAME", "CLUSTER", "AUTHINFO", "NAMESPACE"]);
-    let rows = contexts.iter().map(
-        |ContextSummary { current, name, cluster, user, namespace, .. }| {
-            [if *current { "*" } else { "" }, name, cluster, user, namespace]
-        },
-    );
-    output::table(headers.into_iter().chain(rows))
 }

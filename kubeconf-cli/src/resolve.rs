@@ -59,15 +59,17 @@ impl Arguments {
         if self.external {
             let answer = terraform::Answer::new(&settings, &Host)?;
             let fields = if self.raw { answer.with_secrets() } else { answer.without_secrets() };
-            output::print_unmasked(&text::to_json(fields)?)?;
+            output::print_unmasked(&text::to_json(fields)?, bindings::holds_secret)?;
             return Ok(ExitCode::SUCCESS);
         }
         if !self.raw {
             settings.redact();
         } else if self.explain {
-            output::protect(&bindings::to_yaml(&settings)?)?;
+            output::protect(|| {
+                bindings::to_yaml(&settings).is_ok_and(|it| bindings::holds_secret(&it))
+            })?;
         }
-        output::print_unmasked(&match (self.explain, self.output) {
+        let text = match (self.explain, self.output) {
             (false, Format::Text | Format::Yaml) => bindings::to_yaml(&settings)?,
             (false, Format::Json) => text::to_json(&settings)?,
             (true, Format::Text) => target.explain(&settings).to_string(),
@@ -80,7 +82,9 @@ impl Arguments {
                 output::message("error: --explain cannot be used with -o env");
                 return Ok(ExitCode::from(2));
             }
-        })?;
+        };
+        let is_unmasked = self.raw || matches!(self.output, Format::Env);
+        output::print_unmasked(&text, |text| is_unmasked && bindings::holds_secret(text))?;
         Ok(ExitCode::SUCCESS)
     }
 }

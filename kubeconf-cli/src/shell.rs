@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Subcommand, ValueEnum, ValueHint};
+use clap::{Subcommand, ValueEnum, ValueHint};
 use kubeconf_core::host::shell::KubeEnv;
 use kubeconf_core::shell::{Shell, Variables};
 use kubeconf_core::{Result, text};
@@ -18,7 +18,7 @@ pub enum Command {
     ShellInit {
         /// The shell that will evaluate it
         shell: ShellName,
-        /// Define `kube_env SERVICE CLUSTER` for this output folder of `apply`
+        /// Define `kube_env SERVICE CLUSTER` for this output folder of `apply`; not in fish
         #[arg(long, value_name = "OUTPUT", value_hint = ValueHint::DirPath)]
         dir: Option<PathBuf>,
     },
@@ -41,6 +41,7 @@ pub enum Command {
 pub enum ShellName {
     Bash,
     Zsh,
+    Fish,
 }
 
 impl Command {
@@ -63,15 +64,14 @@ impl Command {
 }
 
 fn script(name: ShellName, folder: Option<PathBuf>) -> Result<String> {
-    let (shell, generator) = match name {
-        ShellName::Bash => (Shell::Bash, clap_complete::Shell::Bash),
-        ShellName::Zsh => (Shell::Zsh, clap_complete::Shell::Zsh),
+    let shell = match name {
+        ShellName::Bash => Shell::Bash,
+        ShellName::Zsh => Shell::Zsh,
+        ShellName::Fish => Shell::Fish,
     };
-    let mut completion = Vec::new();
-    clap_complete::generate(generator, &mut crate::Command::command(), "kubeconf", &mut completion);
     let kube_env = folder.map(|folder| KubeEnv::new(folder)?.script(shell)).transpose()?;
-    let completion = String::from_utf8_lossy(&completion);
-    Ok([shell.preamble(), &completion, &kube_env.unwrap_or_default()].concat())
+    let completion = shell.completion(&std::env::current_exe().unwrap_or_default());
+    Ok(completion + &kube_env.unwrap_or_default())
 }
 
 fn lines(names: &BTreeSet<String>) -> String {

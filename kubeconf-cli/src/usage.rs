@@ -1,6 +1,4 @@
-//! Where clap needs help: kubectl's switches and order, and errors that would repeat a misplaced secret.
-
-use std::ffi::OsString;
+//! Where clap needs help: kubectl's switches, and errors that would repeat a misplaced secret.
 
 use clap::error::{ContextKind, ContextValue, Error, ErrorKind};
 use clap::{Arg, ArgAction, builder::BoolishValueParser};
@@ -22,22 +20,6 @@ impl Switch for Arg {
             .num_args(0..=1)
             .require_equals(true)
     }
-}
-
-/// Moves the subcommand to the front, since kubectl also takes its flags before it.
-pub fn subcommand_first(
-    mut arguments: Vec<OsString>,
-    is_subcommand: impl Fn(&str) -> bool,
-) -> Vec<OsString> {
-    let text = |at: usize| arguments.get(at).map(|it| it.to_string_lossy()).unwrap_or_default();
-    let mut at = 1;
-    while text(at).starts_with('-') {
-        at += if text(at).contains('=') { 1 } else { 2 };
-    }
-    if is_subcommand(&text(at)) {
-        arguments[1..=at].rotate_right(1);
-    }
-    arguments
 }
 
 /// `error` without the value that it is about. A flag's name stays.

@@ -18,6 +18,8 @@ pub mod generate;
 #[cfg(all(feature = "fleet", feature = "host"))]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod job;
+#[cfg(feature = "jsonpath")]
+pub mod jsonpath;
 #[cfg(feature = "pki")]
 pub mod lint;
 pub mod loading;

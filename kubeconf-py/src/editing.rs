@@ -4,12 +4,13 @@ use std::slice;
 
 use kubeconf_core::bindings::Entries;
 use kubeconf_core::bindings::check_unmasked;
-use kubeconf_core::edit::{self, ClusterFields, Edit, MergeOptions, UserFields};
+use kubeconf_core::edit::{self, ClusterFields, Edit, MergeOptions, PropertyValue, UserFields};
 use kubeconf_core::host::{Access, Cancel, EditOptions, Editor, Host};
 use kubeconf_core::model::Redact;
 use kubeconf_core::{Result, generate as generating};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::call::{Plain, call, call_plain, call_waiting, plain};
 use crate::input::{Decoded, Input, Several, Span, UserPath};
@@ -22,7 +23,7 @@ fn options((dry_run, timeout): Writing, cancel: Cancel) -> EditOptions {
     EditOptions { dry_run, lock_timeout: timeout.map(|span| span.0), cancel }
 }
 
-/// One of kubectl's commands: its name, the entry's name, and what else it takes.
+/// One of kubectl's commands: its name, its first argument, and what else it takes.
 pub struct Command(Edit);
 
 impl FromPyObject<'_, '_> for Command {
@@ -45,8 +46,18 @@ impl FromPyObject<'_, '_> for Command {
             }
             "rename-context" => Edit::RenameContext(name.extract()?, rest.extract()?),
             "delete-context" => {
-                Edit::DeleteContext { name: name.extract()?, cascade: rest.extract()? }
+                Edit::DeleteContexts { names: name.extract()?, cascade: rest.extract()? }
             }
+            "delete-cluster" => Edit::DeleteClusters(name.extract()?),
+            "delete-user" => Edit::DeleteUsers(name.extract()?),
+            "set" => {
+                let value = match rest.cast::<PyBytes>() {
+                    Ok(bytes) => PropertyValue::Raw(bytes.as_bytes().into()),
+                    Err(_) => PropertyValue::from(&*rest.extract::<String>()?),
+                };
+                Edit::Set(name.extract()?, value)
+            }
+            "unset" => Edit::Unset(name.extract()?),
             _ => return Err(PyValueError::new_err("there is no such command")),
         }))
     }
@@ -104,14 +115,6 @@ impl Document {
 
     fn rename_user(&mut self, py: Python<'_>, old: &str, new: &str) -> PyResult<()> {
         call(py, |_| self.document.rename_user(old, new))
-    }
-
-    fn delete_cluster(&mut self, py: Python<'_>, name: &str) -> PyResult<()> {
-        call(py, |_| self.document.remove_cluster(name))
-    }
-
-    fn delete_user(&mut self, py: Python<'_>, name: &str) -> PyResult<()> {
-        call(py, |_| self.document.remove_user(name))
     }
 
     fn ensure_contents(&mut self, py: Python<'_>, contents: Input) -> PyResult<()> {

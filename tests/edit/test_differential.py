@@ -45,6 +45,17 @@ FLAGS = {
         "--exec-provide-cluster-info",
     ],
 }
+PROPERTIES = [
+    "current-context",
+    "clusters.{}",
+    "clusters.{}.tls-server-name",
+    "clusters.{}.insecure-skip-tls-verify",
+    "clusters.{}.certificate-authority-data",
+    "contexts.{}",
+    "contexts.{}.user",
+    "users.{}.token",
+    "users.{}.act-as",
+]
 START = """\
 contexts:
 - {{name: a, context: &first {{cluster: a, user: {0}}}}}
@@ -60,7 +71,10 @@ LISTS = [["one/config"], ["one/config", "two/config"], ["gone", "two/config", "o
 
 def random_edit(rng):
     others = ["use-context", "rename-context", "delete-context", "set-credentials"]
-    command = rng.choice([*FLAGS, *others])
+    command = rng.choice([*FLAGS, *others, "delete-cluster", "delete-user", "set", "unset"])
+    if command in ("set", "unset"):
+        property = rng.choice(PROPERTIES).format(rng.choice(NAMES))
+        return [command, property, *[rng.choice(["a", "true", "YQ=="])] * (command == "set")]
     names = [rng.choice(NAMES) for _ in range(1 + (command == "rename-context"))]
     if command == "set-context" and rng.random() < 0.3:
         names = ["--current"]
@@ -87,7 +101,7 @@ def test_random_edits(kubeconf, kubectl, tmp_path, files, seed):
         return {"KUBECONFIG": ":".join(str(root / file) for file in files)}
 
     rng = random.Random(f"{files}{seed}")
-    for step in range(1, 31):
+    for step in range(1, 41):
         edit = random_edit(rng)
         expected = kubectl("config", *edit, env=env(theirs), cwd=theirs, code=None)
         kubeconf(*edit, env=env(ours), cwd=ours, code=expected.returncode)

@@ -100,6 +100,30 @@ def test_clusters_and_users_are_renamed_and_deleted():
     assert b"a.test" not in document.to_bytes() and b"hunter2" not in document.to_bytes()
 
 
+def test_properties_and_deletes_in_several_files(tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    first.write_text("current-context: a  # mine\nusers: [{name: a}, {name: b}]\n")
+    second.write_text("clusters: [{name: x.y}, {name: z}]\nusers: [{name: c}]\n")
+    files = kubeconf.Files([first, second])
+    files.set("clusters.x.y.insecure-skip-tls-verify", True)
+    files.set("clusters.x.y.certificate-authority-data", b"ca")
+    [change] = files.set("users.c.client-key-data", "a2V5").changes
+    assert (change.path, change.fields) == (second, ("client-key-data",))
+    assert len(files.delete_user("a", "b").changes) == 2
+    files.delete_cluster("z")
+    files.unset("current-context")
+    assert first.read_text() == 'current-context: ""  # mine\nusers: []\n'
+    document = kubeconf.Document(second)
+    [cluster] = document.to_dict(raw=True)["clusters"]
+    expected = {"insecure-skip-tls-verify": True, "certificate-authority-data": "Y2E="}
+    assert cluster["cluster"] == expected | {"server": ""}
+    document.unset("users.c")
+    assert b"a2V5" not in document.to_bytes()
+    with pytest.raises(kubeconf.Error) as caught:
+        document.set("users.c.tokn", "hunter2")
+    assert "hunter2" not in str(caught.value)
+
+
 def test_merge_gives_what_the_command_line_gives(cli, path, tmp_path):
     other = tmp_path / "other"
     other.write_text(TEXT.replace("a.test", "b.test").replace("hunter2", "other"))

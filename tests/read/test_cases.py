@@ -47,10 +47,6 @@ def test_outside_cases(kubeconf, outside_data):
         check(kubeconf, case.parent)
 
 
-def rows(text):
-    return [line.split() for line in text.splitlines()]
-
-
 @each_case
 @pytest.mark.parametrize(
     ("command", "meaning"),
@@ -58,9 +54,11 @@ def rows(text):
         ("view --raw", lambda text: known(yaml.safe_load(text))),
         ("view --minify=true --merge --flatten -o json", lambda text: known(json.loads(text))),
         ("current-context", str),
-        ("get-contexts", rows),
+        ("get-contexts", str),
+        ("get-contexts --no-headers", str),
+        ("get-users", str),
     ],
-    ids=["yaml", "minified", "current", "table"],
+    ids=["yaml", "minified", "current", "table", "rows", "users"],
 )
 def test_commands_print_what_kubectl_prints(kubeconf, kubectl, folder, command, meaning):
     _, place = options(folder)

@@ -75,7 +75,7 @@ def test_a_file_from_elsewhere_can_be_selected(run, out):
 def test_without_a_folder_there_is_only_completion(shell, kubeconf):
     script = kubeconf("shell-init", shell.path.name).stdout
     done = shell("-c", 'set -eu; eval "$1"; typeset -f _kubeconf', "shell", script)
-    assert "shell-init" in done.stdout
+    assert "__complete" in done.stdout
     assert "kube_env()" not in script
 
 

@@ -1,56 +1,16 @@
 """Completion and the prompt, by pressing keys in an interactive shell on a terminal."""
 
-import os
-import pty
-import select
-
 import pytest
 
-from peers.programs import eventually
-
-PROMPT = b"ready> "
-
-
-class Terminal:
-    def __init__(self, keyboard, folder):
-        self.keyboard, self.folder = keyboard, folder
-
-    def enter(self, keys):
-        """Types a line, and returns what the screen shows up to the next prompt."""
-        os.write(self.keyboard, f"{keys}; echo done$((6 * 7))\n".encode())
-        screen = bytearray()
-
-        def is_back():
-            while select.select([self.keyboard], [], [], 0)[0]:
-                screen.extend(os.read(self.keyboard, 65536))
-            return PROMPT in screen.partition(b"done42")[2]
-
-        eventually(is_back, f"the prompt after {keys!r}", seconds=30)
-        return screen.decode()
-
-    def completed(self, keys):
-        """The arguments that a command gets once the tabs in `keys` have done their work."""
-        self.enter(keys)
-        return (self.folder / "arguments").read_text().splitlines()
+from peers.terminal import PROMPT, terminal_of
 
 
 @pytest.fixture
-def terminal(shell, setup, tmp_path):
+def terminal(shell, setup):
     line, env = setup
-    flags = ["--norc", "-i"] if shell.path.name == "bash" else ["-f", "-i"]
-    keyboard, device = pty.openpty()
-    env |= {"TERM": "dumb", "LC_ALL": "C.UTF-8"}
-    streams = {"stdin": device, "stdout": device, "stderr": device}
-    process = shell.start(*flags, env=env, start_new_session=True, **streams)
-    try:
-        terminal = Terminal(keyboard, tmp_path)
-        terminal.enter(f"PS1='{PROMPT.decode()}'; {line}")
+    with terminal_of(shell, env) as terminal:
+        terminal.enter(f"PS1='{PROMPT}'; {line}")
         yield terminal
-    finally:
-        process.kill()
-        process.wait()
-        os.close(keyboard)
-        os.close(device)
 
 
 @pytest.fixture

@@ -1,17 +1,22 @@
 //! Commands that change kubeconfigs.
 
+mod confirmation;
 pub mod fields;
 mod merge;
 pub mod writing;
 
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
-use kubeconf_core::edit::{ContextFields, Edit};
-use kubeconf_core::{LoadingRules, Result};
+use kubeconf_core::edit::{ContextFields, Edit, PropertyValue};
+use kubeconf_core::{Fault, FaultCode, LoadingRules, Result};
 
 use self::fields::{ClusterFlags, UserFlags};
-use self::writing::{Writing, describe};
+use self::writing::Writing;
+use crate::kubectl::GlobalFlags;
+use crate::usage::Switch;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -20,6 +25,7 @@ pub enum Command {
     #[command(alias = "use")]
     UseContext {
         /// The context
+        #[arg(value_name = "CONTEXT")]
         name: String,
         #[command(flatten)]
         target: Target,
@@ -27,10 +33,10 @@ pub enum Command {
     /// Set fields of a context, creating it if need be
     SetContext {
         /// The context
-        #[arg(required_unless_present = "current")]
+        #[arg(value_name = "CONTEXT", required_unless_present = "current")]
         name: Option<String>,
         /// Change the current context
-        #[arg(long, conflicts_with = "name")]
+        #[arg(long, switch = ())]
         current: bool,
         /// The name of its cluster
         #[arg(long, value_name = "NAME")]
@@ -47,6 +53,7 @@ pub enum Command {
     /// Set fields of a cluster, creating it if need be
     SetCluster {
         /// The cluster
+        #[arg(value_name = "CLUSTER")]
         name: String,
         #[command(flatten)]
         flags: ClusterFlags,
@@ -56,6 +63,7 @@ pub enum Command {
     /// Set fields of a user, creating it if need be
     SetCredentials {
         /// The user
+        #[arg(value_name = "USER")]
         name: String,
         #[command(flatten)]
         flags: Box<UserFlags>,
@@ -65,19 +73,56 @@ pub enum Command {
     /// Give a context another name
     RenameContext {
         /// Its name now
+        #[arg(value_name = "CONTEXT")]
         old: String,
         /// Its new name
         new: String,
         #[command(flatten)]
         target: Target,
     },
-    /// Remove a context
+    /// Remove contexts
     DeleteContext {
-        /// The context
-        name: String,
-        /// Also remove its cluster and user, once no context in any listed file refers to them
+        /// The contexts
+        #[arg(value_name = "CONTEXT", required = true)]
+        names: Vec<String>,
+        /// Also remove their clusters and users, once no context in any listed file refers to them
         #[arg(long)]
         cascade: bool,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Remove clusters
+    DeleteCluster {
+        /// The clusters
+        #[arg(value_name = "CLUSTER", required = true)]
+        names: Vec<String>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Remove users
+    DeleteUser {
+        /// The users
+        #[arg(value_name = "USER", required = true)]
+        names: Vec<String>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Set one property, and nothing else
+    Set {
+        /// Such as current-context, clusters.NAME.server or users.NAME.token
+        property: String,
+        /// Its value; embedded data is base64. Put -- before one that starts with a dash
+        value: OsString,
+        /// Take embedded data as it is, and not as base64
+        #[arg(long, switch = ())]
+        set_raw_bytes: bool,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Clear one property, or remove the entry that it names
+    Unset {
+        /// Such as current-context, users.NAME.exec or contexts.NAME
+        property: String,
         #[command(flatten)]
         target: Target,
     },
@@ -89,16 +134,22 @@ pub enum Command {
 pub struct Target {
     /// The one kubeconfig to change, in place of $KUBECONFIG or ~/.kube/config
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
-    kubeconfig: Option<std::ffi::OsString>,
+    kubeconfig: Option<OsString>,
     #[command(flatten)]
     writing: Writing,
+    #[command(flatten)]
+    global: GlobalFlags,
 }
 
 impl Command {
-    pub fn run(self) -> Result<ExitCode> {
-        let (edit, Target { kubeconfig, writing }) = match self {
+    pub fn run(self, as_kubectl: bool) -> Result<ExitCode> {
+        let (edit, Target { kubeconfig, writing, global }) = match self {
             Self::UseContext { name, target } => (Edit::UseContext(name), target),
-            Self::SetContext { name, cluster, user, namespace, target, .. } => {
+            Self::SetContext { name, current, cluster, user, namespace, target } => {
+                if name.is_some() == current {
+                    let message = "give either a context's name or --current";
+                    return Err(Fault::new(FaultCode::InvalidValue, message).into());
+                }
                 (Edit::SetContext(name, ContextFields { cluster, user, namespace }), target)
             }
             Self::SetCluster { name, flags, target } => {
@@ -108,16 +159,25 @@ impl Command {
                 (Edit::SetCredentials(name, flags.read()?), target)
             }
             Self::RenameContext { old, new, target } => (Edit::RenameContext(old, new), target),
-            Self::DeleteContext { name, cascade, target } => {
-                (Edit::DeleteContext { name, cascade }, target)
+            Self::DeleteContext { names, cascade, target } => {
+                (Edit::DeleteContexts { names, cascade }, target)
             }
+            Self::DeleteCluster { names, target } => (Edit::DeleteClusters(names), target),
+            Self::DeleteUser { names, target } => (Edit::DeleteUsers(names), target),
+            Self::Set { property, value, set_raw_bytes, target } => {
+                let value =
+                    PropertyValue::from_argument(value.into_encoded_bytes(), set_raw_bytes)?;
+                (Edit::Set(property, value), target)
+            }
+            Self::Unset { property, target } => (Edit::Unset(property), target),
             Self::Merge(arguments) => return arguments.run(),
         };
-        let rules = LoadingRules::from_argument(kubeconfig.as_deref().map(AsRef::as_ref))?;
-        let outcome = edit.run(&rules, writing.options())?;
-        writing.report(&outcome, &outcome, || match &edit {
-            Edit::UseContext(name) => format!("Switched to context {name:?}.\n"),
-            _ => describe(&outcome),
+        let file = kubeconfig.as_deref().map(Path::new);
+        let rules = LoadingRules::from_argument(file)?;
+        let mut outcome = edit.run(&rules, writing.options())?;
+        outcome.warnings.extend(global.warning());
+        writing.report(&outcome, &outcome, || {
+            confirmation::lines(&edit, &outcome, &rules, file, as_kubectl)
         })
     }
 }

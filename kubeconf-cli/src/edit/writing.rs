@@ -33,11 +33,14 @@ impl Writing {
 
     /// Prints a document that has no file: whole, or masked in a dry run.
     pub fn print_unsaved(&self, document: &Document) -> Result<ExitCode> {
-        output::print_unmasked(&match (self.output, self.dry_run) {
+        let text = match (self.output, self.dry_run) {
             (Format::Text, false) => document.to_text()?,
             (Format::Text, true) => document.diff()?,
             (Format::Json, false) => text::to_json(document.config())?,
             (Format::Json, true) => text::to_json(&document.config().clone().redacted())?,
+        };
+        output::print_unmasked(&text, |text| {
+            !self.dry_run && document.config().shows_secret(text)
         })?;
         Ok(ExitCode::SUCCESS)
     }

@@ -13,7 +13,7 @@ pub use crate::error::name_settings_as_flags;
 pub use crate::generate::settings::Settings as GenerateSettings;
 pub use crate::loading::overrides::{FLAGS, Flag, Setter, parse_timeout};
 #[cfg(feature = "host")]
-pub use crate::machine::edit::exposure::protect_standard_output;
+pub use crate::machine::edit::exposure::{holds_secret, protect_standard_output};
 pub use crate::values::{Values, check_unmasked};
 pub use crate::yaml::to_yaml;
 

@@ -1,13 +1,12 @@
-//! kubectl's editing commands, and the file that each of them goes to.
+//! kubectl's editing commands.
 
 use std::slice;
 
-use super::fields::Fields;
+use super::files::Files;
 use super::section::Section;
-use super::{ClusterFields, ContextFields, Document, UserFields};
+use super::{ClusterFields, ContextFields, Document, PropertyValue, UserFields};
 use crate::error::for_caller;
-use crate::loading::validate::undefined;
-use crate::model::{Cluster, Context, User};
+use crate::model::{Cluster, User};
 use crate::{Fault, FaultCode, Result};
 
 /// One of `kubectl config`'s commands. [`Document`] has a method for each.
@@ -25,13 +24,21 @@ pub enum Edit {
     SetCredentials(String, UserFields),
     /// Gives the context with the first name the second.
     RenameContext(String, String),
-    /// Removes a context.
-    DeleteContext {
-        /// Which one.
-        name: String,
-        /// Whether its cluster and user go too, once no context in any file refers to them.
+    /// Removes contexts: all of them or, if one is not defined, none.
+    DeleteContexts {
+        /// Which ones.
+        names: Vec<String>,
+        /// Whether their clusters and users go too, once no context in any file refers to them.
         cascade: bool,
     },
+    /// Removes the named clusters: all of them, or none.
+    DeleteClusters(Vec<String>),
+    /// Removes the named users: all of them, or none.
+    DeleteUsers(Vec<String>),
+    /// Sets a property, such as `users.ci.token`.
+    Set(String, PropertyValue),
+    /// Clears a property, or removes the entry or the entries that it names.
+    Unset(String),
 }
 
 impl Edit {
@@ -74,7 +81,11 @@ impl Edit {
                 warnings.extend(fields.ignored_in(user));
             }
             Self::RenameContext(old, new) => files.rename_context(old, new)?,
-            Self::DeleteContext { name, cascade } => files.delete_context(name, *cascade)?,
+            Self::DeleteContexts { names, cascade } => files.delete_contexts(names, *cascade)?,
+            Self::DeleteClusters(names) => drop(files.remove::<Cluster>(names)?),
+            Self::DeleteUsers(names) => drop(files.remove::<User>(names)?),
+            Self::Set(property, value) => warnings.extend(files.assign(property, Some(value))?),
+            Self::Unset(property) => warnings.extend(files.assign(property, None)?),
         }
         Ok(warnings)
     }
@@ -169,7 +180,7 @@ impl Document {
     ///
     /// `ContextNotFound` if there is no such context.
     pub fn remove_context(&mut self, name: &str, cascade: bool) -> Result<()> {
-        self.alone().delete_context(name, cascade)
+        self.alone().delete_contexts(&[name], cascade)
     }
 
     /// Removes a cluster, whatever refers to it.
@@ -178,7 +189,7 @@ impl Document {
     ///
     /// `ClusterNotFound` if there is no such cluster.
     pub fn remove_cluster(&mut self, name: &str) -> Result<()> {
-        self.alone().remove::<Cluster>(name).map(drop)
+        self.alone().remove::<Cluster>(&[name]).map(drop)
     }
 
     /// Removes a user, whatever refers to it.
@@ -187,118 +198,35 @@ impl Document {
     ///
     /// `UserNotFound` if there is no such user.
     pub fn remove_user(&mut self, name: &str) -> Result<()> {
-        self.alone().remove::<User>(name).map(drop)
-    }
-}
-
-/// The documents of a `KUBECONFIG` list, and the one that new entries go to.
-struct Files<'a> {
-    documents: &'a mut [Document],
-    default: usize,
-}
-
-impl Files<'_> {
-    /// The first document that has the entry.
-    fn winner<T: Section>(&self, name: &str) -> Option<usize> {
-        self.documents.iter().position(|document| T::of(&document.config).contains_key(name))
+        self.alone().remove::<User>(&[name]).map(drop)
     }
 
-    fn find<T: Section>(&self, name: &str) -> Result<usize, Fault> {
-        self.winner::<T>(name).ok_or_else(|| {
-            let entries =
-                self.documents.iter().flat_map(|document| T::of(&document.config).clone());
-            let fault = undefined::<T>(name, &entries.collect());
-            match &*self.documents {
-                [only] => fault.at(only.original.origin.location()),
-                _ => fault,
-            }
-        })
+    /// Sets one property and nothing else. An entry is created if need be, and its name may have dots.
+    ///
+    /// ```
+    /// use kubeconf_core::edit::Document;
+    ///
+    /// let mut document = Document::parse("")?;
+    /// document.set("contexts.shop.example.org.namespace", "web")?;
+    /// assert_eq!(document.config().contexts["shop.example.org"].namespace, "web");
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `InvalidValue` if the property names no single value, or the value is empty or does not suit it.
+    pub fn set(&mut self, property: &str, value: impl Into<PropertyValue>) -> Result<()> {
+        self.alone().assign(property, Some(&value.into())).map(drop)
     }
 
-    fn current(&self) -> Option<&String> {
-        self.documents.iter().map(|it| &it.config.current_context).find(|name| !name.is_empty())
-    }
-
-    fn contexts(&mut self) -> impl Iterator<Item = &mut Context> {
-        self.documents.iter_mut().flat_map(|document| document.config.contexts.values_mut())
-    }
-
-    fn use_context(&mut self, name: &str) -> Result<()> {
-        check_name::<Context>(name)?;
-        self.find::<Context>(name)?;
-        if self.current().is_none_or(|current| current != name) {
-            self.documents[self.default].config.current_context = name.into();
-        }
-        Ok(())
-    }
-
-    fn set<T: Section>(&mut self, name: &str, fields: &impl Fields<T>) -> Result<()> {
-        check_name::<T>(name)?;
-        let document = &mut self.documents[self.winner::<T>(name).unwrap_or(self.default)];
-        let mut entry = T::of(&document.config).get(name).cloned().unwrap_or_default();
-        let done = fields.set_in(&mut entry, &document.original.origin);
-        done.map_err(|error| error.under(T::KIND).under(name).under(T::LIST))?;
-        T::of_mut(&mut document.config).insert(name.into(), entry);
-        Ok(())
-    }
-
-    fn set_current(&mut self, fields: &ContextFields) -> Result<()> {
-        let current = self.current().cloned().ok_or_else(|| {
-            Fault::new(FaultCode::NoCurrentContext, "there is no current context")
-                .remedy("name a context, or make one current")
-        })?;
-        self.set(&current, fields)
-    }
-
-    fn rename<T: Section>(&mut self, old: &str, new: &str) -> Result<()> {
-        check_name::<T>(new)?;
-        let index = self.find::<T>(old)?;
-        if let Some(taken) = self.winner::<T>(new) {
-            return Err(Fault::new(
-                FaultCode::NameTaken,
-                format!("there is a {} named {new:?} already", T::KIND),
-            )
-            .at(T::of(&self.documents[taken].config)[new].origin().location())
-            .under([T::LIST, new])
-            .remedy("choose another name, or remove that one first")
-            .into());
-        }
-        self.documents[index].move_entry::<T>(old, Some(new));
-        for name in self.contexts().filter_map(T::reference).filter(|name| *name == old) {
-            *name = new.into();
-        }
-        Ok(())
-    }
-
-    fn rename_context(&mut self, old: &str, new: &str) -> Result<()> {
-        self.rename::<Context>(old, new)?;
-        if self.current().map_or("", |current| current) == old {
-            self.use_context(new)?;
-        }
-        Ok(())
-    }
-
-    fn remove<T: Section>(&mut self, name: &str) -> Result<T> {
-        let index = self.find::<T>(name)?;
-        Ok(self.documents[index].move_entry(name, None).unwrap_or_default())
-    }
-
-    fn delete_context(&mut self, name: &str, cascade: bool) -> Result<()> {
-        let context = self.remove::<Context>(name)?;
-        if cascade {
-            self.remove_unused::<Cluster>(&context.cluster);
-            self.remove_unused::<User>(&context.user);
-        }
-        Ok(())
-    }
-
-    /// A context that an earlier file hides counts too, since it comes back when that one is deleted.
-    fn remove_unused<T: Section>(&mut self, name: &str) {
-        if !self.contexts().filter_map(T::reference).any(|used| used == name)
-            && let Some(index) = self.winner::<T>(name)
-        {
-            self.documents[index].move_entry::<T>(name, None);
-        }
+    /// Clears a property such as `users.ci.exec`, or removes an entry such as `users.ci`, if it is there.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidValue` if there is no such property. `ClusterNotFound`, `UserNotFound` or
+    /// `ContextNotFound` for a field of an entry that is not defined.
+    pub fn unset(&mut self, property: &str) -> Result<()> {
+        self.alone().assign(property, None).map(drop)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What `kubectl config view`, `current-context` and `get-contexts` show.
+//! What `kubectl config view`, `current-context` and the `get-` commands show.
 
 use std::collections::BTreeMap;
 
@@ -134,6 +134,21 @@ impl Loaded {
             .collect())
     }
 
+    /// The names of the clusters, in order.
+    pub fn cluster_names(&self) -> Vec<String> {
+        names(&self.config.clusters)
+    }
+
+    /// The names of the users, in order.
+    pub fn user_names(&self) -> Vec<String> {
+        names(&self.config.users)
+    }
+
+    /// The names of the contexts, in order.
+    pub fn context_names(&self) -> Vec<String> {
+        names(&self.config.contexts)
+    }
+
     fn minified(&self, context: &str) -> Result<Kubeconfig> {
         let config = &self.config;
         let (name, named_at) = match context {
@@ -157,6 +172,11 @@ impl Loaded {
             origin: config.origin.clone(),
         })
     }
+}
+
+/// A name that holds a secret is masked.
+fn names<T: Entry>(entries: &BTreeMap<String, T>) -> Vec<String> {
+    entries.iter().map(|(name, entry)| redact::name(name, entry.origin())).collect()
 }
 
 fn only<T: Entry>(

@@ -23,6 +23,14 @@ pub(crate) fn in_config(config: &Kubeconfig) -> bool {
         || config.clusters.values().any(|it| in_cluster(it).is_some())
 }
 
+impl Kubeconfig {
+    /// Whether `text`, which is this configuration written out whole, has a secret.
+    #[doc(hidden)]
+    pub fn shows_secret(&self, text: &str) -> bool {
+        in_config(self) || in_text(text.as_bytes()).is_some()
+    }
+}
+
 /// The first line that has a secret. This finds those that kubectl does not read: in comments,
 /// extensions, overwritten values, later documents and malformed files.
 pub(crate) fn in_text(bytes: &[u8]) -> Option<u32> {

@@ -1,4 +1,4 @@
-//! Text for bash and zsh to evaluate. `KubeEnv` answers the questions that `kube_env` asks.
+//! Text for shells to evaluate. `KubeEnv` answers the questions that `kube_env` asks.
 
 // Only the command and the Python package need this.
 #![doc(hidden)]
@@ -17,14 +17,22 @@ pub enum Shell {
     Bash,
     /// zsh.
     Zsh,
+    /// fish, which has completion and no `kube_env`.
+    Fish,
 }
 
 impl Shell {
-    /// What must run before any completion is defined.
-    pub fn preamble(self) -> &'static str {
+    /// Sets up Tab completion for `kubeconf`, which asks `program`. It goes before `kube_env`.
+    pub fn completion(self, program: &Path) -> String {
+        let program = program.to_string_lossy();
+        let variable = || format!("_kubeconf_program={}\n", quoted(&program));
         match self {
-            Self::Bash => "",
-            Self::Zsh => include_str!("start.zsh"),
+            Self::Bash => variable() + include_str!("kubeconf.bash"),
+            Self::Zsh => variable() + include_str!("kubeconf.zsh"),
+            Self::Fish => {
+                let escaped = program.replace('\\', r"\\").replace('\'', r"\'");
+                format!("set -g _kubeconf_program '{escaped}'\n{}", include_str!("kubeconf.fish"))
+            }
         }
     }
 
@@ -41,6 +49,11 @@ impl Shell {
         let completion = match self {
             Self::Bash => include_str!("complete.bash"),
             Self::Zsh => include_str!("complete.zsh"),
+            Self::Fish => {
+                let fault =
+                    Fault::invalid("kube_env is written for bash and zsh, and not for fish");
+                return Err(fault.remedy(format!("leave out {}", setting("dir"))).into());
+            }
         };
         Ok(format!(
             "_kube_env_program={}\n_kube_env_dir={}\n{}\n{completion}",

@@ -2,6 +2,7 @@
 
 mod diff;
 mod merge;
+mod property;
 mod random;
 mod refresh;
 mod text;

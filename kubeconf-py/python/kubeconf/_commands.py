@@ -18,7 +18,7 @@ class Commands(ABC, Generic[T]):
     """
 
     @abstractmethod
-    def _run(self, command: tuple[str, str | None, object]) -> T: ...
+    def _run(self, command: tuple[str, object, object]) -> T: ...
 
     def use_context(self, name: str) -> T:
         """Makes an existing context current."""
@@ -98,9 +98,26 @@ class Commands(ABC, Generic[T]):
         """Renames a context. If it is the current one, it stays so."""
         return self._run(("rename-context", old, new))
 
-    def delete_context(self, name: str, *, cascade: bool = False) -> T:
-        """Removes a context; with `cascade`, also its cluster and user if no other uses them."""
-        return self._run(("delete-context", name, cascade))
+    def delete_context(self, name: str, *names: str, cascade: bool = False) -> T:
+        """Removes contexts; with `cascade`, also their clusters and users if no other uses them."""
+        return self._run(("delete-context", (name, *names), cascade))
+
+    def delete_cluster(self, name: str, *names: str) -> T:
+        """Removes clusters, whatever refers to them."""
+        return self._run(("delete-cluster", (name, *names), None))
+
+    def delete_user(self, name: str, *names: str) -> T:
+        """Removes users, whatever refers to them."""
+        return self._run(("delete-user", (name, *names), None))
+
+    def set(self, property: str, value: str | bool | bytes) -> T:
+        """Sets one property, such as `users.ci.token`. Embedded data is `bytes`, or base64 text."""
+        text = str(value).lower() if isinstance(value, bool) else value
+        return self._run(("set", property, text))
+
+    def unset(self, property: str) -> T:
+        """Clears a property such as `users.ci.exec`, or removes an entry such as `users.ci`."""
+        return self._run(("unset", property, None))
 
 
 def _fields(**fields: Any) -> dict[str, Any]:

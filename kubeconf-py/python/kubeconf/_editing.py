@@ -33,7 +33,7 @@ class Document(Commands[None]):
             raise ValueError("this edit is over; make changes inside its `with` block")
         return self._native
 
-    def _run(self, command: tuple[str, str | None, object]) -> None:
+    def _run(self, command: tuple[str, object, object]) -> None:
         self._notes["warnings"] += self._open.run(command)
 
     def rename_cluster(self, old: str, new: str) -> None:
@@ -43,14 +43,6 @@ class Document(Commands[None]):
     def rename_user(self, old: str, new: str) -> None:
         """Renames a user, in the contexts that refer to it too."""
         self._open.rename_user(old, new)
-
-    def delete_cluster(self, name: str) -> None:
-        """Removes a cluster, whatever refers to it."""
-        self._open.delete_cluster(name)
-
-    def delete_user(self, name: str) -> None:
-        """Removes a user, whatever refers to it."""
-        self._open.delete_user(name)
 
     def merge(
         self,
@@ -171,7 +163,7 @@ class Files(Commands[Outcome]):
     ) -> None:
         self._paths, self._writing = paths, (dry_run, lock_timeout)
 
-    def _run(self, command: tuple[str, str | None, object]) -> Outcome:
+    def _run(self, command: tuple[str, object, object]) -> Outcome:
         return Outcome(_native.edit_files(self._paths, command, self._writing))
 
 

@@ -9,7 +9,7 @@ use crate::machine::system;
 use crate::model::access::{PRIVACY, how_to_forbid};
 use crate::model::secrets;
 use crate::yaml::{Dialect, Tree};
-use crate::{Fault, Kubeconfig, Result};
+use crate::{Fault, Result};
 
 /// A secret is about to be written to a world-readable file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,11 +67,11 @@ fn is_world_readable(mode: &u32) -> bool {
     mode & 0o004 != 0
 }
 
-/// To be called before `text` is printed. If that has a secret and standard output is an empty,
+/// To be called before a result is printed. If that has a secret and standard output is an empty,
 /// world-readable file, the file becomes private. Gives what to tell the user.
-pub fn protect_standard_output(text: &str) -> Result<Option<String>> {
+pub fn protect_standard_output(has_secret: impl FnOnce() -> bool) -> Result<Option<String>> {
     let [Some(file), errors] = system::standard_files() else { return Ok(None) };
-    if system::mode_of(&file).filter(is_world_readable).is_none() || !holds_secret(text) {
+    if system::mode_of(&file).filter(is_world_readable).is_none() || !has_secret() {
         return Ok(None);
     }
     let is_empty = file.metadata().is_ok_and(|metadata| metadata.len() == 0);
@@ -89,15 +89,13 @@ pub fn protect_standard_output(text: &str) -> Result<Option<String>> {
     Ok(is_told.then(|| exposure.warning("the file on standard output", false)))
 }
 
-/// `text` is a kubeconfig, a target's settings, or any other YAML or JSON.
-fn holds_secret(text: &str) -> bool {
+/// Whether `text`, which is a target's settings or other text but no kubeconfig, has a secret.
+pub fn holds_secret(text: &str) -> bool {
     let as_entries = || {
         let fields = Tree::parse(text, Dialect::Kubectl).ok()?;
         let cluster = fields.root().decode().ok()?.lenient().ok()?;
         let user = fields.root().decode().ok()?.lenient().ok()?;
         secrets::in_cluster(&cluster).or(secrets::in_user(&user))
     };
-    secrets::in_text(text.as_bytes()).is_some()
-        || Kubeconfig::parse(text).is_ok_and(|config| secrets::in_config(&config))
-        || as_entries().is_some()
+    secrets::in_text(text.as_bytes()).is_some() || as_entries().is_some()
 }

@@ -1,0 +1,125 @@
+//! What lets a command line that was written for `kubectl config` run unchanged.
+
+use std::ffi::OsString;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand};
+
+use crate::usage::Switch;
+
+/// kubectl's global flags that choose a server or an identity.
+const SETTINGS: [&str; 16] = [
+    "as",
+    "as-group",
+    "as-uid",
+    "as-user-extra",
+    "certificate-authority",
+    "client-certificate",
+    "client-key",
+    "cluster",
+    "context",
+    "namespace",
+    "password",
+    "server",
+    "tls-server-name",
+    "token",
+    "user",
+    "username",
+];
+
+/// Its other global flags that take a value.
+const OTHERS: [&str; 8] = [
+    "cache-dir",
+    "kuberc",
+    "log-flush-frequency",
+    "profile",
+    "profile-output",
+    "request-timeout",
+    "v",
+    "vmodule",
+];
+
+const SWITCHES: [&str; 4] = [
+    "disable-compression",
+    "insecure-skip-tls-verify",
+    "match-server-version",
+    "warnings-as-errors",
+];
+
+/// kubectl's global flags, which `kubectl config` accepts and ignores. Flatten it last: it leaves
+/// out those that the command has itself.
+pub struct GlobalFlags {
+    has_setting: bool,
+}
+
+impl GlobalFlags {
+    /// Somebody who gives an edit `--context` or `--as` expects more than it does.
+    pub fn warning(&self) -> Option<String> {
+        self.has_setting.then(|| {
+            "connection flags that this command's --help does not list have no effect, as in kubectl"
+                .into()
+        })
+    }
+}
+
+impl Args for GlobalFlags {
+    // Each kind is one argument with many names, since every argument is built at every start.
+    fn augment_args(command: Command) -> Command {
+        let argument = |id: &'static str, longs: &[&'static str], shorts: &[char]| {
+            let own = || command.get_arguments();
+            let mut longs = longs.iter().filter(|it| own().all(|own| own.get_long() != Some(it)));
+            let shorts = shorts.iter().filter(|it| own().all(|own| own.get_short() != Some(**it)));
+            let argument = Arg::new(id).long(longs.next().copied()).aliases(longs.copied());
+            argument.short_aliases(shorts.copied()).hide(true)
+        };
+        let valued =
+            |it: Arg| it.action(ArgAction::Append).value_name("VALUE").allow_hyphen_values(true);
+        let arguments = [
+            valued(argument("global-settings", &SETTINGS, &['n', 's'])),
+            valued(argument("global-others", &OTHERS, &['v'])),
+            argument("global-switches", &SWITCHES, &[]).switch(()),
+        ];
+        command.args(arguments)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for GlobalFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self { has_setting: matches.contains_id("global-settings") })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+/// Moves the subcommand to the front, since kubectl also takes its flags before it. Drops a `config`
+/// before the subcommand, and says whether there was one.
+pub fn subcommand_first(arguments: &mut Vec<OsString>) -> bool {
+    let mut at = next_word(arguments, 1);
+    let has_config = arguments.get(at).is_some_and(|word| word == "config");
+    if has_config {
+        arguments.remove(at);
+        at = next_word(arguments, at);
+    }
+    if arguments.get(at).and_then(|it| it.to_str()).is_some_and(crate::Command::has_subcommand) {
+        arguments[1..=at].rotate_right(1);
+    }
+    has_config
+}
+
+/// The first argument from `at` on that is neither a flag nor a flag's value.
+fn next_word(arguments: &[OsString], mut at: usize) -> usize {
+    while let Some(flag) = arguments.get(at).map(|it| it.to_string_lossy()) {
+        let takes_next = match flag.strip_prefix("--") {
+            Some(long) => !long.contains('=') && !SWITCHES.contains(&long),
+            None if flag.starts_with('-') => flag.len() == 2,
+            None => break,
+        };
+        at += 1 + usize::from(takes_next);
+    }
+    at
+}

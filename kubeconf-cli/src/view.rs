@@ -1,0 +1,126 @@
+//! `view`.
+
+use std::ffi::OsStr;
+
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Arg, Args, Command};
+use kubeconf_core::jsonpath::{self, Template};
+use kubeconf_core::loading::View;
+use kubeconf_core::{Result, host};
+
+use crate::connection::Files;
+use crate::kubectl::GlobalFlags;
+use crate::output::{self, DocumentFormat};
+use crate::usage::Switch;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    files: Files,
+    /// Show secrets and embedded data
+    #[arg(long, switch = ())]
+    raw: bool,
+    /// Keep only the current context, with its cluster and user
+    #[arg(long, switch = ())]
+    minify: bool,
+    /// Embed CA, certificate and key files; implies --raw
+    #[arg(long, switch = ())]
+    flatten: bool,
+    /// The context that --minify keeps
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// How to print it; a template follows an =, as in jsonpath='{.current-context}'
+    #[arg(short, long, value_name = "FORMAT", value_parser = FormatParser)]
+    output: Option<Format>,
+    /// The template, or its file, for a format that has no =
+    #[arg(long, requires = "output", allow_hyphen_values = true)]
+    template: Option<String>,
+    /// With =false, a key that the template does not find is an error
+    #[arg(long, switch = (), default_value = "true")]
+    allow_missing_template_keys: bool,
+    /// Scripts written for kubectl pass this. It can be false only where there is one file
+    #[arg(long, hide = true, switch = (), requires_if("false", "kubeconfig"))]
+    merge: bool,
+    /// A kubeconfig has no such fields
+    #[arg(long, hide = true, switch = ())]
+    show_managed_fields: bool,
+    #[command(flatten)]
+    _global: GlobalFlags,
+}
+
+#[derive(Clone)]
+enum Format {
+    Document(DocumentFormat),
+    Template { given: String, is_file: bool, as_json: bool },
+}
+
+#[derive(Clone)]
+struct FormatParser;
+
+impl TypedValueParser for FormatParser {
+    type Value = Format;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        argument: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Format, clap::Error> {
+        let value = StringValueParser::new().parse_ref(command, argument, value)?;
+        let (name, given) = value.split_once('=').unwrap_or((&value, ""));
+        let template =
+            |is_file, as_json| Format::Template { given: given.into(), is_file, as_json };
+        Ok(match (&*value.to_lowercase(), name) {
+            ("yaml" | "", _) => Format::Document(DocumentFormat::Yaml),
+            ("json", _) => Format::Document(DocumentFormat::Json),
+            (_, "jsonpath") => template(false, false),
+            (_, "jsonpath-as-json") => template(false, true),
+            (_, "jsonpath-file") => template(true, false),
+            _ => {
+                let message = "--output is yaml, json, jsonpath=TEMPLATE, jsonpath-as-json=TEMPLATE \
+                    or jsonpath-file=FILE; there are no Go templates";
+                return Err(command.clone().error(ErrorKind::InvalidValue, message));
+            }
+        })
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let names = ["yaml", "json", "jsonpath=", "jsonpath-as-json=", "jsonpath-file="];
+        Some(Box::new(names.into_iter().map(PossibleValue::new)))
+    }
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let Self { raw, minify, flatten, context, .. } = self;
+        let is_raw = raw || flatten;
+        let view = || {
+            let loaded = self.files.load()?;
+            let config = loaded.view(&View { raw, minify, flatten, context })?;
+            if is_raw {
+                output::warnings(loaded.mismatch_in(&config).as_slice());
+            }
+            Result::<_>::Ok(config)
+        };
+        match self.output.unwrap_or(Format::Document(DocumentFormat::Yaml)) {
+            Format::Document(format) => {
+                let config = view()?;
+                output::print_unmasked(&format.render(&config)?, |text| {
+                    is_raw && config.shows_secret(text)
+                })
+            }
+            Format::Template { given, is_file, as_json } => {
+                let given = self.template.filter(|it| !it.is_empty()).unwrap_or(given);
+                let text =
+                    if is_file { host::read_argument(given.as_ref())? } else { given.into() };
+                let require_keys = !self.allow_missing_template_keys;
+                let options = jsonpath::Options { as_json, require_keys, raw: is_raw };
+                let (template, config) = (Template::parse(text, options)?, view()?);
+                output::print_unmasked(&template.render(&config)?, |text| {
+                    is_raw && template.reveals_secret(&config, text)
+                })
+            }
+        }
+    }
+}
