@@ -26,6 +26,10 @@ CONFIGURATIONS = [
     ("files", 80),
     ("files", 800),
 ]
+TEMPLATES = {
+    "jsonpath prompt": ["--minify", "-ojsonpath={.current-context}:{..namespace}"],
+    "jsonpath range": ['-ojsonpath={range .contexts[?(@.context.namespace=="web")]}{.name} {end}'],
+}
 FLEETS = (16, 816, 8160)
 # Above this, each of the slower peers would take a minute.
 MOST_FOR_PEERS = 3000
@@ -74,10 +78,17 @@ def reading(bench: Bench, shape: str, input: str) -> Iterator[Work]:
         ("view --minify", "view --minify"),
         ("resolve", "view --minify"),
         ("view", "view"),
+        ("get-contexts", "get-contexts"),
+        ("get-clusters", "get-clusters"),
+        ("get-users", "get-users"),
     ]:
         measure = partial(bench.process, [KUBECONF, *ours.split()])
         peer = partial(bench.process, [*KUBECTL, *theirs.split()])
         yield Work(ours, "CLI", input, measure, "kubectl", peer)
+    for name, flags in TEMPLATES.items():
+        measure = partial(bench.process, [KUBECONF, "view", *flags])
+        peer = partial(bench.process, [*KUBECTL, "view", *flags])
+        yield Work(name, "CLI", input, measure, "kubectl", peer)
     # The invented certificates are random bytes, which lint rightly reports.
     yield Work("lint", "CLI", input, partial(bench.process, [KUBECONF, "lint"], code=3))
     peer = partial(bench.in_rust, "kube-client")
@@ -101,6 +112,24 @@ def editing(bench: Bench, input: str) -> Iterator[Work]:
     ours, theirs = edit([KUBECONF], "edited.config"), edit(KUBECTL, "peer.config")
     yield Work("edit", "CLI", input, ours, "kubectl", theirs)
     yield from in_libraries(bench, "edit", input)
+    programs: list[tuple[Command, str]] = [
+        ([KUBECONF], "--kubeconfig=edited.config"),
+        (KUBECTL, "--kubeconfig=peer.config"),
+    ]
+    # Each is timed after a command that gives it something to do.
+    for change, undo in [
+        ("set contexts.bench.namespace b", "set contexts.bench.namespace a"),
+        ("unset contexts.bench.namespace", "set contexts.bench.namespace a"),
+        ("delete-cluster bench", "set-cluster bench"),
+        ("delete-user bench", "set-credentials bench"),
+    ]:
+        ours, theirs = (
+            partial(
+                bench.process, [*program, *change.split(), file], [KUBECONF, *undo.split(), file]
+            )
+            for program, file in programs
+        )
+        yield Work(change.split()[0], "CLI", input, ours, "kubectl", theirs)
     merge = partial(bench.process, [KUBECONF, "merge", "0.config", "other/0.config"])
     yield Work("merge", "CLI", input, merge)
     yield from in_libraries(bench, "merge", input)

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use kubeconf_core::edit::{ClusterFields, ContextFields, Document, UserFields};
+use kubeconf_core::edit::{ClusterFields, ContextFields, Document, PropertyValue, UserFields};
 use kubeconf_core::model::{Exec, Extension};
 use kubeconf_core::{Kubeconfig, Result};
 use kubeconf_fuzz::{SECRET, accepted, assert_printable, holds_secret};
@@ -15,8 +15,45 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-const VALUES: [&str; 10] =
-    ["", "new", "no", "1e3", "<<", "a b, c", "a/b", "two\nlines\n", ": #'\"\\\u{85}🔑", Exec::V1];
+const VALUES: [&str; 11] = [
+    "",
+    "new",
+    "no",
+    "true",
+    "1e3",
+    "<<",
+    "a b, c",
+    "a/b",
+    "two\nlines\n",
+    ": #'\"\\\u{85}🔑",
+    Exec::V1,
+];
+
+/// `{}` stands for an entry's name.
+const PROPERTIES: [&str; 22] = [
+    "current-context",
+    "preferences",
+    "preferences.colors",
+    "extensions",
+    "clusters",
+    "clusters.{}",
+    "clusters.{}.server",
+    "clusters.{}.disable-compression",
+    "clusters.{}.certificate-authority-data",
+    "clusters.{}.extensions",
+    "contexts",
+    "contexts.{}",
+    "contexts.{}.namespace",
+    "contexts.{}.cluster.user",
+    "users",
+    "users.{}",
+    "users.{}.token",
+    "users.{}.client-key-data",
+    "users.{}.act-as",
+    "users.{}.act-as-groups",
+    "users.{}.auth-provider",
+    "users.{}.exec",
+];
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut choices = input.trim_ascii_end().iter().rev().map(|&byte| usize::from(byte));
@@ -49,7 +86,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 });
 
 fn edit(document: &mut Document, choose: &mut impl FnMut(usize) -> usize) -> Result<()> {
-    let (kind, entry, value) = (choose(19), choose(256), VALUES[choose(VALUES.len())]);
+    let (kind, entry, value) = (choose(22), choose(256), VALUES[choose(VALUES.len())]);
     let config = document.config();
     let (cluster, user) = (name(&config.clusters, entry), name(&config.users, entry));
     let context = name(&config.contexts, entry);
@@ -76,6 +113,20 @@ fn edit(document: &mut Document, choose: &mut impl FnMut(usize) -> usize) -> Res
             let extension = Extension(json!({value: [value, null, {}]}));
             document.config_mut().extensions.insert(value.into(), extension);
             Ok(())
+        }
+        19..22 => {
+            let property = PROPERTIES[choose(PROPERTIES.len())];
+            let name = match property.split('.').next() {
+                Some("clusters") => cluster,
+                Some("users") => user,
+                _ => context,
+            };
+            let property = property.replace("{}", &name);
+            match kind {
+                19 => document.set(&property, value),
+                20 => document.set(&property, PropertyValue::Raw(value.as_bytes().into())),
+                _ => document.unset(&property),
+            }
         }
         _ => {
             let fields = match kind {

@@ -1,20 +1,26 @@
 //! Every context comes through a merge with its own server and credentials, or with a renewal of
 //! those, and merging again changes nothing.
+//!
+//! The fuzzer cannot make a JWT by itself, so a word such as `JWT-a3` is replaced by one, here for
+//! the subject `a` and the third expiry.
 #![no_main]
 
 use std::path::Path;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use kubeconf_core::edit::{Document, Kind, MergeOptions};
 use kubeconf_core::model::{Cluster, Extensions, Origin, User};
 use kubeconf_core::{FaultCode, Kubeconfig};
-use kubeconf_fuzz::{accepted, parts};
+use kubeconf_fuzz::{NOW, accepted, parts};
+use serde_json::{Value, json};
 
 /// It takes part in every merge, so that one kubeconfig is a seed too.
 const PLAIN: &[u8] = include_bytes!("../../seeds/kubeconfig/plain.yaml");
 const FILES: [&str; 4] = ["/a/config", "/a/b/config", "/c/config", "/a/other"];
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let mut texts = parts(input);
+    let expanded = with_tokens(input);
+    let mut texts = parts(&expanded);
     texts.insert(input.len() % 2, PLAIN);
     let documents = FILES.iter().zip(texts).map(|(file, text)| Document::parse_file(file, text));
     let Some(documents) = accepted(documents.collect::<Result<Vec<_>, _>>()) else { return };
@@ -52,6 +58,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                 );
             }
         }
+        if !overwrite {
+            assert_only_renewed(target.config(), merged.config());
+        }
         // A context that borrows from another file gives the second run a login that is new to it.
         if overwrite && !sources.iter().all(|it| is_self_contained(it.config())) {
             continue;
@@ -60,6 +69,46 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert!(!merged.is_changed(), "overwrite: {overwrite}, again: {:?}", merged.changes());
     }
 });
+
+fn with_tokens(mut input: &[u8]) -> Vec<u8> {
+    let mut expanded = Vec::new();
+    loop {
+        input = match input {
+            [b'J', b'W', b'T', b'-', subject @ b'a'..=b'c', days @ b'0'..=b'9', rest @ ..] => {
+                let expiry = NOW.as_second() + i64::from(*days) * 86_400;
+                let claims =
+                    json!({"iss": "kubernetes", "sub": char::from(*subject), "exp": expiry});
+                let claims = BASE64_URL_SAFE_NO_PAD.encode(claims.to_string());
+                expanded.extend(format!("e30.{claims}.c2ln").bytes());
+                rest
+            }
+            [byte, rest @ ..] => {
+                expanded.push(*byte);
+                rest
+            }
+            [] => return expanded,
+        }
+    }
+}
+
+/// A JWT of the target's is replaced only by one for the same subject that expires no sooner.
+fn assert_only_renewed(target: &Kubeconfig, merged: &Kubeconfig) {
+    let claims = |user: &User| {
+        let text = BASE64_URL_SAFE_NO_PAD.decode(user.token.expose().split('.').nth(1)?).ok()?;
+        serde_json::from_slice::<Value>(&text).ok()
+    };
+    for (name, context) in &target.contexts {
+        // Beside a certificate, a token does not say who the user is.
+        let own = target
+            .users
+            .get(&context.user)
+            .filter(|it| it.client_certificate.is_empty() && it.client_certificate_data.is_empty());
+        let Some(old) = own.and_then(claims) else { continue };
+        let new = claims(&merged.users[&merged.contexts[name].user]).expect("a JWT was lost");
+        assert_eq!((&old["iss"], &old["sub"]), (&new["iss"], &new["sub"]), "{name}");
+        assert!(old["exp"].as_i64() <= new["exp"].as_i64(), "{name}");
+    }
+}
 
 fn is_self_contained(config: &Kubeconfig) -> bool {
     let mut contexts = config.contexts.values();
