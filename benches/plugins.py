@@ -11,6 +11,8 @@ from peers.apiserver import ApiServer
 
 SECONDS = 0.5
 VERSION = "client.authentication.k8s.io/v1"
+# hyperfine changes these variables for each run, and the cache would take each for another login.
+STEADY = ["env", "-uHYPERFINE_ITERATION", "-uHYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET"]
 Measure = Callable[[], Cost]
 
 
@@ -22,14 +24,12 @@ def comparisons(folder: Path, kubeconf: Path) -> Iterator[tuple[str, str, Measur
     reply = json.dumps({"apiVersion": VERSION, "kind": "ExecCredential", "status": status})
     plugin.write_text(f"#!/bin/sh\nsleep {SECONDS}\necho '{reply}'\n")
     plugin.chmod(0o755)
-    # hyperfine gives each run another value of this variable, unless it is set already.
-    steady = {"HYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET": "fixed"}
-    bench = Bench(folder, steady | {"PATH": f"{kubeconf.parent}:/usr/bin:/bin"})
+    bench = Bench(folder, {"PATH": f"{kubeconf.parent}:/usr/bin:/bin"})
     entry = {"apiVersion": VERSION, "command": str(plugin), "interactiveMode": "Never"}
 
     def repeated(command: Command) -> Cost:
-        bench.once(command)
-        return bench.process(command)
+        bench.once([*STEADY, *command])
+        return bench.process([*STEADY, *command])
 
     def get(config: str) -> Command:
         server.write_config(folder / config, {"exec": entry})

@@ -113,7 +113,9 @@ def test_a_curve_that_kubectl_lacks(judge, recorder):
     assert judge(*pems(recorder.authority, key=key)) == (["invalid-pem"], False)
 
 
-def test_a_damaged_block_after_a_client_certificate_stops_only_kubeconf(judge, recorder):
+def test_a_damaged_block_after_a_client_certificate_is_reported_though_it_is_passed_over(
+    judge, recorder
+):
     authority, certificate, key = pems(recorder.authority)
     assert judge(authority, certificate + certificate[:200], key) == (["invalid-pem"], True)
 

@@ -40,3 +40,15 @@ def test_an_error_has_the_plugins_message(apiserver, plugin, tmp_path):
     apiserver.write_config(tmp_path / "config", plugin("printf 'Log %s.' in >&2; exit 1"))
     with pytest.raises(kubeconf.CredentialError, match="Log in"):
         kubeconf.load("config").resolve().whoami()
+
+
+@pytest.mark.parametrize("layout", ["{0}{0:.99}", "{0:.99}\n{0}", "{1}{0}", "{1}"])
+@pytest.mark.parametrize("part", [0, 1])
+def test_a_damaged_block_is_passed_over(cli, kubectl, apiserver, tmp_path, layout, part):
+    text, file = apiserver.admin[part].read_text(), tmp_path / "pem"
+    file.write_text(layout.format(text, text.replace("\nM", "\n!", 1)))
+    user = apiserver.admin.user | {["client-certificate", "client-key"][part]: str(file)}
+    flags = ["--kubeconfig", apiserver.write_config(tmp_path / "config", user)]
+    code = int("{0}" not in layout)
+    kubectl("auth", "whoami", *flags, code=code)
+    assert ("damaged" in cli("whoami", *flags, code=code).stderr) == bool(code)

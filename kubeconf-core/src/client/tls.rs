@@ -15,7 +15,7 @@ use super::trust::Trust;
 use crate::loading::Pem;
 use crate::machine::Credential;
 use crate::model::SecretData;
-use crate::pki::{Chain, PrivateKey};
+use crate::pki::{Chain, PrivateKey, portable};
 use crate::{Fault, FaultCode, Result, Target};
 
 /// A client certificate with its key.
@@ -43,8 +43,18 @@ impl Identity {
         let from_plugin = Pem::Data(SecretData::default());
         let sources = target.client_certificate.as_ref().map(|it| (&it.certificate, &it.key));
         let (chain_source, key_source) = sources.unwrap_or((&from_plugin, &from_plugin));
-        let chain = chain_source.parse(chain.expose(), Chain::parse)?;
-        key_source.parse(key.expose(), |key| Self::new(chain, &PrivateKey::parse(key)?)).map(Some)
+        let parse = |chain: &[u8], key: &[u8]| {
+            let chain = chain_source.parse(chain, Chain::parse)?;
+            key_source.parse(key, |key| Self::new(chain, &PrivateKey::parse(key)?))
+        };
+        // kubectl passes over a damaged block. If what is left is no pair, the damage is the cause.
+        let past_damage = |error| {
+            let [chain, key] = [chain, key].map(|pem| portable::essence(pem.expose()));
+            let pair =
+                chain.zip(key).and_then(|(chain, key)| parse(chain.as_ref(), key.as_ref()).ok());
+            pair.ok_or(error)
+        };
+        parse(chain.expose(), key.expose()).or_else(past_damage).map(Some)
     }
 
     fn certified_key(&self) -> CertifiedKey {
