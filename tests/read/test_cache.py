@@ -267,6 +267,6 @@ def test_terraform_runs_the_plugin_once(plugin, tmp_path):
     tofu = Tofu(tmp_path)
     program = ["sh", "-c", f"kubeconf credential -- {plugin.path} > /dev/null && echo {{}}"]
     tofu.init(f'data "external" "signin" {{\n  program = {json.dumps(program)}\n}}\n')
-    tofu.apply()
-    tofu.apply()
+    for _ in range(4):
+        tofu.apply()
     assert plugin.runs == 1

@@ -40,9 +40,10 @@ fn variables(command: &Command) -> BTreeMap<OsString, OsString> {
     for name in OF_THE_SHELL {
         variables.remove(OsStr::new(name));
     }
-    // Terraform makes a new certificate for each start of a provider, only to talk to it.
+    // Terraform changes these for each start of a provider, and they serve only to talk to it.
     if variables.contains_key(OsStr::new("TF_PLUGIN_MAGIC_COOKIE")) {
         variables.remove(OsStr::new("PLUGIN_CLIENT_CERT"));
+        variables.remove(OsStr::new("PLUGIN_PROTOCOL_VERSIONS"));
     }
     let own =
         command.get_envs().map(|(name, value)| (name.into(), value.unwrap_or_default().into()));
