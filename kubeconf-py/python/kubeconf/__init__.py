@@ -8,10 +8,11 @@ and a mapping is its data. A duration is a `timedelta`, seconds, or text such as
 """
 
 from ._loading import Config, Target, load, resolve_provider
-from ._native import VERSION, clear_credential_cache
+from ._native import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._cache import clear_credential_cache
     from ._editing import Document, Files, edit, generate, merge
     from ._errors import (
         ApplyError,
@@ -77,7 +78,16 @@ else:
     def __getattr__(name):
         # Reading a kubeconfig needs none of these, nor the standard modules that they import.
         if name in __all__:
-            for module in ("_errors", "_results", "_types", "_editing", "_fleet", "_lint", "_pki"):
+            for module in (
+                "_errors",
+                "_results",
+                "_types",
+                "_editing",
+                "_fleet",
+                "_lint",
+                "_pki",
+                "_cache",
+            ):
                 members = vars(__import__(module, globals(), level=1))
                 if name in members:
                     return globals().setdefault(name, members[name])
