@@ -56,7 +56,9 @@ pub(super) fn load() -> Result<Vec<Certificate>> {
     }
     let cas = read(&files, &folders);
     if cas.is_empty() {
-        return Err(none().into());
+        let is_set = variable("SSL_CERT_FILE").or(variable("SSL_CERT_DIR")).is_some();
+        let remedy = "check that SSL_CERT_FILE and SSL_CERT_DIR name PEM certificates";
+        return Err(if is_set { none().remedy(remedy) } else { none() }.into());
     }
     if let Ok(mut last) = LAST.try_lock() {
         *last = Some((stamps, cas.clone()));
