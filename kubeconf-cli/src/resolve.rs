@@ -44,18 +44,25 @@ enum Format {
     Json,
     /// An OpenShift deployer's variables, as shell commands
     Env,
+    /// A kubeconfig of one context, overrides included; with --raw it works from any folder
+    Kubeconfig,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
+        if self.explain && matches!(self.output, Format::Env | Format::Kubeconfig) {
+            output::message("error: --explain cannot be used with -o env or -o kubeconfig");
+            return Ok(ExitCode::from(2));
+        }
         let target = if self.external {
             let query = host::read_argument("-".as_ref())?;
             self.connection.resolve_block(terraform::parse_query(query)?)?
         } else {
             self.connection.resolve()?
         };
+        let credentials = self.run_plugin.then(|| target.credentials());
         let mut settings =
-            if self.run_plugin { target.credentials().settings()? } else { target.settings() };
+            credentials.as_ref().map_or_else(|| Ok(target.settings()), |it| it.settings())?;
         if self.external {
             let answer = terraform::Answer::new(&settings, &Host)?;
             let fields = if self.raw { answer.with_secrets() } else { answer.without_secrets() };
@@ -75,12 +82,15 @@ impl Arguments {
             (true, Format::Text) => target.explain(&settings).to_string(),
             (true, Format::Yaml) => bindings::to_yaml(&target.explain(&settings))?,
             (true, Format::Json) => text::to_json(&target.explain(&settings))?,
-            (false, Format::Env) => {
+            (_, Format::Env) => {
                 Deployer::new(&target, self.bearer_token_file.as_deref(), &Host)?.for_shell()
             }
-            (true, Format::Env) => {
-                output::message("error: --explain cannot be used with -o env");
-                return Ok(ExitCode::from(2));
+            (_, Format::Kubeconfig) => {
+                let config = match credentials {
+                    Some(credentials) => target.to_kubeconfig_with(credentials.get()?)?,
+                    None => target.to_kubeconfig()?,
+                };
+                if self.raw { config } else { config.redacted() }.to_yaml()
             }
         };
         let is_unmasked = self.raw || matches!(self.output, Format::Env);

@@ -1,9 +1,10 @@
 //! Calling the core: without the GIL, with an ear for signals, and with its errors as exceptions.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use kubeconf_core::host::Cancel;
-use kubeconf_core::{Error, Result};
+use kubeconf_core::{Error, Fault, FaultCode, Location, Result};
 use pyo3::prelude::*;
 use serde::Serialize;
 
@@ -22,6 +23,13 @@ impl Interruption {
             this.run(|py| py.check_signals());
             this.0.get().is_some()
         })
+    }
+
+    /// Like [`cancel`](Self::cancel), unless there is a Python function to ask in a worker thread.
+    pub fn cancel_or(&self, is_abandoned: Option<Py<PyAny>>) -> Cancel {
+        let Some(is_abandoned) = is_abandoned else { return self.cancel() };
+        let ask = move |py: Python<'_>| is_abandoned.call0(py)?.is_truthy(py);
+        Cancel::when(move || !matches!(Python::try_attach(&ask), Some(Ok(false))))
     }
 
     /// Calls `callback`, if there is one, from any thread.
@@ -54,6 +62,11 @@ pub fn call<T: Send>(
     }
 }
 
+/// Like [`call`], for work that cannot be cancelled, and so needs no [`Interruption`].
+pub fn call_quick<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+    py.detach(work).map_err(|error| exception(py, &error))
+}
+
 /// Like [`call`], for work that may wait for a lock.
 pub fn call_waiting<T: Send>(
     py: Python<'_>,
@@ -80,4 +93,18 @@ pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
         py.import("kubeconf._errors")?.call_method1("from_faults", arguments)
     };
     build().map_or_else(|failure| failure, PyErr::from_value)
+}
+
+/// A fault as the core prints it.
+#[pyfunction]
+pub fn describe_fault(
+    file: Option<PathBuf>,
+    line: Option<u32>,
+    message: String,
+    remedy: Option<String>,
+) -> String {
+    // The code is no part of the text.
+    let fault = Fault::new(FaultCode::InvalidValue, message);
+    let fault = fault.at(Location { file: file.map(Into::into), line });
+    remedy.into_iter().fold(fault, Fault::remedy).to_string()
 }

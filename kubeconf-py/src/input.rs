@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use kubeconf_core::bindings::Values;
+use kubeconf_core::bindings::{GenerateSettings, Values};
 use kubeconf_core::text::duration;
 use kubeconf_core::{Error, Result, host};
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMapping, PySequence, PyString};
 use serde::de::DeserializeOwned;
@@ -28,7 +27,7 @@ impl FromPyObject<'_, '_> for Input {
         }
         match object.extract::<UserPath>() {
             Err(_) if object.is_instance_of::<PyMapping>() => values(&object).map(Self::Mapping),
-            path => path.and_then(file_name).map(Self::File),
+            path => path.map(|path| Self::File(path.0)),
         }
     }
 }
@@ -59,17 +58,6 @@ impl Several<UserPath> {
     pub fn paths(self) -> Vec<PathBuf> {
         self.0.into_iter().map(Into::into).collect()
     }
-}
-
-/// Contents that were passed as `str` would be quoted, secrets and all, as a missing file.
-pub fn file_name(UserPath(path): UserPath) -> PyResult<PathBuf> {
-    let bytes = path.as_os_str().as_encoded_bytes();
-    if (bytes.contains(&b'\n') || bytes.trim_ascii_start().starts_with(b"{")) && !path.exists() {
-        return Err(PyTypeError::new_err(
-            "contents were given where a path belongs; pass them as `text.encode()`",
-        ));
-    }
-    Ok(path)
 }
 
 impl Input {
@@ -154,4 +142,11 @@ impl FromPyObject<'_, '_> for Span {
         };
         duration::parse(&text).map(Self).map_err(|error| exception(object.py(), &error))
     }
+}
+
+/// Whether `value` is a path when it is given under these keys of `generate`'s options.
+#[pyfunction]
+pub fn is_path_option(keys: Vec<String>, value: &Bound<'_, PyAny>) -> bool {
+    let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+    value.cast::<PyString>().is_ok_and(|it| GenerateSettings::is_path(&keys, &it.to_string_lossy()))
 }

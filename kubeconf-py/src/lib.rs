@@ -3,6 +3,7 @@
 mod cache;
 mod call;
 mod editing;
+mod exchange;
 mod fleet;
 mod input;
 mod lint;
@@ -15,21 +16,27 @@ mod _native {
     #[pymodule_export]
     use crate::cache::clear_credential_cache;
     #[pymodule_export]
+    use crate::call::describe_fault;
+    #[pymodule_export]
     use crate::editing::{Document, edit_files};
+    #[pymodule_export]
+    use crate::exchange::{Exchange, RequestCredentials, Throttle, system_cas};
     #[pymodule_export]
     use crate::fleet::{
         Job, Status, import_hiera, import_pillar, kube_env, names, written_kubeconfigs,
     };
     #[pymodule_export]
+    use crate::input::is_path_option;
+    #[pymodule_export]
     use crate::lint::lint;
     #[pymodule_export]
-    use crate::loading::{Loaded, resolve_provider};
+    use crate::loading::{Loaded, default_file, resolve_provider};
     #[pymodule_export]
     use crate::pki::{
         Authority, bundle, certificates, is_issued_by, key_matches, private_key, request, sign,
     };
     #[pymodule_export]
-    use crate::target::{RequestCredentials, Target, Throttle};
+    use crate::target::{Target, write_private_file};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

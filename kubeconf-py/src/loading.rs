@@ -1,19 +1,20 @@
 //! Loading and overrides.
 
 use std::collections::BTreeMap;
+use std::ffi::CString;
 use std::iter::repeat;
 use std::path::PathBuf;
 
-use kubeconf_core::bindings::Values;
-use kubeconf_core::bindings::{FLAGS, Setter, parse_timeout};
+use kubeconf_core::bindings::{FLAGS, Setter, Sources, Values, parse_timeout};
+use kubeconf_core::host::Host;
 use kubeconf_core::loading::{self, PluginPolicy, ProviderBlock, View};
-use kubeconf_core::{LoadingRules, Overrides, Result};
-use pyo3::exceptions::{PyTypeError, PyUnicodeError, PyValueError};
+use kubeconf_core::{Kubeconfig, LoadingRules, Overrides, Result};
+use pyo3::exceptions::{PyTypeError, PyUnicodeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
-use crate::call::{Plain, call, call_plain, exception};
-use crate::input::{Input, Several, Span, UserPath, file_name};
+use crate::call::{Plain, call, call_plain, call_quick, exception, plain};
+use crate::input::{Input, Several, Span, UserPath};
 use crate::target::Target;
 
 /// None, a list of paths, or one [`Input`]; with the mapping, if it was one.
@@ -26,8 +27,7 @@ impl FromPyObject<'_, '_> for Rules {
         let rules = if object.is_none() {
             LoadingRules::Default
         } else if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
-            let files: Vec<UserPath> = object.extract()?;
-            LoadingRules::Files(files.into_iter().map(file_name).collect::<PyResult<_>>()?)
+            LoadingRules::Files(object.extract::<Several<UserPath>>()?.paths())
         } else {
             match object.extract()? {
                 Input::File(file) => LoadingRules::File(file),
@@ -49,13 +49,28 @@ impl Rules {
 }
 
 #[pyclass(frozen, module = "kubeconf._native")]
-pub struct Loaded(loading::Loaded, Option<Values>);
+pub struct Loaded(loading::Loaded, Option<Values>, Sources);
 
 #[pymethods]
 impl Loaded {
     #[new]
     fn new(py: Python<'_>, rules: Rules, trusted: Option<bool>) -> PyResult<Self> {
-        call(py, |_| Ok(Self(located(rules.trusted(trusted).load(), &rules.1)?, rules.1)))
+        let Rules(rules, mapping) = rules;
+        let rules = trusted.into_iter().fold(rules, LoadingRules::trusted);
+        let (loaded, sources) = call_quick(py, || located(Sources::load(&rules, Host), &mapping))?;
+        Ok(Self(loaded, mapping, sources))
+    }
+
+    #[staticmethod]
+    fn restore(py: Python<'_>, sources: &[u8], mapping: Option<&str>) -> PyResult<Self> {
+        call_quick(py, || {
+            let (loaded, sources) = Sources::restore(sources, Host)?;
+            Ok(Self(loaded, mapping.map(Values::from_json).transpose()?, sources))
+        })
+    }
+
+    fn store(&self) -> (Vec<u8>, Option<&str>) {
+        (self.2.store(), self.1.as_ref().map(Values::text))
     }
 
     fn files(&self) -> &[PathBuf] {
@@ -64,7 +79,7 @@ impl Loaded {
 
     fn resolve(&self, py: Python<'_>, overrides: &Bound<'_, PyDict>) -> PyResult<Target> {
         let overrides = read_overrides(overrides)?;
-        call(py, |_| located(self.0.resolve(&overrides), &self.1)).map(Target::from)
+        call_quick(py, || located(self.0.resolve(&overrides), &self.1)).map(Target::from)
     }
 
     fn current_context(&self) -> Option<&str> {
@@ -75,12 +90,36 @@ impl Loaded {
         call_plain(py, |_| self.0.contexts(&[]))
     }
 
+    fn clusters<'py>(&self, py: Python<'py>) -> Plain<'py> {
+        call_plain(py, |_| Ok(self.0.cluster_summaries()))
+    }
+
+    fn users<'py>(&self, py: Python<'py>) -> Plain<'py> {
+        call_plain(py, |_| Ok(self.0.user_summaries()))
+    }
+
     fn to_dict<'py>(&self, py: Python<'py>, view: ViewOptions) -> Plain<'py> {
-        call_plain(py, |_| located(self.0.view(&view_of(view)), &self.1))
+        plain(py, &self.view(py, view)?)
     }
 
     fn to_yaml(&self, py: Python<'_>, view: ViewOptions) -> PyResult<String> {
-        call(py, |_| Ok(located(self.0.view(&view_of(view)), &self.1)?.to_yaml()))
+        let config = self.view(py, view)?;
+        Ok(py.detach(move || config.to_yaml()))
+    }
+}
+
+impl Loaded {
+    fn view(&self, py: Python<'_>, options: ViewOptions) -> PyResult<Kubeconfig> {
+        let (raw, minify, flatten, context) = options;
+        let (config, warning) = call_quick(py, || {
+            let config = located(self.0.view(&View { raw, minify, flatten, context }), &self.1)?;
+            let warning = (raw || flatten).then(|| self.0.mismatch_in(&config)).flatten();
+            Ok((config, warning))
+        })?;
+        if let Some(warning) = warning {
+            PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(warning)?, 2)?;
+        }
+        Ok(config)
     }
 }
 
@@ -91,8 +130,9 @@ fn located<T>(outcome: Result<T>, mapping: &Option<Values>) -> Result<T> {
 
 type ViewOptions = (bool, bool, bool, Option<String>);
 
-fn view_of((raw, minify, flatten, context): ViewOptions) -> View {
-    View { raw, minify, flatten, context }
+#[pyfunction]
+pub fn default_file(py: Python<'_>) -> PyResult<PathBuf> {
+    call_quick(py, || LoadingRules::Default.default_file())
 }
 
 #[pyfunction]

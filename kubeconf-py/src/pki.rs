@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use kubeconf_core::Result;
+use kubeconf_core::bindings::CertificateSummary;
 use kubeconf_core::client::signers;
 use kubeconf_core::pki::remote::{Cfssl, Command, CsrApi, Service, Signer, Vault, VaultLogin};
 use kubeconf_core::pki::{self, Certificate, PrivateKey, Request, Subject};
 use pyo3::prelude::*;
-use serde_json::json;
 
 use crate::call::{Plain, call, call_plain};
 use crate::input::{Input, Several, Span, UserPath, named};
@@ -180,21 +180,12 @@ pub fn private_key(py: Python<'_>, key: Option<Input>) -> PyResult<Vec<u8>> {
 
 #[pyfunction]
 pub fn certificates(py: Python<'_>, source: Input) -> Plain<'_> {
-    let describe = |certificate: &Certificate| {
-        json!({
-            "user": certificate.subject().user,
-            "groups": certificate.subject().groups,
-            "issuer": certificate.issuer().user,
-            "not_before": certificate.not_before(),
-            "not_after": certificate.not_after(),
-            "is_ca": certificate.is_ca(),
-            "allows_client_auth": certificate.allows_client_auth(),
-            "fingerprint": certificate.fingerprint(),
-            "pem": certificate.to_pem(),
-        })
-    };
     call_plain(py, |_| {
-        Ok(source.parse(Certificate::parse_all)?.iter().map(describe).collect::<Vec<_>>())
+        Ok(source
+            .parse(Certificate::parse_all)?
+            .iter()
+            .map(CertificateSummary::from)
+            .collect::<Vec<_>>())
     })
 }
 

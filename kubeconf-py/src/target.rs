@@ -1,18 +1,20 @@
 //! A resolved target, its credentials and its server.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use kubeconf_core::bindings::Adapter;
+use kubeconf_core::bindings::{self, Adapter, Outgoing};
 use kubeconf_core::client::{Wait, blocking};
 use kubeconf_core::host::Host;
 use kubeconf_core::loading::Settings;
 use kubeconf_core::model::Redact;
-use kubeconf_core::openshift::{ConnectionOverrides, Deployer};
-use kubeconf_core::{Fault, Secret, bindings};
+use kubeconf_core::openshift::Deployer;
+use kubeconf_core::{Fault, Secret};
 use pyo3::prelude::*;
 
-use crate::call::{Plain, call, call_plain, plain};
-use crate::input::{Decoded, Span};
+use crate::call::{Plain, call, call_plain, call_quick, exception, plain};
+use crate::exchange::{Exchange, RequestCredentials};
+use crate::input::Span;
 
 #[pyclass(frozen, module = "kubeconf._native")]
 pub struct Target(Adapter);
@@ -25,6 +27,24 @@ impl From<kubeconf_core::Target> for Target {
 
 #[pymethods]
 impl Target {
+    #[staticmethod]
+    fn restore(py: Python<'_>, stored: &[u8]) -> PyResult<Self> {
+        call_quick(py, || kubeconf_core::Target::restore(stored, Host)).map(Self::from)
+    }
+
+    fn store(&self) -> Vec<u8> {
+        self.0.target().store()
+    }
+
+    fn to_kubeconfig(&self, py: Python<'_>, run_plugin: bool) -> PyResult<Vec<u8>> {
+        let target = self.0.target();
+        let config = call(py, |stop| match run_plugin {
+            true => target.to_kubeconfig_with(self.0.credentials().get_unless(&stop.cancel())?),
+            false => target.to_kubeconfig(),
+        })?;
+        Ok(config.to_yaml().into())
+    }
+
     /// The context, cluster and user.
     fn names(&self) -> (Option<&str>, Option<&str>, Option<&str>) {
         let target = self.0.target();
@@ -64,16 +84,35 @@ impl Target {
         call(py, |_| self.0.headers())
     }
 
-    fn follows(&self, method: &str, status: u16, url: &str) -> bool {
-        self.0.follows(method, status, url)
+    fn trust(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        call_quick(py, || self.0.trust())
+    }
+
+    fn fetches_credentials(&self) -> bool {
+        self.0.target().fetches_credentials()
+    }
+
+    fn exchange(
+        &self,
+        py: Python<'_>,
+        method: &str,
+        url: &str,
+        headers: Vec<String>,
+        can_repeat: bool,
+        redirects: bool,
+    ) -> PyResult<Exchange> {
+        let request = Outgoing { method, url, headers: &headers, can_repeat, redirects };
+        self.0.exchange(request).map(Exchange).map_err(|error| exception(py, &error))
     }
 
     fn request_credentials(
         &self,
         py: Python<'_>,
         last: Option<&RequestCredentials>,
+        is_abandoned: Option<Py<PyAny>>,
     ) -> PyResult<RequestCredentials> {
-        call(py, |stop| self.0.request_credentials(last.map(|last| &last.0), &stop.cancel()))
+        let last = last.map(|last| &last.0);
+        call(py, |stop| self.0.request_credentials(last, &stop.cancel_or(is_abandoned)))
             .map(RequestCredentials)
     }
 
@@ -135,36 +174,11 @@ impl Target {
     }
 }
 
-#[pyclass(frozen, module = "kubeconf._native")]
-pub struct RequestCredentials(bindings::RequestCredentials);
-
-#[pymethods]
-impl RequestCredentials {
-    fn authorization(&self) -> Option<&str> {
-        exposed(&self.0.authorization)
-    }
-
-    /// The CAs to trust, and the certificate and key to present.
-    fn tls(&self) -> (Option<&str>, Option<&str>) {
-        (self.0.trust.as_deref(), exposed(&self.0.identity))
-    }
-}
-
-#[pyclass(frozen, module = "kubeconf._native")]
-pub struct Throttle(bindings::Throttle);
-
-#[pymethods]
-impl Throttle {
-    #[new]
-    fn new(py: Python<'_>, overrides: Decoded<ConnectionOverrides>) -> PyResult<Self> {
-        call(py, |_| bindings::Throttle::new((&overrides.0).into())).map(Self)
-    }
-
-    fn admit(&self, py: Python<'_>, path: &str) -> PyResult<()> {
-        call(py, |stop| self.0.wait_for_turn(path, &stop.cancel()))
-    }
-}
-
-fn exposed(secret: &Option<Secret>) -> Option<&str> {
+pub fn exposed(secret: &Option<Secret>) -> Option<&str> {
     secret.as_ref().map(Secret::expose)
+}
+
+#[pyfunction]
+pub fn write_private_file(py: Python<'_>, folder: PathBuf, contents: &[u8]) -> PyResult<PathBuf> {
+    call_quick(py, || bindings::write_private_file(&folder, contents))
 }

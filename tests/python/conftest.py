@@ -1,12 +1,16 @@
+import contextlib
 import json
 import os
 import sys
 import textwrap
 from pathlib import Path
 
+import kubeconf
 import pytest
 
+from peers.certificates import Authority
 from peers.programs import KUBECONF, PYTHON_SOURCE, Program
+from peers.scripted import scripted
 
 
 @pytest.fixture(autouse=True)
@@ -75,3 +79,39 @@ def inventory(tmp_path):
         "clusters": {"east": {"group": "main", "server": "https://east.test", "issuer": "lab"}},
         "services": {"main": {"shop": {"usernames": [{"name": "shop"}]}}},
     }
+
+
+@pytest.fixture
+def admin(apiserver):
+    return kubeconf.load(apiserver.admin_config)
+
+
+@pytest.fixture
+def target(apiserver, tmp_path):
+    def resolve(user, **cluster):
+        return kubeconf.load(apiserver.write_config(tmp_path / "c", user, **cluster)).resolve()
+
+    return resolve
+
+
+@pytest.fixture
+def fake(tmp_path, config):
+    """Gives a scripted server, and a target for it."""
+    ca = Authority(tmp_path)
+
+    @contextlib.contextmanager
+    def serve(script, user, **overrides):
+        with scripted(script, tls=ca.server()) as server:
+            loaded = kubeconf.load(config(f"{server.url}/prefix", user))
+            yield server, loaded.resolve(certificate_authority=ca.cert, **overrides)
+
+    return serve
+
+
+@pytest.fixture(scope="session")
+def large(apiserver):
+    """The data of the ConfigMap python-large, which is large enough to be compressed."""
+    data = {"text": "many words " * 30_000}
+    body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "python-large"}}
+    apiserver.kubectl("create", "--filename=-", input=json.dumps(body | {"data": data}))
+    return data

@@ -1,21 +1,32 @@
-"""The official client and the SSL context."""
+"""What is particular to each Python client, and the SSL context."""
 
 import asyncio
 import contextlib
 import copy
+import gc
+import json
 import os
 import shutil
 import ssl
-import time
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from unittest import mock
 
+import aiohttp
 import httpx
 import kubeconf
 import kubernetes
 import pytest
-import urllib3
+from aiohttp import web
+from aiohttp.test_utils import TestServer as Served
+from kubernetes_asyncio.client import CoreV1Api
+from kubernetes_asyncio.stream import WsApiClient
 
-from peers.certificates import Authority
+from peers.certificates import Pair
+from peers.programs import eventually
 from peers.proxy import proxy
+from peers.python_clients import ASYNC
 from peers.scripted import scripted
 
 EMPTY_LIST = (200, {"items": []}, {"Content-Type": "application/json"})
@@ -26,78 +37,17 @@ def namespaces(client):
     return [item.metadata.name for item in listed.items]
 
 
-def review(client):
-    api = kubernetes.client.AuthenticationV1Api(client)
-    return api.create_self_subject_review(kubernetes.client.V1SelfSubjectReview()).status.user_info
-
-
-@pytest.fixture
-def admin(apiserver):
-    return kubeconf.load(apiserver.admin_config)
-
-
-@pytest.fixture
-def target(apiserver, tmp_path):
-    def resolve(user, **cluster):
-        return kubeconf.load(apiserver.write_config(tmp_path / "c", user, **cluster)).resolve()
-
-    return resolve
-
-
-@pytest.fixture
-def fake(tmp_path, config):
-    """Gives a scripted server, and a target for it."""
-    ca = Authority(tmp_path)
-
-    @contextlib.contextmanager
-    def serve(script, user, **overrides):
-        with scripted(script, tls=ca.server()) as server:
-            loaded = kubeconf.load(config(f"{server.url}/prefix", user))
-            yield server, loaded.resolve(certificate_authority=ca.cert, **overrides)
-
-    return serve
-
-
-@pytest.mark.parametrize("has_memfd", [True, False], ids=["native", "pipe"])
-def test_a_certificate_lists_namespaces(admin, has_memfd, monkeypatch):
-    if not has_memfd:
+@pytest.mark.parametrize("carrier", ["native", "pipe", "file"])
+def test_a_certificate_lists_namespaces(admin, carrier, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("kubeconf._tls._HAS_DESCRIPTOR_PATHS", carrier != "file")
+    if carrier == "pipe":
         monkeypatch.delattr(os, "memfd_create", raising=False)
     with kubeconf.load(admin.to_dict(flatten=True)).resolve().api_client() as client:
-        assert type(client) is kubernetes.client.ApiClient and "default" in namespaces(client)
+        assert isinstance(client, kubernetes.client.ApiClient) and "default" in namespaces(client)
+        assert os.listdir() == []
         other = kubernetes.client.ApiClient(copy.deepcopy(client.configuration))
         assert "default" in namespaces(other)
-
-
-def test_a_plugin_lists_namespaces_and_runs_again_after_a_401(
-    apiserver, target, plugin, answer, tmp_path
-):
-    client = target(plugin()).api_client()
-    answer(token="revoked")
-    with pytest.raises(kubernetes.client.ApiException, match="401"):
-        namespaces(client)
-    cert, key = (path.read_text() for path in apiserver.admin)
-    answer(clientCertificateData=cert, clientKeyData=key)
-    assert "default" in namespaces(client) and "default" in namespaces(client)
-    assert len((tmp_path / "runs").read_text().split()) == 2
-
-
-def test_an_expired_answer_is_replaced(apiserver, target, plugin, answer):
-    client = target(plugin()).api_client()
-    answer(token=apiserver.TOKEN, expirationTimestamp="2001-01-01T00:00:00Z")
-    assert review(client).username == "token-user"
-    cert, key = (path.read_text() for path in apiserver.admin)
-    answer(clientCertificateData=cert, clientKeyData=key)
-    assert review(client).username == "admin"
-
-
-def test_impersonation_lists_namespaces(admin):
-    groups, extra = ["system:masters", "ops"], {"a/b": ["1", "2"]}
-    client = admin.resolve(as_user="zoë", as_groups=groups, as_user_extra=extra).api_client()
-    user = review(client)
-    assert (user.username, user.groups[:2], user.extra) == ("zoë", groups, extra)
-    assert "default" in namespaces(client)
-    with pytest.raises(kubernetes.client.ApiException, match="403"):
-        namespaces(admin.resolve(as_user="nobody").api_client())
 
 
 def stream(target):
@@ -143,72 +93,131 @@ def test_watches_and_the_dynamic_client(admin, tmp_path):
     assert dynamic.resources.get(api_version="v1", kind="Namespace").get().items
 
 
-def test_renewed_files_reach_a_running_client(apiserver, target, tmp_path):
-    old, new = (apiserver.ca.client(name) for name in ("python-old", "python-new"))
-    files = {
-        "client-certificate": shutil.copy(old.cert, "."),
-        "client-key": shutil.copy(old.key, "."),
-    }
-    client = target(files).api_client()
-    assert review(client).username == "python-old"
-    shutil.copy(new.key, files["client-key"])
-    assert review(client).username == "python-old"
-    shutil.copy(new.cert, files["client-certificate"])
-    assert review(client).username == "python-new"
+def test_a_stream_leaves_the_calls_of_other_threads_alone(fake):
+    def serve(request):
+        if "/exec" in request.path:
+            listed.wait()
+            return 404, ""
+        return EMPTY_LIST
 
-    (tmp_path / "token").write_text("stale\n")
-    client = target({"tokenFile": "token"}).api_client()
-    (tmp_path / "token").write_text(apiserver.TOKEN + "\n")
-    assert review(client).username == "token-user"
-
-
-@pytest.mark.parametrize("scheme", ["http", "socks5"])
-def test_a_proxy_and_a_server_name(apiserver, admin, scheme, monkeypatch):
-    monkeypatch.setenv("NO_PROXY", "*")
-    with proxy(apiserver.port, login="me:p@ss") as through:
-        url = f"{scheme}://me:p%40ss@{through.address}"
-        overrides = {"server": "https://far.invalid:1", "tls_server_name": apiserver.SERVER_NAME}
-        assert "default" in namespaces(admin.resolve(proxy_url=url, **overrides).api_client())
-    assert through.asked_for == ["far.invalid:1"]
-
-
-@pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
-def test_the_server_is_verified_unless_told_otherwise(admin, tmp_path):
-    for overrides in (
-        {"certificate_authority": Authority(tmp_path).cert},
-        {"tls_server_name": "x"},
-    ):
-        with pytest.raises(urllib3.exceptions.HTTPError, match="CERTIFICATE_VERIFY_FAILED"):
-            namespaces(admin.resolve(**overrides).api_client())
-    target = admin.resolve(tls_server_name="x", insecure_skip_tls_verify=True)
-    assert "default" in namespaces(target.api_client())
-
-
-def test_credentials_go_to_their_own_origin_only(fake):
-    def redirects(request):
-        location = f"{other.url}/steal" if request.path == "/moved" else "/moved"
-        return 307, "", {"Location": location}
-
-    with scripted(lambda _: EMPTY_LIST) as other, fake(redirects, {"token": "t"}) as (own, target):
+    listed = threading.Event()
+    with fake(serve, {"token": "t"}) as (server, target), ThreadPoolExecutor() as threads:
         client = target.api_client()
-        with pytest.raises(kubernetes.client.ApiException, match="307"):
-            namespaces(client)
-        client.configuration.host = other.url
-        with pytest.raises(kubeconf.InvalidError, match="no other server"):
-            namespaces(client)
-    seen = [(it.path, it.headers.get_all("Authorization")) for it in own.requests]
-    assert seen == [("/prefix/api/v1/namespaces", ["Bearer t"]), ("/moved", ["Bearer t"])]
+        method = kubernetes.client.CoreV1Api(client).connect_get_namespaced_pod_exec
+        streams = [threads.submit(kubernetes.stream.stream, method, "x", "a") for _ in range(2)]
+        try:
+            eventually(lambda: len(server.requests) == 2, "the streams to connect")
+            assert namespaces(client) == []
+        finally:
+            listed.set()
+        assert all("404" in str(stream.exception()) for stream in streams)
+        assert list(threads.map(namespaces, [client] * 4)) == [[]] * 4
+        # What a program itself replaces holds for all its threads.
+        with mock.patch.object(client, "call_api", side_effect=KeyError):
+            assert isinstance(threads.submit(namespaces, client).exception(), KeyError)
+        assert namespaces(client) == []
+
+
+def test_a_raw_response_is_decompressed_however_it_is_read(admin, large):
+    read = kubernetes.client.CoreV1Api(admin.resolve().api_client()).read_namespaced_config_map
+    for body in (lambda it: it.data, lambda it: b"".join(it.stream(decode_content=False))):
+        response = read("python-large", "default", _preload_content=False)
+        assert response.headers["Content-Encoding"] == "gzip"
+        assert json.loads(body(response))["data"] == large
+
+
+@pytest.mark.parametrize("package", [it for it in ASYNC if "httpx" not in it])
+def test_async_watches_patches_and_streams(admin, package):
+    client, watch, stream = (
+        import_module(f"{package}.{it}") for it in ("client", "watch", "stream")
+    )
+
+    async def work():
+        async with admin.resolve().async_api_client() as api_client:
+            api = client.CoreV1Api(api_client)
+            async with watch.Watch().stream(api.list_namespace, resource_version="0") as events:
+                assert (await anext(events))["type"] == "ADDED"
+            label = {"metadata": {"labels": {"seen": "yes"}}}
+            patched = await api.patch_namespace("default", label, dry_run="All")
+            assert patched.metadata.labels["seen"] == "yes"
+            with pytest.raises(kubeconf.InvalidError, match="WsApiClient"):
+                stream.WsApiClient(api_client.configuration)
+        for overrides, status in (
+            ({}, 404),
+            ({"as_user": "nobody"}, 403),
+            ({"token": "hunter2"}, 401),
+        ):
+            async with admin.resolve(**overrides).async_api_client(stream.WsApiClient) as sockets:
+                with pytest.raises(aiohttp.WSServerHandshakeError) as raised:
+                    await client.CoreV1Api(sockets).connect_get_namespaced_pod_exec("x", "default")
+                assert raised.value.status == status and "hunter2" not in repr(raised.value)
+
+    asyncio.run(work())
+
+
+def test_an_async_stream_carries_data_and_follows_no_redirect_elsewhere(config, tmp_path):
+    async def serve(request):
+        if request.match_info["pod"] == "moved":
+            raise web.HTTPTemporaryRedirect(other.url)
+        socket = web.WebSocketResponse(protocols=["v4.channel.k8s.io"])
+        await socket.prepare(request)
+        await socket.send_bytes(b"\x01" + request.headers["Impersonate-User"].encode())
+        await socket.close()
+        return socket
+
+    async def work():
+        application = web.Application()
+        application.router.add_get("/api/v1/namespaces/a/pods/{pod}/exec", serve)
+        async with Served(application, host="127.0.0.1") as server:
+            target = kubeconf.load(config(str(server.make_url("")))).resolve(as_user="zoe")
+            async with target.async_api_client(WsApiClient) as client:
+                execute = CoreV1Api(client).connect_get_namespaced_pod_exec
+                assert await execute("x", "a") == "zoe"
+                socket = await execute("x", "a", _preload_content=False)
+                async with contextlib.AsyncExitStack() as opened:
+                    # The oldest version has opened it already.
+                    if not isinstance(socket, aiohttp.ClientWebSocketResponse):
+                        socket = await opened.enter_async_context(socket)
+                    assert await socket.receive_bytes() == b"\x01zoe"
+                with pytest.raises(kubeconf.InvalidError, match="no other server"):
+                    await execute("moved", "a")
+
+    with scripted(lambda _: EMPTY_LIST) as other:
+        asyncio.run(work())
     assert other.requests == []
 
 
-def test_the_timeout_and_the_rate_limit_hold(fake):
-    times_out = pytest.raises(urllib3.exceptions.HTTPError, match="timed out")
-    with fake(lambda _: None, {}, request_timeout=0.1) as (_, target), times_out:
-        namespaces(target.api_client())
-    with fake(lambda _: EMPTY_LIST, {}) as (_, target):
-        client, start = target.api_client(qps=5, burst=1), time.monotonic()
-        assert [namespaces(client) for _ in range(4)] == [[]] * 4
-    assert time.monotonic() - start >= 0.59
+def test_an_httpx_watch_outlives_its_certificate_and_then_frees_its_pool(apiserver, target):
+    old, new = (apiserver.ca.client(f"httpx-{it}", ["system:masters"]) for it in ("old", "new"))
+    files = [shutil.copy(file, ".") for file in old]
+    with target(Pair(*files).user).httpx_client() as http:
+        path, query = "/api/v1/namespaces/default/configmaps", "fieldSelector=metadata.name=httpx"
+        with http.stream("GET", f"{path}?watch=1&resourceVersion=0&{query}") as watch:
+            connection = watch.extensions["network_stream"].get_extra_info("socket")
+            for source, file in zip(new, files, strict=True):
+                shutil.copy(source, file)
+            assert http.get("/readyz").is_success
+            gc.collect()
+            http.post(path, json={"metadata": {"name": "httpx"}}).raise_for_status()
+            assert json.loads(next(watch.iter_lines()))["type"] == "ADDED"
+        idle = http.get("/readyz").extensions["network_stream"].get_extra_info("socket")
+        for source, file in zip(old, files, strict=True):
+            shutil.copy(source, file)
+        for _ in range(2):
+            current = http.get("/readyz").extensions["network_stream"].get_extra_info("socket")
+            gc.collect()
+        assert (connection.fileno(), idle.fileno()) == (-1, -1) and current.fileno() > 0
+    assert current.fileno() == -1
+
+
+def test_httpx_takes_options_but_none_about_the_connection(admin, fake):
+    with fake(lambda _: (429, "", {"Retry-After": "0"}), {"token": "t"}) as (server, target):
+        http = target.httpx_client(headers={"User-Agent": "mine"})
+        # This body can be sent only once.
+        assert http.post("/x", content=iter([b"1"]), headers={"Content-Length": "1"}).is_error
+    assert [it.headers["User-Agent"] for it in server.requests] == ["mine"]
+    with pytest.raises(TypeError, match="`verify`"):
+        admin.resolve().httpx_client(verify=False)
 
 
 def test_httpx_connects_with_the_context_and_headers(apiserver, admin):

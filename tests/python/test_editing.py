@@ -3,6 +3,7 @@ import os
 import pwd
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import Path
 
 import kubeconf
 import pytest
@@ -373,3 +374,18 @@ def test_a_merge_does_not_make_an_untrusted_source_trusted(cli, tmp_path):
     assert b"/run/token" in kubeconf.merge([tenant], trusted=True).to_bytes()
     cli("merge", "-", "--into", target, input=text)
     assert "/run/token" in target.read_text()
+
+
+@pytest.mark.parametrize("listed", ["", "gone:first:second", "gone:last"])
+def test_an_edit_without_a_path_changes_the_file_that_kubectl_would(listed, kubectl, monkeypatch):
+    for name in ("first", "second"):
+        Path(name).touch()
+    monkeypatch.setenv("KUBECONFIG", listed)
+    with kubeconf.edit() as document:
+        document.set_context("ours")
+    [change] = [it for it in document.outcome.changes if it.name == "ours"]
+    written = change.path.read_text()
+    if "last" in listed:
+        change.path.unlink()
+    kubectl("config", "set-context", "theirs", env={"KUBECONFIG": listed})
+    assert "ours" in written and "theirs" in change.path.read_text()

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import pickle
 import re
 import signal
 import subprocess
@@ -196,3 +197,12 @@ def test_a_signal_waits_until_the_new_tokens_are_saved(cli, issuer, log_in, comm
     finally:
         answer.set()
     assert process.wait() == -signal.SIGINT and issuer.accepts(saved(file, "refresh-token"))
+
+
+def test_an_unpickled_target_saves_its_refresh_and_an_export_spends_none(issuer, log_in, kubectl):
+    file = log_in(seconds=-60)
+    target = pickle.loads(pickle.dumps(kubeconf.load(["first", file]).resolve()))
+    with target.kubeconfig_file() as path:
+        assert "ann" in kubectl("auth", "whoami", "--kubeconfig", path).stdout
+        assert "refresh" not in path.read_text()
+    assert len(issuer.grants) == 1 and issuer.accepts(saved(file, "refresh-token"))

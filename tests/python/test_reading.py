@@ -52,10 +52,12 @@ def compare(cli, folder, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
+@pytest.mark.filterwarnings("ignore:.*is hidden by")
 def test_case_gives_what_the_command_line_gives(cli, folder, monkeypatch):
     compare(cli, folder, monkeypatch)
 
 
+@pytest.mark.filterwarnings("ignore:.*is hidden by")
 def test_outside_cases_give_what_the_command_line_gives(cli, outside_data, monkeypatch):
     cases = sorted(outside_data.glob("cases/*/case.json"))
     assert cases
@@ -121,9 +123,9 @@ def test_every_kind_of_source_loads(config):
 def test_contents_passed_as_str_are_refused_and_not_quoted():
     for text in (f"token: {SECRET}\n", json.dumps({"token": SECRET})):
         for paths in (text, [text]):
-            with pytest.raises(TypeError, match="encode") as raised:
+            with pytest.raises(kubeconf.InvalidError) as raised:
                 kubeconf.load(paths)
-            assert SECRET not in str(raised.value)
+            assert raised.value.code == "contents-as-path" and SECRET not in str(raised.value)
 
 
 def test_only_reading_the_token_runs_the_plugin(config, plugin, answer, tmp_path):
@@ -200,3 +202,32 @@ def test_base64_where_a_path_belongs_is_not_quoted(monkeypatch):
             call()
         assert raised.value.code == "contents-as-path"
         assert encoded[20:40] not in repr(raised.value) + repr(raised.value.faults)
+
+
+def test_sources_are_named_as_keywords_and_faults_print_as_errors_do():
+    target = kubeconf.load(b"").resolve(server="https://a.test", as_user="me", as_groups=["ops"])
+    sources = {it.key: it.source for it in target.explain().settings}
+    assert (sources["as"], sources["as-groups"]) == ("`as_user`", "`as_groups`")
+    assert "--" not in str(target.explain())
+    Path("a\x1b[2J").write_text("current-context: no")
+    for source in ("a\x1b[2J", b"current-context: no", "gone"):
+        with pytest.raises(kubeconf.Error) as raised:
+            kubeconf.load(source)
+        assert str(raised.value.faults[0]) == str(raised.value) and "\x1b" not in str(raised.value)
+
+
+def test_a_view_with_secrets_warns_of_a_hidden_user(cli, recwarn):
+    for name in ("east", "west"):
+        Path(name).write_text(f"""
+clusters: [{{name: {name}, cluster: {{server: "https://{name}.test"}}}}]
+users: [{{name: admin, user: {{token: {name}}}}}]
+contexts: [{{name: {name}, context: {{cluster: {name}, user: admin}}}}]
+""")
+    loaded = kubeconf.load(["east", "west"])
+    assert loaded.to_dict()["users"] and not recwarn
+    for view in (lambda: loaded.to_dict(raw=True), lambda: loaded.to_yaml(flatten=True)):
+        with pytest.warns(UserWarning, match="hidden") as warned:
+            view()
+        assert warned[0].filename == __file__
+        stderr = cli("view", "--raw", env={"KUBECONFIG": "east:west"}).stderr
+        assert stderr == f"warning: {warned[0].message}\n"

@@ -3,6 +3,7 @@
 #[cfg(feature = "client")]
 pub use crate::client::{
     adapter::{Adapter, RequestCredentials},
+    exchange::{Exchange, Outgoing},
     rate::Throttle,
     retry::Retries,
     system_cas::system_cas,
@@ -12,8 +13,11 @@ pub use crate::error::name_settings_as_flags;
 #[cfg(feature = "pki")]
 pub use crate::generate::settings::Settings as GenerateSettings;
 pub use crate::loading::overrides::{FLAGS, Flag, Setter, parse_timeout};
+pub use crate::loading::{stored::Sources, summary::CertificateSummary};
 #[cfg(feature = "host")]
 pub use crate::machine::edit::exposure::{holds_secret, protect_standard_output};
+#[cfg(feature = "host")]
+pub use crate::machine::export::write_private_file;
 pub use crate::values::{Values, check_unmasked};
 pub use crate::yaml::to_yaml;
 

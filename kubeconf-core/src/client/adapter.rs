@@ -1,7 +1,9 @@
 //! A target's connection, for an HTTP client that is not ours, such as Python's.
 
+use std::sync::OnceLock;
+
 use super::tls::Identity;
-use super::{headers, proxy, redirect, renewal};
+use super::{headers, proxy, renewal};
 use crate::machine::{Cancel, Credential, Credentials};
 use crate::model::SecretData;
 use crate::pki::Certificate;
@@ -21,7 +23,8 @@ use crate::{Result, Secret, Target};
 #[derive(Debug)]
 pub struct Adapter {
     target: Target,
-    credentials: Credentials,
+    /// Most targets make no request, and resolving must not pay for one.
+    credentials: OnceLock<Credentials>,
 }
 
 /// What one request presents and trusts, checked and in plain PEM.
@@ -40,7 +43,7 @@ pub struct RequestCredentials {
 impl Adapter {
     /// Nothing is read or run yet.
     pub fn new(target: Target) -> Self {
-        Self { credentials: target.credentials(), target }
+        Self { credentials: OnceLock::new(), target }
     }
 
     /// The target.
@@ -50,7 +53,7 @@ impl Adapter {
 
     /// The source of its credentials, which all requests share.
     pub fn credentials(&self) -> &Credentials {
-        &self.credentials
+        self.credentials.get_or_init(|| self.target.credentials())
     }
 
     /// The proxy's URL, from the target or the environment.
@@ -68,9 +71,10 @@ impl Adapter {
         Ok(headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect())
     }
 
-    /// Whether a request follows a redirect to the absolute `url`.
-    pub fn follows(&self, method: &str, status: u16, url: &str) -> bool {
-        matches!((renewal::server(&self.target), method.parse()), (Ok(server), Ok(method)) if redirect::to_follow(&server, &method, status, url).is_some())
+    /// The CA certificates to trust, in plain PEM. No plugin is run.
+    pub fn trust(&self) -> Result<Option<String>> {
+        let mut current = RequestCredentials::default();
+        self.renew_trust(&mut current).map(|()| current.trust)
     }
 
     /// What to present with a request made now. This blocks while a plugin runs.
@@ -82,7 +86,7 @@ impl Adapter {
         cancel: &Cancel,
     ) -> Result<RequestCredentials> {
         let mut current = last.cloned().unwrap_or_default();
-        let mut credential = self.credentials.get_unless(cancel)?;
+        let mut credential = self.credentials().get_unless(cancel)?;
         current.authorization = credential.authorization();
         if let Some(authorization) = &current.authorization {
             headers::value("the token", authorization.expose())?;
@@ -101,7 +105,7 @@ impl Adapter {
 
     /// Says that the server answered `current` with 401, so that the next one runs the plugin again.
     pub fn reject(&self, current: &RequestCredentials) {
-        self.credentials.reject(&current.credential);
+        self.credentials().reject(&current.credential);
     }
 
     fn renew_trust(&self, current: &mut RequestCredentials) -> Result<()> {

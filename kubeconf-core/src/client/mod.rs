@@ -20,6 +20,7 @@ mod chain_rules;
 mod config;
 mod crypto;
 mod dial;
+pub(crate) mod exchange;
 mod failure;
 mod gzip;
 mod headers;

@@ -6,8 +6,6 @@ use http::Uri;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::runtime;
-use crate::machine::Cancel;
 use crate::openshift::ConnectionOverrides;
 use crate::{Fault, Result};
 
@@ -67,30 +65,35 @@ impl Throttle {
         })
     }
 
-    /// Blocks until a request for `path`, with its query, may go.
-    pub fn wait_for_turn(&self, path: &str, cancel: &Cancel) -> Result<()> {
-        let admitted = async {
-            self.admit(&path.parse().unwrap_or_default()).await;
-            Ok(())
-        };
-        runtime::run(admitted, cancel)
+    /// Takes a turn for a request for `uri`, and says how long that must wait. This is for a
+    /// caller that does its own waiting, outside Tokio.
+    pub(super) fn reserve(&self, uri: &Uri) -> Duration {
+        let Some(bucket) = self.bucket(uri) else { return Duration::ZERO };
+        let mut level = bucket.level.blocking_lock();
+        let (delay, next) = bucket.draw(*level);
+        *level = next;
+        delay
     }
 
     /// Returns when a request for `uri` may go.
     pub(super) async fn admit(&self, uri: &Uri) {
-        let mut query = uri.query().unwrap_or_default().split('&');
-        if query.any(|parameter| matches!(parameter, "watch=true" | "watch=1")) {
-            return;
+        if let Some(bucket) = self.bucket(uri) {
+            bucket.take().await;
         }
-        match uri.path().trim_matches('/').split('/').collect::<Vec<_>>()[..] {
+    }
+
+    fn bucket(&self, uri: &Uri) -> Option<&Bucket> {
+        let mut query = uri.query().unwrap_or_default().split('&');
+        if query.any(|parameter| matches!(parameter, "watch=true" | "watch=True" | "watch=1")) {
+            return None;
+        }
+        Some(match uri.path().trim_matches('/').split('/').collect::<Vec<_>>()[..] {
             ["api" | "apis" | "version"]
             | ["api" | "apis", _]
             | ["apis", _, _]
-            | ["openapi", ..] => {
-                self.discovery.take().await;
-            }
-            _ => self.resources.take().await,
-        }
+            | ["openapi", ..] => &self.discovery,
+            _ => &self.resources,
+        })
     }
 }
 
@@ -109,12 +112,18 @@ impl Bucket {
     /// A request that is dropped while it waits takes nothing.
     async fn take(&self) {
         let mut level = self.level.lock().await;
-        let now = Instant::now();
-        let tokens = (level.0 + (now - level.1).as_secs_f64() * self.qps).min(self.burst);
-        if tokens < 1.0 {
-            let delay = Duration::try_from_secs_f64((1.0 - tokens) / self.qps);
-            tokio::time::sleep(delay.unwrap_or(Duration::MAX)).await;
+        let (delay, next) = self.draw(*level);
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
         }
-        *level = (tokens - 1.0, now);
+        *level = next;
+    }
+
+    /// The wait for one token, and the level once it is taken.
+    fn draw(&self, (tokens, then): (f64, Instant)) -> (Duration, (f64, Instant)) {
+        let now = Instant::now();
+        let tokens = (tokens + (now - then).as_secs_f64() * self.qps).min(self.burst);
+        let delay = Duration::try_from_secs_f64((1.0 - tokens).max(0.0) / self.qps);
+        (delay.unwrap_or(Duration::MAX), (tokens - 1.0, now))
     }
 }

@@ -55,7 +55,22 @@ impl Options {
     }
 }
 
+/// As a `certificate_authority`, this word means the system's CAs.
+const SYSTEM: &str = "system";
+
 impl Settings {
+    /// Whether `text` is a path when it is given under `keys`. This follows the fields' types.
+    pub fn is_path(keys: &[&str], text: &str) -> bool {
+        match keys {
+            ["certificate_authority"] => text != SYSTEM,
+            [
+                "ca_cert" | "ca_key" | "client_certificate" | "client_key" | "token_file" | "into",
+            ] => true,
+            ["oidc", "certificate_authority"] | ["exec", "command"] => true,
+            _ => false,
+        }
+    }
+
     /// Reads YAML or JSON.
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self> {
         let text = text::decode(bytes.as_ref())?;
@@ -82,7 +97,7 @@ impl Settings {
         let certificate_authority =
             match (self.certificate_authority, self.certificate_authority_pem) {
                 (Some(_), Some(_)) => return Err(ca_given_twice().into()),
-                (Some(file), None) if file.as_os_str() == "system" => Some(TrustedCa::System),
+                (Some(file), None) if file.as_os_str() == SYSTEM => Some(TrustedCa::System),
                 (file, pem) => file.map(TrustedCa::File).or(pem.map(TrustedCa::Pem)),
             };
         let defaults = Options::new(self.domain, credential);

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::system;
-use crate::Result;
 use crate::loading::{Environment, Loaded, LoadingRules, Overrides, ProviderBlock, Target};
+use crate::{Fault, FaultCode, Result};
 
 /// This process's variables, files and clock.
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,6 +92,17 @@ impl LoadingRules {
     /// The files to look at, strongest first, whether or not they exist.
     pub fn files(&self) -> Vec<PathBuf> {
         self.files_in(&Host)
+    }
+
+    /// The file that kubectl adds a new entry to: the first that exists, or else the last.
+    ///
+    /// # Errors
+    /// `NoConfiguration` if these rules name no file.
+    pub fn default_file(&self) -> Result<PathBuf> {
+        let files = self.files();
+        let file = files.iter().find(|file| file.exists()).or(files.last()).cloned();
+        let fault = || Fault::new(FaultCode::NoConfiguration, "no kubeconfig file is named");
+        Ok(file.ok_or_else(|| fault().remedy("give a path, or put one in KUBECONFIG"))?)
     }
 
     /// Reads and merges the configuration. It writes nothing, and runs nothing.

@@ -6,6 +6,7 @@ pub(crate) mod child;
 mod credentials;
 pub(crate) mod edit;
 mod environment;
+pub(crate) mod export;
 #[cfg(feature = "pki")]
 mod generate;
 mod messages;

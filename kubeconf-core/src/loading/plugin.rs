@@ -35,11 +35,11 @@ pub struct Plugin {
     pub(crate) runs: Runs,
     /// Whether its replies go through the credential cache.
     pub(crate) is_cached: bool,
-    source: Source,
+    pub(super) source: Source,
     /// The name of the selected user.
-    user: String,
-    policy: Option<PluginPolicy>,
-    cluster_config: Option<Extension>,
+    pub(super) user: String,
+    pub(super) policy: Option<PluginPolicy>,
+    pub(crate) cluster_config: Option<Extension>,
 }
 
 /// Which plugins may run. A kubeconfig has no say in this.

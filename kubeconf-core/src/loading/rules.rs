@@ -92,11 +92,20 @@ impl LoadingRules {
     }
 
     pub(super) fn load_shared(&self, environment: Arc<dyn Environment>) -> Result<Loaded> {
+        self.load_noting(environment, |_, _| ())
+    }
+
+    /// Loads, and shows `note` each source that it reads.
+    pub(super) fn load_noting(
+        &self,
+        environment: Arc<dyn Environment>,
+        mut note: impl FnMut(Option<&Path>, &[u8]),
+    ) -> Result<Loaded> {
         let mut loaded =
             Loaded::new(environment.clone(), self.files_in(&*environment), self.is_trusted());
         let mut faults = Vec::new();
         self.read_each(&*environment, |file, bytes| {
-            let parsed = bytes.and_then(|bytes| match file {
+            let parsed = bytes.inspect(|bytes| note(file, bytes)).and_then(|bytes| match file {
                 Some(file) => Kubeconfig::parse_file(file, bytes),
                 None => Kubeconfig::parse(bytes),
             });

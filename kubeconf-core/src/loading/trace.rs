@@ -15,7 +15,7 @@ use crate::{Fault, Location};
 pub enum Source {
     /// A line of a kubeconfig.
     File(Location),
-    /// An override, named as its flag is.
+    /// An override, by its flag. Outside the command it is shown as its method, such as `as_user`.
     Flag(&'static str),
     /// An environment variable.
     Variable(&'static str),
@@ -31,7 +31,12 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(location) => location.fmt(f),
-            Self::Flag(name) => write!(f, "--{name}"),
+            Self::Flag(flag) => {
+                let keyword = FLAGS.iter().find(|it| it.name == *flag).map(|it| it.keyword);
+                let method = keyword
+                    .map_or_else(|| flag.replace('-', "_").replace("File", "_file"), Into::into);
+                f.write_str(&for_caller(format!("--{flag}"), format!("`{method}`")))
+            }
             Self::Variable(name) => write!(f, "${name}"),
             Self::Block(field, location) if location.line.is_some() => {
                 write!(f, "{location} ({field})")
@@ -64,12 +69,6 @@ impl Source {
                 return fault.at(location.clone());
             }
             Self::File(_) | Self::Default => {}
-            Self::Flag(flag) => {
-                let keyword = FLAGS.iter().find(|it| it.name == *flag).map(|it| it.keyword);
-                let method = keyword.map_or_else(|| flag.replace('-', "_"), Into::into);
-                let name = for_caller(self.to_string(), format!("`{method}`"));
-                fault.message = format!("{} (from {name})", fault.message);
-            }
             _ => fault.message = format!("{} (from {self})", fault.message),
         }
         fault

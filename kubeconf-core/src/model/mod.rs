@@ -22,6 +22,7 @@ mod parse;
 pub(crate) mod redact;
 mod secret;
 pub(crate) mod secrets;
+mod stored_origin;
 mod unknown;
 mod user;
 mod wrapper;
@@ -39,6 +40,7 @@ pub use origin::Origin;
 pub(crate) use origin::is_rooted_on_windows;
 pub use redact::Redact;
 pub use secret::{Secret, SecretData};
+pub(crate) use stored_origin::StoredOrigin;
 pub use unknown::UnknownFields;
 pub use user::{AuthProvider, User};
 

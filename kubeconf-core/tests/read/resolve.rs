@@ -146,14 +146,14 @@ user: u
   from /config:2
   shadows /later:1
 server: https://flag
-  from --server
+  from `server`
   shadows /config:3
   drops tls-server-name from /config:3: it named another server
 namespace: web
   from /config:2
   shadows $POD_NAMESPACE
 token: REDACTED
-  from --token
+  from `token`
   drops tokenFile from /config:4: an override replaces all credentials
   drops exec from /config:4: an override replaces all credentials
 "

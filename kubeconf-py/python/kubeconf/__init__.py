@@ -14,6 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._cache import clear_credential_cache
     from ._editing import Document, Files, edit, generate, merge
+    from ._entries import ClusterSummary, UserSummary
     from ._errors import (
         ApplyError,
         ConflictError,
@@ -87,6 +88,7 @@ else:
                 "_lint",
                 "_pki",
                 "_cache",
+                "_entries",
             ):
                 members = vars(__import__(module, globals(), level=1))
                 if name in members:
@@ -103,6 +105,7 @@ __all__ = [
     "Authority",
     "Certificate",
     "CfsslSigner",
+    "ClusterSummary",
     "CommandSigner",
     "Config",
     "ConflictError",
@@ -142,6 +145,7 @@ __all__ = [
     "SignerError",
     "Target",
     "UserInfo",
+    "UserSummary",
     "VaultSigner",
     "WrittenKubeconfig",
     "bundle",

@@ -126,7 +126,7 @@ class Document(Commands[None]):
 
 @contextmanager
 def edit(
-    path: StrPath,
+    path: StrPath | None = None,
     *,
     dry_run: bool = False,
     lock_timeout: Duration | None = None,
@@ -137,10 +137,12 @@ def edit(
 ) -> Iterator[Document]:
     """Changes a kubeconfig under kubectl's lock. A missing file reads as empty.
 
+    With no `path`, that is the first file of `KUBECONFIG` that exists, or `~/.kube/config`.
     The file is replaced in one step when the `with` block ends, and not at all if that raises.
     It keeps its owner, group and mode (such as `"0640"`) unless they are given; a new one is 0600.
     With `repair`, a file that is not a valid kubeconfig reads as empty too.
     """
+    path = _native.default_file() if path is None else path
     native = _native.Document.open(path, (dry_run, lock_timeout), repair)
     document, saved = Document(native), dict[str, Any](changes=[], warnings=[])
     try:

@@ -1,6 +1,8 @@
 """The official client, over our transport."""
 
-from functools import cached_property
+import ssl
+import threading
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies
@@ -9,15 +11,16 @@ from kubernetes.client import ApiClient, Configuration
 
 from . import _native
 from ._errors import InvalidError
-from ._tls import MemoryFile, system_trust
-from ._transport import Transport, basic, split_proxy
+from ._sending import Sender
+from ._tls import MemoryFile
+from ._urllib3 import Provisional, Transport
 
 
 class _Live:
     """What a configuration and all its copies share."""
 
-    def __init__(self, target: _native.Target, transport: Transport) -> None:
-        self.target, self.transport = target, transport
+    def __init__(self, sender: Sender[Any]) -> None:
+        self.target, self.sender = sender.target, sender
         self.files: dict[str, tuple[str, MemoryFile]] = {}
 
     def __deepcopy__(self, memo: object) -> "_Live":
@@ -25,7 +28,8 @@ class _Live:
 
     @cached_property
     def system_trust(self) -> MemoryFile | str | None:
-        return system_trust()
+        cas = _native.system_cas()
+        return MemoryFile(cas, has_key=False) if cas else ssl.get_default_verify_paths().cafile
 
     def file(self, name: str) -> MemoryFile | str | None:
         if self.target.headers():
@@ -33,18 +37,18 @@ class _Live:
                 "kubernetes.stream and other users of this configuration cannot impersonate, "
                 "and would act as the real user; resolve a target without impersonation"
             )
-        if (scheme := urlsplit(self.target.proxy() or "http:").scheme) != "http":
+        if (proxy := self.sender.proxy) and proxy.scheme != "http":
             raise InvalidError(
                 "kubernetes.stream and other users of this configuration cannot reach a proxy "
-                f"by {scheme}; give the target an http proxy"
+                f"by {proxy.scheme}; give the target an http proxy"
             )
-        trust, identity = self.transport.refresh().credentials.tls()
+        trust, identity = self.sender.refresh().credentials.tls()
         if name == "ssl_ca_cert" and not trust and not self.target.is_insecure():
             # Given none, a stream would trust certifi's.
             return self.system_trust
         text = trust if name == "ssl_ca_cert" else identity
         if text and self.files.get(name, ("",))[0] != text:
-            self.files[name] = (text, MemoryFile(text))
+            self.files[name] = (text, MemoryFile(text, has_key=name != "ssl_ca_cert"))
         return self.files[name][1] if text else None
 
 
@@ -59,34 +63,63 @@ class _Configuration(Configuration):  # type: ignore[misc]
         return super().__getattribute__(name)
 
     def auth_settings(self) -> dict[str, Any]:
-        value = self.live and self.live.transport.refresh().credentials.authorization()
-        header = {"type": "api_key", "in": "header", "key": "authorization", "value": value}
-        return {"BearerToken": header} if value else {}
+        value = self.live and self.live.sender.refresh().credentials.authorization()
+        header = {"type": "api_key", "in": "header", "key": "authorization"}
+        return {"BearerToken": header | {"value": Provisional(value)}} if value else {}
+
+
+class _Replaceable:
+    """A method that `kubernetes.stream` replaces during a call, which only that thread may see."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, client: Any, owner: type) -> Any:
+        if client is None:
+            return self
+        replacement = vars(client._streams).get(self._name) or vars(client).get(self._name)
+        return replacement or getattr(super(_ApiClient, client), self._name)
+
+    def __set__(self, client: Any, method: Any) -> None:
+        function = method.func if isinstance(method, partial) else method
+        if str(getattr(function, "__module__", "")).startswith("kubernetes.stream"):
+            vars(client._streams)[self._name] = method
+        elif not vars(client._streams).pop(self._name, None):
+            vars(client)[self._name] = method
+
+    def __delete__(self, client: Any) -> None:
+        del vars(client)[self._name]
+
+
+class _ApiClient(ApiClient):  # type: ignore[misc]
+    # Older versions have `request` replaced, and newer ones `call_api`.
+    request, call_api = _Replaceable(), _Replaceable()
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._streams = threading.local()
+        super().__init__(*arguments, **options)
 
 
 def api_client(target: _native.Target, qps: float | None, burst: int | None) -> Any:
     configuration = _Configuration(host=target.server().rstrip("/"))
     configuration.proxy = None
-    client = ApiClient(configuration)
-    is_limited = qps is not None or burst is not None
-    throttle = _native.Throttle({"qps": qps, "burst": burst}) if is_limited else None
-    transport = Transport(target, throttle, configuration.connection_pool_maxsize)
+    client = _ApiClient(configuration)
+    transport = Transport(target, qps, burst, configuration.connection_pool_maxsize)
     client.rest_client.pool_manager = transport
 
     configuration.verify_ssl = not target.is_insecure()
     configuration.tls_server_name = target.tls_server_name()
-    _set_proxy(configuration, target)
-    configuration.live = _Live(target, transport)
+    _set_proxy(configuration, transport.sender)
+    configuration.live = _Live(transport.sender)
     return client
 
 
-def _set_proxy(configuration: _Configuration, target: _native.Target) -> None:
+def _set_proxy(configuration: _Configuration, sender: Sender[Any]) -> None:
     """Given no proxy, or no exceptions to one, a stream would take the environment's."""
-    if proxy := target.proxy():
-        address, login = split_proxy(proxy)
-        port = address.port or (80 if address.scheme == "http" else None)
-        configuration.proxy, configuration.no_proxy = address._replace(port=port).url, "no.invalid"
-        configuration.proxy_headers = {"proxy-authorization": basic(login)} if login else None
+    target = sender.target
+    if proxy := sender.proxy:
+        configuration.proxy, configuration.no_proxy = proxy.address, "no.invalid"
+        configuration.proxy_headers = {k.lower(): v for k, v in proxy.headers().items()} or None
     elif getproxies().keys() & {"http", "https"}:
         # It heeds `no_proxy` only beside a proxy, which is then never used.
         configuration.proxy = target.server()

@@ -9,14 +9,19 @@ from . import _native
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from contextlib import AbstractContextManager
     from datetime import timedelta
     from pathlib import Path
     from ssl import SSLContext
     from typing import Any
 
-    from typing_extensions import Unpack
+    import httpx
+    from kubernetes.client import ApiClient
+    from typing_extensions import TypeVar, Unpack
 
     from ._types import Duration, Overrides, Paths, Source
+
+    _Client = TypeVar("_Client", default=Any)
 
 
 def load(paths: Paths = None, *, trusted: bool | None = None) -> Config:
@@ -42,7 +47,7 @@ def resolve_provider(
 
 
 class Config:
-    """Merged kubeconfigs, from `load`."""
+    """Merged kubeconfigs, from `load`. A pickle holds what was read, secrets included."""
 
     __slots__ = ("_native",)
 
@@ -67,6 +72,14 @@ class Config:
         """Every context, in order of name."""
         return list(map(kubeconf.ContextSummary, self._native.contexts()))
 
+    def clusters(self) -> list[kubeconf.ClusterSummary]:
+        """Every cluster, in order of name. This reads the CA files of a trusted kubeconfig."""
+        return list(map(kubeconf.ClusterSummary, self._native.clusters()))
+
+    def users(self) -> list[kubeconf.UserSummary]:
+        """Every user, in order of name. This reads a trusted one's files, and runs no plugin."""
+        return list(map(kubeconf.UserSummary, self._native.users()))
+
     def to_dict(
         self,
         *,
@@ -78,7 +91,8 @@ class Config:
         """What `kubectl config view` shows. Secrets are masked, unless `raw` or `flatten`.
 
         `minify` keeps the current context, or `context`, alone. `flatten` embeds the files,
-        and makes the paths that remain absolute.
+        and makes the paths that remain absolute. With its secrets, a view warns of a context that
+        merging has joined to another file's user or cluster.
         """
         return self._native.to_dict((raw, minify, flatten, context))
 
@@ -93,12 +107,23 @@ class Config:
         """Like `to_dict`, as text in kubectl's layout."""
         return self._native.to_yaml((raw, minify, flatten, context))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return _restore_config, self._native.store()
+
+    def __deepcopy__(self, memo: object = None) -> Config:
+        return Config(self._native)
+
+    __copy__ = __deepcopy__
+
     def __repr__(self) -> str:
         return f"<Config current_context={self.current_context!r}>"
 
 
 class Target:
-    """One server and one identity, from `Config.resolve`. Threads may share it."""
+    """One server and one identity, from `Config.resolve`. Threads may share it.
+
+    A copy shares its plugin's answer. A pickle holds its secrets and its plugin policy.
+    """
 
     __slots__ = ("_native",)
 
@@ -154,7 +179,7 @@ class Target:
         explanation, text = self._native.explain(raw, run_plugin)
         return kubeconf.Explanation(explanation, _text=text)
 
-    def api_client(self, *, qps: float | None = None, burst: int | None = None) -> Any:
+    def api_client(self, *, qps: float | None = None, burst: int | None = None) -> ApiClient:
         """A `kubernetes.client.ApiClient` that connects and authenticates as kubectl would.
 
         It follows renewed files and plugin credentials. With `qps` or `burst` it has a rate limit.
@@ -163,15 +188,75 @@ class Target:
 
         return api_client(self._native, qps, burst)
 
+    def async_api_client(
+        self,
+        client_class: type[_Client] | None = None,
+        *,
+        qps: float | None = None,
+        burst: int | None = None,
+    ) -> _Client:
+        """An `ApiClient` for `kubernetes.aio` or `kubernetes_asyncio`, as `api_client` makes one.
+
+        `client_class` asks for a certain class, such as a `WsApiClient` for exec and attach.
+        A plugin does not block the event loop.
+        """
+        from ._kubernetes_async import api_client
+
+        client: _Client = api_client(self._native, client_class, qps, burst)
+        return client
+
+    def httpx_client(
+        self, *, qps: float | None = None, burst: int | None = None, **options: Any
+    ) -> httpx.Client:
+        """An `httpx.Client` with the server as its base URL, and the rules of `api_client`.
+
+        `options`, such as `headers` and `timeout`, go to its constructor.
+        """
+        from httpx import Client
+
+        from ._httpx import client
+
+        return client(Client, self._native, qps, burst, options)
+
+    def async_httpx_client(
+        self, *, qps: float | None = None, burst: int | None = None, **options: Any
+    ) -> httpx.AsyncClient:
+        """Like `httpx_client`, for asyncio or Trio. A plugin does not block the event loop."""
+        from httpx import AsyncClient
+
+        from ._httpx import client
+
+        return client(AsyncClient, self._native, qps, burst, options)
+
+    def httpx_transport(self, *, qps: float | None = None, burst: int | None = None) -> Any:
+        """The `transport` for one client of httpx or httpx2, blocking or async, as in lightkube."""
+        from ._httpx import Transport
+
+        return Transport(self._native, qps, burst)
+
+    def to_kubeconfig(self, *, run_plugin: bool = False) -> kubeconf.Document:
+        """A kubeconfig of one context that acts as this target does, from any folder.
+
+        Certificates and keys are embedded. A plugin that the policy denies is an error.
+        With `run_plugin`, the plugin's answer takes its place.
+        """
+        return kubeconf.Document(self._native.to_kubeconfig(run_plugin))
+
+    def kubeconfig_file(self, *, run_plugin: bool = False) -> AbstractContextManager[Path]:
+        """`to_kubeconfig` in a file that only this user can read, until the `with` block ends."""
+        from ._export import kubeconfig_file
+
+        return kubeconfig_file(self._native, run_plugin)
+
     def ssl_context(self) -> SSLContext:
         """The CA, server name and present client certificate. It works for this server alone."""
         from ._tls import ServerContext
 
-        return ServerContext.create(self._native, self._native.request_credentials(None))
+        return ServerContext.create(self._native, self._native.request_credentials(None, None))
 
     def headers(self) -> list[tuple[str, str]]:
         """The authorization and impersonation headers of a request made now. Names may repeat."""
-        authorization = self._native.request_credentials(None).authorization()
+        authorization = self._native.request_credentials(None, None).authorization()
         headers = self._native.headers()
         return [("authorization", authorization), *headers] if authorization else headers
 
@@ -204,7 +289,23 @@ class Target:
         """The variables of an OpenShift deployer, as commands for a POSIX shell."""
         return self._native.deployer(token_file)[1]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return _restore_target, (self._native.store(),)
+
+    def __deepcopy__(self, memo: object = None) -> Target:
+        return Target(self._native)
+
+    __copy__ = __deepcopy__
+
     def __repr__(self) -> str:
         settings = self.to_dict()
         shown = (key for key in ("context", "server", "user", "namespace") if key in settings)
         return f"<Target {' '.join(f'{key}={settings[key]!r}' for key in shown)}>"
+
+
+def _restore_config(sources: bytes, mapping: str | None) -> Config:
+    return Config(_native.Loaded.restore(sources, mapping))
+
+
+def _restore_target(stored: bytes) -> Target:
+    return Target(_native.Target.restore(stored))

@@ -4,15 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-# The keys of `GenerateOptions` that name a file.
-FILE_OPTIONS = (
-    "ca_cert",
-    "ca_key",
-    "certificate_authority",
-    "client_certificate",
-    "client_key",
-    "token_file",
-)
+from ._native import is_path_option
 
 
 def expanded(path: Any) -> Any:
@@ -20,15 +12,17 @@ def expanded(path: Any) -> Any:
     return os.path.expanduser(path) if isinstance(path, str | os.PathLike) else path
 
 
-def with_expanded_paths(options: Mapping[str, Any]) -> dict[str, Any]:
+def with_expanded_paths(options: Mapping[str, Any], *parents: str) -> dict[str, Any]:
     """The options of `generate`, with `expanded` applied to those that are paths."""
 
-    def value(key: str, given: Any) -> Any:
-        if key in ("exec", "oidc") and isinstance(given, Mapping):
-            return with_expanded_paths(given)
-        # The word means the system's CAs, and a `Path` drops the `./` that would say otherwise.
-        if isinstance(given, os.PathLike) and os.fspath(given) == "system" and key in FILE_OPTIONS:
-            return os.path.join(os.curdir, "system")
-        return expanded(given) if key in (*FILE_OPTIONS, "command") else given
+    def value(keys: tuple[str, ...], given: Any) -> Any:
+        if isinstance(given, Mapping) and not parents:
+            return with_expanded_paths(given, *keys)
+        if is_path_option(keys, expanded(given)):
+            return expanded(given)
+        # A `Path` drops the `./` that tells a file from a word such as `system`.
+        if isinstance(given, os.PathLike) and is_path_option(keys, f"./{given}"):
+            return f"./{given}"
+        return given
 
-    return {key: value(key, given) for key, given in options.items()}
+    return {key: value((*parents, str(key)), given) for key, given in options.items()}

@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from . import _native
 from ._record import Field, Record, each, moment, optional
 
 _any: Callable[[Any], Any] = deepcopy
@@ -24,9 +25,7 @@ class Fault(Record):
     remedy = Field(optional(str))
 
     def __str__(self) -> str:
-        line = self.line and (f":{self.line}" if self.file else f"line {self.line}")
-        place = f"{self.file or ''}{line or ''}"
-        return f"{place and place + ': '}{self.message}{'; ' + self.remedy if self.remedy else ''}"
+        return _native.describe_fault(self.file, self.line, self.message, self.remedy)
 
 
 class ContextSummary(Record):

@@ -2,7 +2,10 @@
 
 import os
 import ssl
+import sys
+import tempfile
 import threading
+from contextlib import closing
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -11,18 +14,32 @@ from urllib.parse import urlsplit
 from . import _native
 from ._errors import InvalidError, LimitError
 
+_HAS_DESCRIPTOR_PATHS = sys.platform != "win32"
+_SMALLEST_PIPE = 16 * 1024
+
 
 class MemoryFile:
     """A path to text that is in memory alone, since `ssl` takes keys by no other means.
 
     On Linux that is a memfd. Elsewhere each `os.fspath` makes a pipe, which can be read once.
+    A private file that lasts as long as this object serves on Windows, which has neither, and for
+    CAs that may not fit in a pipe.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, has_key: bool = True) -> None:
         self._contents = text.encode()
         self._open = threading.local()
+        self._on_disk: list[Path] = []
+        self._process = os.getpid()
+        overflows = not hasattr(os, "memfd_create") and len(text) > _SMALLEST_PIPE
+        self._needs_disk = not _HAS_DESCRIPTOR_PATHS or (overflows and not has_key)
 
     def __fspath__(self) -> str:
+        if self._needs_disk:
+            if not self._on_disk:
+                folder = tempfile.gettempdir()
+                self._on_disk.append(_native.write_private_file(folder, self._contents))
+            return str(self._on_disk[0])
         if hasattr(os, "memfd_create"):
             if not hasattr(self._open, "file"):
                 self._open.file = FileIO(os.memfd_create("kubeconf"), "r+")
@@ -32,7 +49,8 @@ class MemoryFile:
             self.close()
             self._open.file = FileIO(reader)
             with FileIO(writer, "w") as pipe:
-                os.set_blocking(writer, False)
+                if sys.platform != "win32":
+                    os.set_blocking(writer, False)
                 if pipe.write(self._contents) != len(self._contents):
                     raise LimitError("the certificates do not fit in a pipe; use a shorter chain")
         return f"/dev/fd/{self._open.file.fileno()}"
@@ -40,18 +58,24 @@ class MemoryFile:
     def close(self) -> None:
         if file := vars(self._open).pop("file", None):
             file.close()
+        while self._on_disk and self._process == os.getpid():
+            self._on_disk.pop().unlink(missing_ok=True)
 
     __del__ = close
 
 
-def system_trust() -> MemoryFile | str | None:
-    """The certificates that `load_default_certs` trusts, as one file."""
-    paths = ssl.get_default_verify_paths()
-    if not (paths.capath and hasattr(os, "memfd_create")):
-        return paths.cafile
-    files = [*Path(paths.capath).glob("????????.[0-9]"), *map(Path, filter(None, [paths.cafile]))]
-    texts = [file.read_text("ascii", "ignore") for file in files if os.access(file, os.R_OK)]
-    return MemoryFile("\n".join(texts)) if texts else None
+def trust_system(context: ssl.SSLContext) -> None:
+    if cas := _native.system_cas():
+        context.load_verify_locations(cadata=cas)
+    else:
+        context.load_default_certs()
+
+
+def system_context() -> ssl.SSLContext:
+    """The context for an https proxy, which sees neither the cluster's CA nor its certificate."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trust_system(context)
+    return context
 
 
 class ServerContext(ssl.SSLContext):
@@ -73,10 +97,11 @@ class ServerContext(ssl.SSLContext):
             context.load_verify_locations(cadata=trust)
         elif target.is_insecure():
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        else:
-            context.load_default_certs()
+        elif target.server().startswith("https:"):
+            trust_system(context)
         if identity:
-            context.load_cert_chain(MemoryFile(identity), MemoryFile(identity))
+            with closing(MemoryFile(identity)) as chain, closing(MemoryFile(identity)) as key:
+                context.load_cert_chain(chain, key)
         return context
 
     def wrap_socket(

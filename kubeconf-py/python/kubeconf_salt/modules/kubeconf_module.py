@@ -13,7 +13,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 import kubeconf
-from kubeconf._paths import FILE_OPTIONS, expanded
+from kubeconf._native import is_path_option
+from kubeconf._paths import expanded
 from salt.exceptions import CommandExecutionError, SaltInvocationError
 from salt.utils.args import clean_kwargs
 from salt.utils.data import traverse_dict_and_list
@@ -93,7 +94,8 @@ def _edit(
     path: str, change: Callable[[kubeconf.Document], None], options: _Data, repair: bool = False
 ) -> _Data:
     ownership = {key: options.pop(key, None) for key in ("owner", "group", "mode")}
-    path, dry_run = _absolute(path, "the kubeconfig's name"), options.pop("test", False)
+    # Given no path, `edit` would choose the minion's own kubeconfig.
+    path, dry_run = _absolute(path or "", "the kubeconfig's name"), options.pop("test", False)
     with kubeconf.edit(path, dry_run=dry_run, repair=repair, **ownership) as document:
         change(document)
     return document.outcome.to_dict()
@@ -245,8 +247,7 @@ def generate(path: str, pillar: str | None = None, **options: Any) -> _Data:
     CLI Example: salt '*' kubeconf.generate /root/.kube/config pillar=kubeconf:admin
     """
     options = _with_pillar(options, pillar)
-    is_system = options.get("certificate_authority") == "system"
-    paths = (key for key in FILE_OPTIONS if not (is_system and key == "certificate_authority"))
+    paths = [key for key, value in options.items() if is_path_option([key], value)]
     options = _with_paths(options, *paths)
     return _edit(path, lambda document: document.generate(**options), options)
 

@@ -1,0 +1,117 @@
+"""Each Python client that a target serves, behind the same few blocking calls."""
+
+import asyncio
+import contextlib
+import importlib
+import importlib.util
+import inspect
+
+REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+REVIEW = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+ASYNC = ["kubernetes.aio", "kubernetes_asyncio", "async httpx"]
+# The official client has had an async half only since long after the oldest that is supported.
+if not importlib.util.find_spec("kubernetes.aio"):
+    ASYNC.remove("kubernetes.aio")
+KINDS = ["kubernetes", "httpx", *ASYNC]
+
+
+class Refused(Exception):
+    """The server's answer was no success. The message is its status."""
+
+
+async def _done(result):
+    return await result if inspect.isawaitable(result) else result
+
+
+class _Generated:
+    def __init__(self, package, target, options):
+        self._api = importlib.import_module(f"{package}.client")
+        make = target.api_client if package == "kubernetes" else target.async_api_client
+        self.client = make(**options)
+
+    async def _call(self, method, *arguments):
+        try:
+            return await _done(method(*arguments))
+        except self._api.ApiException as error:
+            raise Refused(error.status or error.reason) from error
+
+    async def namespaces(self):
+        listed = await self._call(self._api.CoreV1Api(self.client).list_namespace)
+        return [item.metadata.name for item in listed.items]
+
+    async def config_map(self, name):
+        read = self._api.CoreV1Api(self.client).read_namespaced_config_map
+        return (await self._call(read, name, "default")).data
+
+    async def review(self):
+        create = self._api.AuthenticationV1Api(self.client).create_self_subject_review
+        return (
+            await self._call(create, self._api.V1SelfSubjectReview())
+        ).status.user_info.to_dict()
+
+    def point_at(self, url):
+        self.client.configuration.host = url
+
+    async def close(self):
+        await _done(self.client.close())
+
+
+class _Httpx:
+    def __init__(self, kind, target, options):
+        make = target.httpx_client if kind == "httpx" else target.async_httpx_client
+        self.client = make(**options)
+
+    async def _call(self, method, path, body=None):
+        response = await _done(self.client.request(method, path, json=body))
+        assert "authorization" not in response.request.headers
+        if not response.is_success:
+            raise Refused(response.status_code)
+        return response.json()
+
+    async def namespaces(self):
+        listed = await self._call("GET", "/api/v1/namespaces")
+        return [item["metadata"]["name"] for item in listed["items"]]
+
+    async def config_map(self, name):
+        return (await self._call("GET", f"/api/v1/namespaces/default/configmaps/{name}"))["data"]
+
+    async def review(self):
+        return (await self._call("POST", REVIEWS, REVIEW))["status"]["userInfo"]
+
+    def point_at(self, url):
+        self.client.base_url = url
+
+    async def close(self):
+        await _done(getattr(self.client, "aclose", None) and self.client.aclose())
+        getattr(self.client, "close", list)()
+
+
+class Caller:
+    """Runs the coroutines of `calls` to their end, on one event loop."""
+
+    def __init__(self, calls, loop):
+        self.calls, self.run = calls, loop.run_until_complete
+
+    def __getattr__(self, name):
+        return lambda *arguments: self.run(_done(getattr(self.calls, name)(*arguments)))
+
+
+@contextlib.contextmanager
+def connecting(kind):
+    """Gives a function that makes a `Caller` of this kind for a target."""
+    loop, callers = asyncio.new_event_loop(), []
+
+    async def make(target, options):
+        return (_Httpx if "httpx" in kind else _Generated)(kind, target, options)
+
+    def connect(target, **options):
+        callers.append(Caller(loop.run_until_complete(make(target, options)), loop))
+        return callers[-1]
+
+    with contextlib.closing(loop):
+        try:
+            yield connect
+        finally:
+            for caller in callers:
+                caller.close()
+            loop.run_until_complete(loop.shutdown_default_executor())

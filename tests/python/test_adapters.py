@@ -1,0 +1,263 @@
+"""The rules that hold for every Python client."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import socket
+import sys
+import time
+from pathlib import Path
+
+import kubeconf
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from peers.certificates import Authority
+from peers.programs import eventually
+from peers.proxy import proxy
+from peers.python_clients import ASYNC, KINDS, Refused, connecting
+from peers.scripted import scripted
+
+JSON = {"Content-Type": "application/json"}
+EMPTY_LIST = (200, {"items": []}, JSON)
+only_async = pytest.mark.parametrize("connect", ASYNC, indirect=True)
+
+
+@pytest.fixture(params=KINDS)
+def connect(request):
+    with connecting(request.param) as connect:
+        yield connect
+
+
+def runs(tmp_path):
+    file = tmp_path / "runs"
+    return [int(line) for line in file.read_text().split()] if file.exists() else []
+
+
+def test_a_plugin_runs_again_after_a_401_and_after_its_expiry(
+    connect, apiserver, target, plugin, answer, tmp_path
+):
+    client = connect(target(plugin()))
+    answer(token="revoked")
+    with pytest.raises(Refused, match="401"):
+        client.namespaces()
+    cert, key = (path.read_text() for path in apiserver.admin)
+    answer(clientCertificateData=cert, clientKeyData=key)
+    assert "default" in client.namespaces() and "default" in client.namespaces()
+    assert len(runs(tmp_path)) == 2
+
+    client = connect(target(plugin()))
+    answer(token=apiserver.TOKEN, expirationTimestamp="2001-01-01T00:00:00Z")
+    assert client.review()["username"] == "token-user"
+    answer(clientCertificateData=cert, clientKeyData=key)
+    assert client.review()["username"] == "admin"
+
+
+def test_impersonation(connect, admin):
+    groups, extra = ["system:masters", "ops"], {"a/b": ["1", "2"]}
+    user = connect(admin.resolve(as_user="zoë", as_groups=groups, as_user_extra=extra)).review()
+    assert (user["username"], user["groups"][:2], user["extra"]) == ("zoë", groups, extra)
+    with pytest.raises(Refused, match="403"):
+        connect(admin.resolve(as_user="nobody")).namespaces()
+
+
+def test_renewed_files_reach_a_running_client(connect, apiserver, target, tmp_path):
+    old, new = (apiserver.ca.client(name) for name in ("python-old", "python-new"))
+    files = {
+        "client-certificate": shutil.copy(old.cert, "."),
+        "client-key": shutil.copy(old.key, "."),
+    }
+    client = connect(target(files))
+    assert client.review()["username"] == "python-old"
+    shutil.copy(new.key, files["client-key"])
+    assert client.review()["username"] == "python-old"
+    shutil.copy(new.cert, files["client-certificate"])
+    assert client.review()["username"] == "python-new"
+
+    (tmp_path / "token").write_text("stale\n")
+    client = connect(target({"tokenFile": "token"}))
+    (tmp_path / "token").write_text(apiserver.TOKEN + "\n")
+    assert client.review()["username"] == "token-user"
+
+
+def test_a_p521_key(connect, apiserver, target):
+    pair = apiserver.ca.client("python-p521", key=ec.generate_private_key(ec.SECP521R1()))
+    assert connect(target(pair.user)).review()["username"] == "python-p521"
+
+
+def probed(port):
+    """Whether each of this process's connections to `port` has TCP keepalive."""
+    found = []
+    for number in [int(it.name) for it in Path("/dev/fd").iterdir() if it.is_socket()]:
+        with contextlib.suppress(OSError), socket.fromfd(number, socket.AF_INET, 1) as it:
+            if it.getpeername() == ("127.0.0.1", port):
+                found.append(bool(it.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)))
+    return found
+
+
+def test_one_connection_is_kept_and_probed(connect, fake):
+    with fake(lambda _: EMPTY_LIST, {}) as (server, target):
+        client = connect(target)
+        assert client.namespaces() == client.namespaces() == []
+        assert probed(server.server_port) == [True]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
+def test_a_proxy_and_a_server_name(connect, apiserver, admin, scheme, monkeypatch, request):
+    is_nested = request.node.callspec.id == "kubernetes_asyncio-https"
+    if is_nested and sys.version_info < (3, 11):
+        request.applymarker(
+            pytest.mark.xfail(reason="no TLS in TLS", raises=TypeError, strict=True)
+        )
+    # The system's CAs vouch for the proxy.
+    monkeypatch.setenv("SSL_CERT_FILE", str(apiserver.ca.cert))
+    monkeypatch.setenv("NO_PROXY", "*")
+    tls = apiserver.ca.server("python-proxy") if scheme == "https" else None
+    with proxy(apiserver.port, login="me:p@ss", tls=tls) as through:
+        url = f"{scheme}://me:p%40ss@{through.address}"
+        overrides = {"server": "https://far.invalid:1", "tls_server_name": apiserver.SERVER_NAME}
+        assert "default" in connect(admin.resolve(proxy_url=url, **overrides)).namespaces()
+        assert probed(through.server_address[1]) == [True]
+    assert through.asked_for == ["far.invalid:1"]
+
+
+def test_the_environments_proxy_is_used_by_gos_rules(connect, apiserver, admin, monkeypatch):
+    with proxy(apiserver.port) as through:
+        monkeypatch.setenv("HTTPS_PROXY", through.address)
+        monkeypatch.setenv("ALL_PROXY", f"http://{through.address}")
+        assert "default" in connect(admin.resolve()).namespaces() and through.asked_for == []
+        far = admin.resolve(server="https://far.invalid", tls_server_name=apiserver.SERVER_NAME)
+        assert "default" in connect(far).namespaces()
+    assert through.asked_for == ["far.invalid:443"]
+
+
+@pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
+def test_the_server_is_verified_unless_told_otherwise(connect, admin, tmp_path):
+    for overrides in (
+        {"certificate_authority": Authority(tmp_path).cert},
+        {"tls_server_name": "x"},
+    ):
+        with pytest.raises(Exception, match="CERTIFICATE_VERIFY_FAILED"):
+            connect(admin.resolve(**overrides)).namespaces()
+    target = admin.resolve(tls_server_name="x", insecure_skip_tls_verify=True)
+    assert "default" in connect(target).namespaces()
+
+
+def test_credentials_go_to_their_own_origin_only(connect, fake):
+    def redirects(request):
+        location = f"{other.url}/elsewhere" if request.path == "/moved" else "/moved"
+        return 307, "", {"Location": location}
+
+    with scripted(lambda _: EMPTY_LIST) as other, fake(redirects, {"token": "t"}) as (own, target):
+        client = connect(target)
+        with pytest.raises(Refused, match="307"):
+            client.namespaces()
+        client.point_at(other.url)
+        with pytest.raises(kubeconf.InvalidError, match="no other server"):
+            client.namespaces()
+    seen = [(it.path, it.headers.get_all("Authorization")) for it in own.requests]
+    assert seen == [("/prefix/api/v1/namespaces", ["Bearer t"]), ("/moved", ["Bearer t"])]
+    assert other.requests == []
+
+
+def test_a_post_is_retried_when_the_server_asks_with_the_token_of_that_moment(
+    connect, fake, tmp_path
+):
+    def busy(_):
+        (tmp_path / "token").write_text("second")
+        if len(server.requests) < 3:
+            return (429, 503)[len(server.requests) - 1], "", {"Retry-After": "0"}
+        return 201, {"status": {"userInfo": {"username": "me"}}}, JSON
+
+    (tmp_path / "token").write_text("first")
+    with fake(busy, {"tokenFile": "token"}) as (server, target):
+        assert connect(target).review()["username"] == "me"
+    tokens = [it.headers["Authorization"].split()[1] for it in server.requests]
+    assert tokens == ["first", "second", "second"]
+    assert len({it.body for it in server.requests}) == 1 and server.requests[0].body
+
+
+@pytest.mark.parametrize(("headers", "attempts"), [({"Retry-After": "0"}, 11), ({}, 1)])
+def test_retries_end(connect, fake, headers, attempts):
+    refused = pytest.raises(Refused, match="429")
+    with fake(lambda _: (429, "", headers), {}) as (server, target), refused:
+        connect(target).namespaces()
+    assert len(server.requests) == attempts
+
+
+def test_only_a_get_is_retried_after_a_lost_connection(connect, fake):
+    def hangs_up(_):
+        if len(server.requests) < 3:
+            raise ConnectionError
+        return EMPTY_LIST
+
+    with fake(hangs_up, {}) as (server, target):
+        client = connect(target)
+        with pytest.raises(Exception, match="(?i)disconnected|aborted|ReadError|^$"):
+            client.review()
+        assert client.namespaces() == []
+    assert [it.method for it in server.requests] == ["POST", "GET", "GET"]
+
+
+def test_replies_are_compressed_unless_that_is_disabled(connect, fake, admin, large):
+    assert connect(admin.resolve()).config_map("python-large") == large
+    for disabled, first in ((False, "gzip"), (True, "identity")):
+        with fake(lambda _: EMPTY_LIST, {}, disable_compression=disabled) as (server, target):
+            connect(target).namespaces()
+        [value] = server.requests[0].headers.get_all("Accept-Encoding")
+        assert value.split(",")[0] == first
+
+
+def test_the_timeout_and_the_rate_limit_hold(connect, fake):
+    with fake(lambda _: None, {}, request_timeout=0.1) as (_, target):
+        with pytest.raises(Exception) as raised:  # noqa: B017
+            connect(target).namespaces()
+        assert "Timeout" in repr(raised.value)
+    with fake(lambda _: EMPTY_LIST, {}) as (_, target):
+        start, client = time.monotonic(), connect(target, qps=10, burst=1)
+        assert [client.namespaces() for _ in range(4)] == [[]] * 4
+    assert time.monotonic() - start >= 0.29
+
+
+@only_async
+def test_the_event_loop_runs_while_a_plugin_does(
+    connect, apiserver, target, plugin, answer, tmp_path
+):
+    answer(token=apiserver.TOKEN)
+    client = connect(
+        target(plugin("for _ in $(seq 999); do [ -e go ] || sleep .05; done; ls go >&2 || exit"))
+    )
+
+    async def release():
+        # This needs one of the loop's threads too, as a name lookup would.
+        while not await asyncio.to_thread(runs, tmp_path):
+            await asyncio.sleep(0.01)
+        Path("go").touch()
+
+    async def both():
+        return await asyncio.gather(*(client.calls.review() for _ in range(40)), release())
+
+    assert {user["username"] for user in client.run(both())[:-1]} == {"token-user"}
+    assert len(runs(tmp_path)) == 1
+
+
+@only_async
+def test_cancelling_a_request_stops_its_plugin(connect, target, plugin, tmp_path):
+    client = connect(target(plugin("sleep 600")))
+
+    async def cancel():
+        request = asyncio.ensure_future(client.calls.review())
+        while not runs(tmp_path):
+            await asyncio.sleep(0.01)
+        request.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await request
+
+    def has_ended():
+        with contextlib.suppress(ProcessLookupError):
+            return os.kill(runs(tmp_path)[0], 0)
+        return True
+
+    client.run(cancel())
+    eventually(has_ended, "the plugin to end")
