@@ -1,11 +1,12 @@
 """A large list, many watches, and one request in each of many contexts."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from lab import CONFIG_MAPS, CONTEXTS, Lab
-from measure import PEERS, RELEASE, Command, Cost
+from measure import BENCHES, PEERS, RELEASE, Command, Cost
 
 Measure = Callable[[], Cost]
 # The work, interface and input, how to measure it, and the same for a named peer.
@@ -18,6 +19,7 @@ EACH_CONTEXT = ("contexts", f"{CONTEXTS} contexts")
 
 def rows(lab: Lab) -> Iterator[Row]:
     yield from rust_rows(lab)
+    yield from python_rows(lab)
     yield from command_rows(lab)
 
 
@@ -44,6 +46,24 @@ def rust_rows(lab: Lab) -> Iterator[Row]:
     yield row(lab, *WATCHES)
     yield row(lab, *EACH_CONTEXT)
     yield row(lab, "loads", f"{EACH_CONTEXT[1]}, loaded for each")
+
+
+def python_rows(lab: Lab) -> Iterator[Row]:
+    """Each library with our connection, beside the same library with its own."""
+
+    def row(lab: Lab, work: str, input: str, library: str) -> Row:
+        command: Command = [sys.executable, BENCHES / "python_client.py", work, library]
+        ours, peer = (partial(lab.self_timed, [*command, it]) for it in ("kubeconf", "own"))
+        return work, "Python", f"{input}, {library}", ours, library, peer
+
+    yield row(lab, *LIST, "kubernetes")
+    yield row(lab, *LIST, "lightkube")
+    plain = replace(lab, compresses=False)
+    yield row(plain, "list", f"{LIST[1]}, disable-compression", "lightkube")
+    for library in ("kubernetes", "kubernetes_asyncio"):
+        yield row(lab, *WATCHES, library)
+    for library in ("kubernetes", "kubernetes_asyncio", "lightkube"):
+        yield row(lab, *EACH_CONTEXT, library)
 
 
 def command_rows(lab: Lab) -> Iterator[Row]:

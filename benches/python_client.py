@@ -1,0 +1,123 @@
+"""Prints the seconds that `python_client.py WORK LIBRARY LOADER` takes, as src/client.rs does.
+
+LOADER is `kubeconf`, or `own` for the library's own. Either reads the kubeconfig once in a run.
+"""
+
+import asyncio
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+import kubeconf
+import yaml
+
+CONTEXTS = [f"c-{number}" for number in range(40)]
+WATCHES = 50
+SECONDS = 0.5
+
+
+def parsed() -> Any:
+    return yaml.load(Path(os.environ["KUBECONFIG"]).read_bytes(), yaml.CSafeLoader)
+
+
+def with_kubernetes(work: str, is_ours: bool) -> None:
+    from kubernetes import client, config, watch
+
+    loaded = kubeconf.load() if is_ours else parsed()
+
+    def connect(context: str) -> Any:
+        if is_ours:
+            return loaded.resolve(context=context).api_client()
+        return config.new_client_from_config_dict(loaded, context)
+
+    def first_event(_: int) -> object:
+        events = watch.Watch().stream(api.list_namespaced_config_map, "small")
+        return next(events), events
+
+    for context in CONTEXTS if work == "contexts" else CONTEXTS[:1]:
+        with connect(context) as connection:
+            api = client.CoreV1Api(connection)
+            if work == "list":
+                assert len(api.list_namespaced_config_map("large").items) == 3000
+            elif work == "watches":
+                with ThreadPoolExecutor(WATCHES) as threads:
+                    list(threads.map(first_event, range(WATCHES)))
+            else:
+                api.read_namespace("small")
+
+
+async def with_kubernetes_asyncio(work: str, is_ours: bool) -> None:
+    from kubernetes_asyncio import client, config, watch
+
+    loaded = kubeconf.load() if is_ours else parsed()
+
+    async def connect(context: str) -> Any:
+        if is_ours:
+            return loaded.resolve(context=context).async_api_client()
+        return await config.new_client_from_config_dict(loaded, context)
+
+    async def first_event(watching: AsyncExitStack) -> None:
+        events = watch.Watch().stream(api.list_namespaced_config_map, "small")
+        await anext(await watching.enter_async_context(events))
+
+    for context in CONTEXTS if work == "contexts" else CONTEXTS[:1]:
+        async with await connect(context) as connection, AsyncExitStack() as watching:
+            api = client.CoreV1Api(connection)
+            if work == "watches":
+                await asyncio.gather(*(first_event(watching) for _ in range(WATCHES)))
+            else:
+                await api.read_namespace("small")
+
+
+def with_lightkube(work: str, is_ours: bool) -> None:
+    from lightkube import Client, KubeConfig
+    from lightkube.config.models import Cluster, User
+    from lightkube.resources.core_v1 import ConfigMap, Namespace
+
+    loaded = kubeconf.load() if is_ours else KubeConfig.from_dict(parsed())
+
+    def connect(context: str) -> Any:
+        if not is_ours:
+            return Client(loaded.get(context))
+        target = loaded.resolve(context=context)
+        address = KubeConfig.from_one(cluster=Cluster(server=target.server), user=User())
+        return Client(address, transport=target.httpx_transport())
+
+    for context in CONTEXTS if work == "contexts" else CONTEXTS[:1]:
+        with connect(context) as api:
+            if work == "list":
+                assert len(list(api.list(ConfigMap, namespace="large"))) == 3000
+            else:
+                api.get(Namespace, "small")
+
+
+LIBRARIES: dict[str, Callable[[str, bool], object]] = {
+    "kubernetes": with_kubernetes,
+    "kubernetes_asyncio": lambda *how: asyncio.run(with_kubernetes_asyncio(*how)),
+    "lightkube": with_lightkube,
+}
+
+
+def main(work: str, library: str, loader: str) -> None:
+    def once() -> float:
+        start = time.perf_counter()
+        LIBRARIES[library](work, loader == "kubeconf")
+        return time.perf_counter() - start
+
+    # The first run imports the library.
+    times = [once()]
+    if "ONCE" not in os.environ:
+        times = [once()]
+        while sum(times) < SECONDS:
+            times.append(once())
+    print(statistics.median(times))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
