@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 
 use crate::usage::Switch;
@@ -45,6 +46,9 @@ const SWITCHES: [&str; 4] = [
     "warnings-as-errors",
 ];
 
+/// What stands for a global flag's value.
+const PLACEHOLDER: &str = "IGNORED";
+
 /// kubectl's global flags, which `kubectl config` accepts and ignores. Flatten it last: it leaves
 /// out those that the command has itself.
 pub struct GlobalFlags {
@@ -71,8 +75,9 @@ impl Args for GlobalFlags {
             let argument = Arg::new(id).long(longs.next().copied()).aliases(longs.copied());
             argument.short_aliases(shorts.copied()).hide(true)
         };
-        let valued =
-            |it: Arg| it.action(ArgAction::Append).value_name("VALUE").allow_hyphen_values(true);
+        let valued = |it: Arg| {
+            it.action(ArgAction::Append).value_name(PLACEHOLDER).allow_hyphen_values(true)
+        };
         let arguments = [
             valued(argument("global-settings", &SETTINGS, &['n', 's'])),
             valued(argument("global-others", &OTHERS, &['v'])),
@@ -94,6 +99,17 @@ impl FromArgMatches for GlobalFlags {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|flags| *self = flags)
     }
+}
+
+/// clap knows a global flag by the first name of its kind. One that lacks its value is the last argument.
+pub fn with_typed_name(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
+    if error.get(ContextKind::InvalidArg).is_some_and(|it| it.to_string().contains(PLACEHOLDER))
+        && error.kind() == ErrorKind::InvalidValue
+        && let Some(last) = arguments.last()
+    {
+        error.insert(ContextKind::InvalidArg, ContextValue::String(last.to_string_lossy().into()));
+    }
+    error
 }
 
 /// Moves the subcommand to the front, since kubectl also takes its flags before it. Drops a `config`

@@ -70,8 +70,10 @@ fn main() -> ExitCode {
     let parsed = Command::command().try_get_matches_from(&arguments).and_then(|mut matches| {
         Ok((wants_json(&matches), Command::from_arg_matches_mut(&mut matches)?))
     });
-    let (as_json, command) = parsed
-        .unwrap_or_else(|error| usage::without_values(help::grouped(error, &arguments)).exit());
+    let (as_json, command) = parsed.unwrap_or_else(|error| {
+        let error = kubectl::with_typed_name(help::grouped(error, &arguments), &arguments);
+        usage::without_values(error).exit()
+    });
     kubeconf_core::bindings::name_settings_as_flags();
     let outcome = match command {
         Command::Read(command) => command.run(),

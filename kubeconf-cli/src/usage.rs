@@ -30,7 +30,8 @@ pub fn without_values(mut error: Error) -> Error {
                 && argument.chars().all(|c| c.is_ascii_lowercase() || c == '-');
             if !is_flag {
                 error.insert(ContextKind::InvalidArg, ContextValue::String(HIDDEN.into()));
-                let tip = "it is not shown, as it may be a secret; quote a value that has spaces";
+                let tip = "it is not shown, as it may be a secret; quote a value that has spaces, \
+                    and put -- before one that starts with a dash";
                 error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
             }
         }

@@ -216,7 +216,7 @@ def test_several_names_and_what_they_leave(kubeconf, folders):
     assert kubeconf.json("get-clusters", **place) == [{"name": "a"}]
     assert kubeconf("get-users", "--no-headers", **place).stdout == "u.v\n"
     assert "no effect" in kubeconf("set-credentials", "u.v", "--as=admin", **place).stderr
-    assert 'did you mean "token"' in kubeconf("unset", "users.u.v.tokn", **place).stderr
+    assert 'the field "token"' in kubeconf("unset", "users.u.v.tokn", **place).stderr
     assert "second now gives" in kubeconf("unset", "current-context", **place).stderr
 
 
@@ -226,6 +226,10 @@ def test_the_end_of_an_arn_is_suggested(kubeconf, config, typed):
     config.write_text(json.dumps({"contexts": [{"name": name} for name in names]}))
     done = kubeconf("use-context", typed, "--kubeconfig", config, code=1)
     assert f'did you mean "{names[0]}"' in done.stderr
+
+
+def test_a_global_flag_without_its_value_is_named(kubeconf):
+    assert "'--context'" in kubeconf("get-users", "--context", code=2).stderr
 
 
 def test_help_lists_every_command_of_kubectl_in_a_group(kubeconf, kubectl):

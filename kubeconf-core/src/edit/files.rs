@@ -190,11 +190,11 @@ impl Files<'_> {
             }
             // An entry that is gone already is no fault, but a field with its value joined to it is.
             ((name, None), None) if key_unless_secret(name) == name => {
-                let kind = T::KIND;
-                let mut warning = format!("the property names no {kind} and no field of one");
+                let mut warning = format!("there is no {} named {name:?} to remove", T::KIND);
                 let (_, last) = name.rsplit_once('.').unwrap_or_default();
-                warning
-                    .extend(nearest(last, T::keys()).map(|it| format!("; did you mean {it:?}?")));
+                warning.extend(
+                    nearest(last, T::keys()).map(|it| format!("; did you mean the field {it:?}?")),
+                );
                 return Ok(Some(warning));
             }
             ((name, None), _) => {

@@ -36,10 +36,10 @@ impl PropertyValue {
     /// An empty value is most often a script's variable that was never set.
     pub(super) fn check(&self) -> Result<(), Fault> {
         match self {
-            Self::Text(text) if !text.is_empty() => {
+            Self::Text(text) if !without_line_end(text).is_empty() => {
                 mask_fault(|| "the value", text.expose()).map_or(Ok(()), Err)
             }
-            Self::Raw(bytes) if !bytes.is_empty() => Ok(()),
+            Self::Raw(bytes) if !bytes.expose().iter().all(|byte| b"\r\n".contains(byte)) => Ok(()),
             _ => Err(Fault::invalid("the value is empty").remedy("clear a property with `unset`")),
         }
     }
@@ -67,7 +67,7 @@ impl PropertyValue {
         match self.text()? {
             "true" | "True" | "TRUE" | "t" | "T" | "1" => Ok(true),
             "false" | "False" | "FALSE" | "f" | "F" | "0" => Ok(false),
-            _ => Err(Fault::invalid("the value is no switch's").remedy("give true or false")),
+            _ => Err(Fault::invalid("the property is a switch").remedy("give true or false")),
         }
     }
 }

@@ -63,6 +63,7 @@ fn a_mistake_changes_nothing_and_shows_no_value() {
         ("users.a.tokn", "hunter2"),
         ("users.a.token", "hunter2\nmore"),
         ("users.a.token", ""),
+        ("users.a.token", "\n"),
         ("users.a.token", "**********"),
         ("users.a.exec", "hunter2"),
         ("users.a.auth-provider.config.token", "hunter2"),
