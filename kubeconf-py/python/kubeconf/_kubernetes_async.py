@@ -1,6 +1,7 @@
 """The async clients, `kubernetes.aio` and `kubernetes_asyncio`, over our session."""
 
 import sys
+from collections.abc import Callable
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
@@ -43,9 +44,8 @@ def _build(client_class: Any, target: _native.Target, session: Session) -> Any:
     return client
 
 
-@cache
-def _configuration_class(package: str) -> Any:
-    class Configuration(import_module(f"{package}.client").Configuration):  # type: ignore[misc]
+def _define_configuration(package: str) -> Any:
+    class _Configuration(import_module(f"{package}.client").Configuration):  # type: ignore[misc]
         is_taken = False
 
         def __getattribute__(self, name: str) -> Any:
@@ -56,12 +56,11 @@ def _configuration_class(package: str) -> Any:
                 )
             return super().__getattribute__(name)
 
-    return Configuration
+    return _Configuration
 
 
-@cache
-def _client_for_both() -> Any:
-    class ApiClient(import_module(f"{_OFFICIAL}.client").ApiClient):  # type: ignore[misc]
+def _define_client_for_both() -> Any:
+    class _ApiClient(import_module(f"{_OFFICIAL}.client").ApiClient):  # type: ignore[misc]
         """The official client. The other package's calls have another form, and go to a twin."""
 
         @cached_property
@@ -81,4 +80,9 @@ def _client_for_both() -> Any:
             client: Any = self._twin if len(arguments) > 1 else super()
             return client.select_header_content_type(*arguments)
 
-    return ApiClient
+    return _ApiClient
+
+
+# Each class is defined at its first use, since its base is in a package that may be missing.
+_configuration_class: Callable[..., Any] = cache(_define_configuration)
+_client_for_both: Callable[..., Any] = cache(_define_client_for_both)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     import httpx
-    from kubernetes.client import ApiClient
+    from kubernetes.client import ApiClient as _ApiClient
     from typing_extensions import TypeVar, Unpack
 
     from ._types import Duration, Overrides, Paths, Source
@@ -179,7 +179,7 @@ class Target:
         explanation, text = self._native.explain(raw, run_plugin)
         return kubeconf.Explanation(explanation, _text=text)
 
-    def api_client(self, *, qps: float | None = None, burst: int | None = None) -> ApiClient:
+    def api_client(self, *, qps: float | None = None, burst: int | None = None) -> _ApiClient:
         """A `kubernetes.client.ApiClient` that connects and authenticates as kubectl would.
 
         It follows renewed files and plugin credentials. With `qps` or `burst` it has a rate limit.
