@@ -37,7 +37,7 @@ def with_kubernetes(work: str, is_ours: bool) -> None:
         return config.new_client_from_config_dict(loaded, context)
 
     def first_event(_: int) -> object:
-        events = watch.Watch().stream(api.list_namespaced_config_map, "small")
+        events = watch.Watch().stream(api.list_namespaced_config_map, "small", resource_version="0")
         return next(events), events
 
     for context in CONTEXTS if work == "contexts" else CONTEXTS[:1]:
@@ -63,7 +63,7 @@ async def with_kubernetes_asyncio(work: str, is_ours: bool) -> None:
         return await config.new_client_from_config_dict(loaded, context)
 
     async def first_event(watching: AsyncExitStack) -> None:
-        events = watch.Watch().stream(api.list_namespaced_config_map, "small")
+        events = watch.Watch().stream(api.list_namespaced_config_map, "small", resource_version="0")
         await anext(await watching.enter_async_context(events))
 
     for context in CONTEXTS if work == "contexts" else CONTEXTS[:1]:
