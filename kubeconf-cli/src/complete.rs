@@ -83,7 +83,7 @@ fn candidates(words: &[String]) -> Option<Vec<(String, String)>> {
     let mut arguments: Vec<_> = before.iter().map(OsString::from).collect();
     kubectl::subcommand_first(&mut arguments);
     arguments.push(typed.into());
-    let mut command = crate::Command::command();
+    let mut command = crate::command::Command::command();
     command.build();
     let mut command = prepared(command, &named_file(before));
     let last = arguments.len() - 1;

@@ -105,7 +105,7 @@ impl Command {
                     return Ok(ExitCode::FAILURE);
                 }
                 if check && !plan.changes.is_empty() {
-                    return Ok(crate::FINDINGS.into());
+                    return Ok(output::FINDINGS.into());
                 }
             }
             Self::Apply(run) => {

@@ -28,7 +28,7 @@ pub fn grouped(error: Error, arguments: &[OsString]) -> Error {
     if !matches!(error.kind(), DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand) {
         return error;
     }
-    let command = crate::Command::command();
+    let command = crate::command::Command::command();
     let (header, literal) = (command.get_styles().get_header(), command.get_styles().get_literal());
     let commands = || command.get_subcommands().filter(|it| !it.is_hide_set());
     let width = commands().map(|it| it.get_name().len()).max().unwrap_or_default();

@@ -51,7 +51,7 @@ impl Arguments {
                 report.errors, report.warnings
             ));
         }
-        Ok(if report.errors > 0 { crate::FINDINGS.into() } else { ExitCode::SUCCESS })
+        Ok(if report.errors > 0 { output::FINDINGS.into() } else { ExitCode::SUCCESS })
     }
 }
 

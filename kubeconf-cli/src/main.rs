@@ -1,6 +1,7 @@
 //! The `kubeconf` command: arguments, printing and exit codes.
 
 mod cluster;
+mod command;
 mod complete;
 mod connection;
 mod credential;
@@ -8,6 +9,7 @@ mod edit;
 mod fleet;
 mod fleet_import;
 mod generate;
+mod global_flags;
 mod help;
 mod kubectl;
 mod lint;
@@ -22,38 +24,13 @@ mod view;
 
 use std::process::ExitCode;
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+
+use crate::command::Command;
 
 // A short process spends much of its time on page faults, and mimalloc takes fewer.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// Read, edit, merge and generate kubeconfigs.
-#[derive(Parser)]
-#[command(name = "kubeconf", version, args_override_self = true, defer = true)]
-enum Command {
-    #[command(flatten)]
-    Read(read::Command),
-    #[command(flatten)]
-    Edit(edit::Command),
-    /// Make the kubeconfig of one cluster, or put its entries in a file
-    Generate(Box<generate::Arguments>),
-    /// Print the server and identity that kubectl would use
-    Resolve(Box<resolve::Arguments>),
-    /// Run a credential plugin, and keep its reply until shortly before it expires
-    Credential(credential::Arguments),
-    /// Report what makes a context unusable or unsafe; exits with 3 if there are errors
-    Lint(lint::Arguments),
-    #[command(flatten)]
-    Cluster(Box<cluster::Command>),
-    #[command(flatten)]
-    Fleet(fleet::Command),
-    #[command(flatten)]
-    Shell(shell::Command),
-}
-
-/// The exit code of a run that worked and found something: lint errors, or pending changes.
-const FINDINGS: u8 = 3;
 
 fn main() -> ExitCode {
     kubeconf_core::host::clean_up_on_signals();
@@ -71,7 +48,7 @@ fn main() -> ExitCode {
         Ok((wants_json(&matches), Command::from_arg_matches_mut(&mut matches)?))
     });
     let (as_json, command) = parsed.unwrap_or_else(|error| {
-        let error = kubectl::with_typed_name(help::grouped(error, &arguments), &arguments);
+        let error = global_flags::with_typed_name(help::grouped(error, &arguments), &arguments);
         usage::without_values(error).exit()
     });
     kubeconf_core::bindings::name_settings_as_flags();

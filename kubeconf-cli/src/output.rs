@@ -11,6 +11,9 @@ use clap::ValueEnum;
 use kubeconf_core::{Error, Fault, Result, bindings, text};
 use serde::Serialize;
 
+/// The exit code of a run that worked and found something: lint errors, or pending changes.
+pub const FINDINGS: u8 = 3;
+
 static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 /// The `-o` of a command that prints for people by default.

@@ -8,7 +8,7 @@ use kubeconf_core::{Loaded, Result, text};
 use serde::Serialize;
 
 use crate::connection::Files;
-use crate::kubectl::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::output::{self, Format};
 use crate::usage::Switch;
 use crate::view;

@@ -57,7 +57,7 @@ impl Arguments {
             }
         }
         let has_failures = rows.iter().any(|row| row.state.is_failure());
-        Ok(if has_failures { crate::FINDINGS.into() } else { ExitCode::SUCCESS })
+        Ok(if has_failures { output::FINDINGS.into() } else { ExitCode::SUCCESS })
     }
 }
 

@@ -10,7 +10,7 @@ use kubeconf_core::loading::View;
 use kubeconf_core::{Result, host};
 
 use crate::connection::Files;
-use crate::kubectl::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::output::{self, DocumentFormat};
 use crate::usage::Switch;
 

@@ -1,12 +1,11 @@
 //! What Python's HTTP clients ask about each request.
 
-use kubeconf_core::bindings;
 use kubeconf_core::openshift::ConnectionOverrides;
+use kubeconf_core::{Secret, bindings};
 use pyo3::prelude::*;
 
 use crate::call::call_quick;
 use crate::input::Decoded;
-use crate::target::exposed;
 
 #[pyclass(module = "kubeconf._native")]
 pub struct Exchange(pub bindings::Exchange);
@@ -69,4 +68,8 @@ impl Throttle {
 #[pyfunction]
 pub fn system_cas(py: Python<'_>) -> PyResult<Option<String>> {
     call_quick(py, bindings::system_cas)
+}
+
+pub fn exposed(secret: &Option<Secret>) -> Option<&str> {
+    secret.as_ref().map(Secret::expose)
 }

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use kubeconf_core::Fault;
 use kubeconf_core::bindings::{self, Adapter, Outgoing};
 use kubeconf_core::client::{Wait, blocking};
 use kubeconf_core::host::Host;
 use kubeconf_core::loading::Settings;
 use kubeconf_core::model::Redact;
 use kubeconf_core::openshift::Deployer;
-use kubeconf_core::{Fault, Secret};
 use pyo3::prelude::*;
 
 use crate::call::{Plain, call, call_plain, call_quick, exception, plain};
-use crate::exchange::{Exchange, RequestCredentials};
+use crate::exchange::{Exchange, RequestCredentials, exposed};
 use crate::input::Span;
 
 #[pyclass(frozen, module = "kubeconf._native")]
@@ -172,10 +172,6 @@ impl Target {
         })?;
         Ok(if raw { settings } else { settings.redacted() })
     }
-}
-
-pub fn exposed(secret: &Option<Secret>) -> Option<&str> {
-    secret.as_ref().map(Secret::expose)
 }
 
 #[pyfunction]

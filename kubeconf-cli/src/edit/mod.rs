@@ -15,7 +15,7 @@ use kubeconf_core::{Fault, FaultCode, LoadingRules, Result};
 
 use self::fields::{ClusterFlags, UserFlags};
 use self::writing::Writing;
-use crate::kubectl::GlobalFlags;
+use crate::global_flags::GlobalFlags;
 use crate::usage::Switch;
 
 #[derive(Subcommand)]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::dial::Incoming;
 use super::failure::{Failure, Stage};
-use super::session::JSON;
+use super::headers::JSON;
 use crate::loading::jwt;
 use crate::machine::Credential;
 use crate::pki::Chain;

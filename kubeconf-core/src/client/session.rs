@@ -11,6 +11,7 @@ use tokio::sync::Mutex;
 
 use super::dial::Incoming;
 use super::failure::Failure;
+pub(super) use super::headers::JSON;
 use super::renewal::{self, Renewal, Sender};
 use super::reply::Reply;
 use super::retry::Retries;
@@ -18,7 +19,6 @@ use super::{dial, gzip, headers, redirect, rejection};
 use crate::machine::{Cancel, Credentials};
 use crate::{Fault, FaultCode, Result, Target};
 
-pub(super) const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const AGENT: HeaderValue =
     HeaderValue::from_static(concat!("kubeconf/", env!("CARGO_PKG_VERSION")));
 const REDIRECTS: usize = 10;

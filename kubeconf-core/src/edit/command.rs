@@ -229,12 +229,3 @@ impl Document {
         self.alone().assign(property, None).map(drop)
     }
 }
-
-pub(super) fn check_name<T: Section>(name: &str) -> Result<(), Fault> {
-    if name.is_empty() {
-        return Err(
-            Fault::invalid(format!("the {}'s name is empty", T::KIND)).remedy("give a name")
-        );
-    }
-    Ok(())
-}

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::command::check_name;
 use super::fields::Fields;
 use super::property::{Properties, no_single_value, split_entry, unknown};
 use super::section::Section;
@@ -260,4 +259,13 @@ impl<T: Properties> Fields<T> for Assignment<'_> {
     fn set_in(&self, entry: &mut T, _: &Origin) -> Result<()> {
         Ok(entry.assign(self.0, self.1)?)
     }
+}
+
+pub(super) fn check_name<T: Section>(name: &str) -> Result<(), Fault> {
+    if name.is_empty() {
+        return Err(
+            Fault::invalid(format!("the {}'s name is empty", T::KIND)).remedy("give a name")
+        );
+    }
+    Ok(())
 }

@@ -18,10 +18,11 @@ mod step;
 
 use serde_json::Value;
 
-use self::step::{Budget, Step, select};
+use self::parse::Piece;
+use self::step::{Budget, select, too_much};
 use crate::model::{Redact, secrets};
 use crate::text::{self, is_unprintable, json_as_yaml, unwritable};
-use crate::{Fault, FaultCode, Kubeconfig, Result, limits};
+use crate::{Kubeconfig, Result, limits};
 
 /// How a [`Template`] treats what it finds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,14 +40,6 @@ pub struct Template {
     pieces: Vec<Piece>,
     options: Options,
     length: usize,
-}
-
-enum Piece {
-    /// Plain text, or a literal in braces.
-    Literal(Value),
-    Path(Vec<Step>),
-    /// What is printed for each value of a path.
-    Range(Vec<Step>, Vec<Piece>),
 }
 
 impl Template {
@@ -156,9 +149,4 @@ fn as_text(value: &Value, raw: bool) -> String {
 /// Go's JSON escapes the characters that HTML gives a meaning.
 fn like_go(json: &str) -> String {
     json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026")
-}
-
-fn too_much() -> Fault {
-    Fault::new(FaultCode::LimitExceeded, "the template selects the same values too many times")
-        .remedy("use fewer unions and `..`")
 }

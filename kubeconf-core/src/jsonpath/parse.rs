@@ -7,9 +7,17 @@ use std::mem;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use super::literal;
 use super::step::{Check, Comparison, Step};
-use super::{Piece, literal};
 use crate::{Fault, FaultCode, limits};
+
+pub(super) enum Piece {
+    /// Plain text, or a literal in braces.
+    Literal(Value),
+    Path(Vec<Step>),
+    /// What is printed for each value of a path.
+    Range(Vec<Step>, Vec<Piece>),
+}
 
 /// The end of a sentence about an expression, and a remedy.
 type Mistake = (&'static str, &'static str);

@@ -3,9 +3,8 @@
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
-use super::too_much;
-use crate::Fault;
 use crate::text::key_unless_secret;
+use crate::{Fault, FaultCode};
 
 pub(super) enum Step {
     Select {
@@ -139,4 +138,9 @@ impl Check {
 fn missing(what: &str) -> Fault {
     Fault::invalid(format!("the template does not find {what}"))
         .remedy("correct it, or allow missing keys")
+}
+
+pub(super) fn too_much() -> Fault {
+    Fault::new(FaultCode::LimitExceeded, "the template selects the same values too many times")
+        .remedy("use fewer unions and `..`")
 }

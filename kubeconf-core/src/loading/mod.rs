@@ -16,8 +16,10 @@
 //! # Ok::<(), kubeconf_core::Error>(())
 //! ```
 
+mod attribution;
 mod authentication;
 mod environment;
+mod exec_credential;
 mod explain;
 mod flatten;
 pub(crate) mod jwt;
@@ -33,9 +35,11 @@ mod oidc;
 pub(crate) mod overrides;
 mod paths;
 mod plugin;
+mod plugin_policy;
 mod pod;
 mod provider;
 mod provider_forms;
+mod reply;
 mod resolve;
 mod rules;
 pub(crate) mod runs;
@@ -53,14 +57,17 @@ mod view;
 
 pub(crate) use authentication::{check_token, read_token};
 pub use environment::{Environment, Snapshot};
+pub(crate) use exec_credential::EXEC_INFO;
 pub use explain::{Dropped, Explained, Explanation};
 pub use kept::Kept;
 pub use loaded::Loaded;
 pub use oidc::{Oidc, Tokens};
 pub use overrides::Overrides;
-pub(crate) use plugin::{EXEC_INFO, PLUGIN_EXTENSION};
-pub use plugin::{Plugin, PluginPolicy, Reply};
+pub(crate) use plugin::PLUGIN_EXTENSION;
+pub use plugin::Plugin;
+pub use plugin_policy::PluginPolicy;
 pub use provider::ProviderBlock;
+pub use reply::Reply;
 pub use rules::LoadingRules;
 pub use settings::Settings;
 pub use target::{Authentication, ClientCertificate, Impersonation, Pem, Target};

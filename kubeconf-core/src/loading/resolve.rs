@@ -1,10 +1,13 @@
 //! From a merged configuration and overrides to a target.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::layers::Layered;
 use super::paths::Paths;
+use super::plugin::PLUGIN_EXTENSION;
 use super::pod::Pod;
+use super::runs::Runs;
 use super::selection::{Selected, Selection, select};
 use super::server::{Scheme, Server};
 use super::trace::{Cause, Source};
@@ -13,9 +16,11 @@ use super::{
     Target, untrusted, validate,
 };
 use crate::error::for_caller;
-use crate::model::{Cluster, User};
+use crate::model::{Cluster, Exec, User};
 use crate::text::Url;
 use crate::{Error, Fault, FaultCode, Result, Secret};
+
+const PLUGIN_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub(super) struct Request<'a> {
     pub(super) loaded: &'a Loaded,
@@ -151,11 +156,28 @@ impl Request<'_> {
         if let Some(exec) = layered.user.exec.take() {
             let file = exec.command_path(paths.origin(layered, "exec"));
             let file = file.map(|path| self.environment().absolute(&path));
-            let plugin = Plugin::new(exec, file, user.masked_name(), layered, self.layers);
+            let plugin = self.plugin(exec, file, user.masked_name(), layered);
             return Ok(Some(Authentication::Plugin(plugin)));
         }
         let token_file = paths.of(layered, "tokenFile", &layered.user.token_file);
         layered.authentication(token_file, user, self.loaded.is_trusted, self.environment())
+    }
+
+    fn plugin(&self, exec: Exec, file: Option<PathBuf>, user: String, layered: &Layered) -> Plugin {
+        let layers = self.layers;
+        let timeout =
+            layers.iter().rev().find_map(|layer| layer.plugin_timeout).unwrap_or(PLUGIN_TIMEOUT);
+        Plugin {
+            exec,
+            file,
+            timeout: (!timeout.is_zero()).then_some(timeout),
+            runs: Runs::default(),
+            is_cached: layers.iter().any(|layer| layer.cache_plugin),
+            source: layered.trace.source("exec").clone(),
+            user,
+            policy: layers.iter().rev().find_map(|layer| layer.plugin_policy.clone()),
+            cluster_config: layered.cluster.extensions.get(PLUGIN_EXTENSION).cloned(),
+        }
     }
 
     fn is_kubectl(&self) -> bool {

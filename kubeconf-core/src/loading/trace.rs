@@ -1,13 +1,7 @@
 //! Where each setting came from, and what became of it.
 
-use std::fmt;
-
-use serde::{Serialize, Serializer};
-
-use super::overrides::FLAGS;
-use crate::error::for_caller;
+use crate::Location;
 use crate::model::is_unset;
-use crate::{Fault, Location};
 
 /// Where a setting came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,54 +19,6 @@ pub enum Source {
     Pod,
     /// Nothing set it.
     Default,
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(location) => location.fmt(f),
-            Self::Flag(flag) => {
-                let keyword = FLAGS.iter().find(|it| it.name == *flag).map(|it| it.keyword);
-                let method = keyword
-                    .map_or_else(|| flag.replace('-', "_").replace("File", "_file"), Into::into);
-                f.write_str(&for_caller(format!("--{flag}"), format!("`{method}`")))
-            }
-            Self::Variable(name) => write!(f, "${name}"),
-            Self::Block(field, location) if location.line.is_some() => {
-                write!(f, "{location} ({field})")
-            }
-            Self::Block(field, _) => write!(f, "the provider block's {field}"),
-            Self::Pod => f.write_str("the pod's service account"),
-            Self::Default => f.write_str("the default"),
-        }
-    }
-}
-
-impl Serialize for Source {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(self)
-    }
-}
-
-impl Source {
-    pub(super) fn is_file(&self) -> bool {
-        matches!(self, Self::File(_))
-    }
-
-    /// Puts `fault` at this place.
-    pub(crate) fn place(&self, mut fault: Fault) -> Fault {
-        if let Self::Block(field, _) = self {
-            fault = fault.under([*field]);
-        }
-        match self {
-            Self::File(location) | Self::Block(_, location) if location.line.is_some() => {
-                return fault.at(location.clone());
-            }
-            Self::File(_) | Self::Default => {}
-            _ => fault.message = format!("{} (from {self})", fault.message),
-        }
-        fault
-    }
 }
 
 /// Every value that was given for a setting, weakest first. Settings go by their kubeconfig keys.

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::dotted;
 use crate::text::{check_path, is_unprintable, key_unless_secret};
 use crate::yaml::item_key;
 use crate::{Error, Fault, FaultCode, Key, Result, Secret};
@@ -94,4 +93,13 @@ pub(crate) fn not_a_path(key: &str, text: &str) -> Option<Fault> {
             format!("{key} is not a path: a file's contents were given where a path belongs");
         Fault::new(FaultCode::ContentsAsPath, message).remedy("save them in a file, and name that")
     })
+}
+
+/// Keys as Salt and Hiera write them, such as `clusters.east.server`.
+pub(super) fn dotted(keys: &[Key]) -> String {
+    let text = |key: &Key| match key {
+        Key::Name(name) => name.clone(),
+        Key::Index(index) => index.to_string(),
+    };
+    keys.iter().map(text).collect::<Vec<_>>().join(".")
 }

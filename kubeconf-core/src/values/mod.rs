@@ -8,7 +8,7 @@ use serde_json::Value;
 pub use self::checks::check_unmasked;
 pub(crate) use self::checks::{is_path, mask_fault, not_a_path, without_line_end};
 use crate::yaml::{self, Dialect, Tree};
-use crate::{Error, Fault, FaultCode, Key, Result, text};
+use crate::{Error, Fault, FaultCode, Result, text};
 
 /// A mapping, such as a Python dict or a Salt pillar, for the functions that read text.
 ///
@@ -71,17 +71,9 @@ pub(crate) fn by_keys(mut faults: Vec<Fault>) -> Error {
     for fault in faults.iter_mut().filter(|fault| fault.location.file.is_none()) {
         let unnamed = fault.keys.len().saturating_sub(fault.keys_in_message);
         if fault.location.line.take().is_some() && unnamed > 0 {
-            fault.message = format!("{}: {}", dotted(&fault.keys[..unnamed]), fault.message);
+            fault.message =
+                format!("{}: {}", checks::dotted(&fault.keys[..unnamed]), fault.message);
         }
     }
     Error::check(faults).expect_err("an error has a fault")
-}
-
-/// Keys as Salt and Hiera write them, such as `clusters.east.server`.
-fn dotted(keys: &[Key]) -> String {
-    let text = |key: &Key| match key {
-        Key::Name(name) => name.clone(),
-        Key::Index(index) => index.to_string(),
-    };
-    keys.iter().map(text).collect::<Vec<_>>().join(".")
 }

@@ -7,70 +7,26 @@ mod extras;
 mod incoming;
 mod matching;
 mod named;
+mod options;
 mod placing;
 mod refresh;
+mod report;
+mod state;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt::Display;
-
-use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, HashSet};
 
 use self::incoming::{Entries, Incoming, qualified};
+pub use self::options::MergeOptions;
 pub(crate) use self::placing::FreeNames;
 use self::placing::{Names, Placed};
-use super::identity::{Endpoint, Identifier};
+pub use self::report::{Merged, Rename};
+use self::state::Merge;
+use super::Document;
 use super::section::Section;
-use super::{Document, Kind};
 use crate::Result;
 use crate::error::for_caller;
 use crate::loading::{Environment, Snapshot};
 use crate::model::{Cluster, Context, User};
-use crate::yaml::{Comment, read_comments};
-
-/// How [`Document::merge`] treats a cluster or a name that the target has already.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct MergeOptions {
-    /// Also replace the CA of the target's entry for a source's server, and that cluster's user of
-    /// the source's name. With [`name`](Self::name), replace whatever has that name.
-    pub overwrite: bool,
-    /// The domain in new names, in place of the host of the entry's server.
-    pub domain: Option<String>,
-    /// Import the sources' one context, with its cluster and user, under this name.
-    pub name: Option<String>,
-    /// The real address of the sources' one cluster.
-    pub server: Option<String>,
-    /// Whether the sources may name local files and plugins. By default, those that come from a
-    /// file may, and those from memory may not.
-    pub trusted: Option<bool>,
-}
-
-/// What a merge did besides copying entries.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Merged {
-    /// The entries that have another name in the target than in their source.
-    pub renames: Vec<Rename>,
-    /// What may not be as the user expects.
-    pub warnings: Vec<String>,
-}
-
-/// An entry that has another name in the target than in its source.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Rename {
-    /// Whether it is a cluster, a user or a context.
-    pub kind: Kind,
-    /// Its name in the source.
-    pub from: String,
-    /// Its name in the target.
-    pub to: String,
-    /// The source's file, `standard input` or `memory`.
-    pub source: String,
-    /// False if the target had the entry already, under that name.
-    #[serde(rename = "new")]
-    pub is_new: bool,
-}
 
 impl Document {
     /// Adds every entry of `sources`, each context with its own server and credentials.
@@ -127,43 +83,7 @@ impl Document {
     }
 }
 
-struct Merge<'a> {
-    target: &'a mut Document,
-    sources: &'a [Document],
-    /// The comments of each source.
-    comments: Vec<Vec<Comment>>,
-    overwrite: bool,
-    identifier: Identifier<'a>,
-    /// What each of the target's clusters is.
-    endpoints: BTreeMap<String, Endpoint>,
-    /// By kind, the names in use that may mean entries of other files, which new ones must not hide.
-    referred: HashMap<Kind, HashSet<String>>,
-    report: Merged,
-}
-
 impl<'a> Merge<'a> {
-    fn new(
-        target: &'a mut Document,
-        sources: &'a [Document],
-        overwrite: bool,
-        environment: &'a dyn Environment,
-    ) -> Self {
-        let mut identifier = Identifier::new(&target.original.origin, environment);
-        let (config, may_open) = (&target.config, target.file().is_some());
-        let endpoints = config.clusters.iter();
-        let endpoints = endpoints
-            .filter_map(|(name, it)| Some((name.clone(), identifier.endpoint(it, may_open)?)))
-            .collect();
-        let (clusters, users) =
-            config.contexts.values().map(|it| (it.cluster.clone(), it.user.clone())).unzip();
-        let referred =
-            [(Kind::Cluster, clusters), (Kind::User, users), (Kind::Context, HashSet::new())]
-                .into();
-        let comments = sources.iter().map(|it| read_comments(it.source.tree())).collect();
-        let report = Merged::default();
-        Self { target, sources, comments, overwrite, identifier, endpoints, referred, report }
-    }
-
     fn run(mut self, options: &MergeOptions) -> Result<Merged> {
         let entries = self.gather(options)?;
         let contexts = match &options.name {
@@ -300,9 +220,5 @@ impl<'a> Merge<'a> {
                 self.warn(source, format!("no source defines the current context {name:?}"));
             }
         }
-    }
-
-    fn warn(&mut self, source: usize, warning: impl Display) {
-        self.report.warnings.push(format!("{}: {warning}", self.sources[source].location(0)));
     }
 }

@@ -3,7 +3,7 @@
 use super::Merge;
 use super::incoming::{Entries, Incoming, host, qualified};
 use super::placing::{FreeNames, Placed};
-use crate::edit::command::check_name;
+use crate::edit::files::check_name;
 use crate::edit::identity::{copy_credentials, copy_trust, impersonation};
 use crate::edit::section::Section;
 use crate::error::setting;
