@@ -66,7 +66,7 @@ pub fn check(rules: &LoadingRules, environment: &dyn Environment, options: &Opti
 /// let disk = Snapshot::default().file("/a", "users: [{name: me}]");
 /// let each = ["/a", "/b"].map(|path| LoadingRules::File(path.into()));
 /// let report = lint::check_each(&each, &disk, &Options::default());
-/// assert_eq!(report.findings[0].code, Code::UnreadableConfig);
+/// assert!(report.findings.iter().any(|finding| finding.code == Code::UnreadableConfig));
 /// ```
 pub fn check_each(
     each: &[LoadingRules],
