@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import subprocess
 import sys
 import time
@@ -116,13 +115,12 @@ def through_puppet(folder, data):
 def test_each_issuer_through_python_salt_and_puppet(request, kubectl, tmp_path_factory):
     if not has_no_network():
         # Salt and Puppet run only where there is no network, so the servers start there too.
-        isolate = ["unshare", "-n" if os.geteuid() == 0 else "-rn", "sh", "-c"]
-        isolate += ['PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"]
-        if subprocess.run([*isolate, "true"], capture_output=True).returncode:
+        isolate = ROOT / "scripts/without-network"
+        if subprocess.run([isolate, "true"], capture_output=True).returncode:
             pytest.skip("this user cannot make a network namespace")
         inner = [sys.executable, "-m", "pytest", "-q", "-rs", request.node.nodeid]
         inner += [f"--basetemp={tmp_path_factory.mktemp('inner')}"]
-        done = subprocess.run([*isolate, *inner], cwd=ROOT, capture_output=True, text=True)
+        done = subprocess.run([isolate, *inner], cwd=ROOT, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         if "1 skipped" in done.stdout:
             pytest.skip(done.stdout)

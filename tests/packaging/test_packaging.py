@@ -1,8 +1,10 @@
 """Each way of installing, into a new environment outside the checkout, runs the main job.
 
-All builds use the dev profile and one target folder, so that the dependencies are compiled once.
+All builds use the dev profile and one target folder, which starts with the workspace's compiled
+dependencies. Routes that unpack the same files also share the build of our own crates.
 """
 
+import fnmatch
 import os
 import re
 import shutil
@@ -20,8 +22,9 @@ VERSION = re.search(r'^version = "(.*)"', (ROOT / "Cargo.toml").read_text(), re.
 PACKAGES = ["kubeconf-py", "kubeconf-cli"]
 LICENCES = {"LICENSE-APACHE", "LICENSE-MIT"}
 MATURIN = Path(sys.executable).with_name("maturin")
+TARGET = BUILD.parent / "packaging"
 BUILD_ENVIRONMENT = {
-    "CARGO_TARGET_DIR": str(BUILD.parent / "packaging"),
+    "CARGO_TARGET_DIR": str(TARGET),
     "CARGO_INCREMENTAL": "0",
     "MATURIN_PEP517_ARGS": "--profile dev",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
@@ -53,16 +56,25 @@ print(target.whoami().username, target.namespace, kubeconf.__version__, package.
 """
 
 
-def build(*command, cwd=None):
+def build(*command, cwd=None, env=None):
     done = subprocess.run(
         list(map(str, command)),
         cwd=cwd,
-        env=os.environ | BUILD_ENVIRONMENT,
+        env=os.environ | BUILD_ENVIRONMENT | (env or {}),
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+@pytest.fixture(scope="module", autouse=True)
+def dependencies():
+    """Records come first, so that a crate that is being compiled just now is not taken for done."""
+    for part in (".fingerprint", "build", "deps"):
+        if (BUILD / part).exists() and not (TARGET / "debug" / part).exists():
+            others = shutil.ignore_patterns("*kubeconf*", "*outside*", "*.o", "rmeta*")
+            shutil.copytree(BUILD / part, TARGET / "debug" / part, ignore=others)
 
 
 @pytest.fixture(scope="module")
@@ -82,10 +94,9 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def wheels(repository, tmp_path_factory):
+def wheels(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheels")
-    for package in PACKAGES:
-        build(MATURIN, "build", "--locked", "--out", folder, cwd=repository / package)
+    build("make", "dist", "PROFILE=dev", f"DIST={folder}", cwd=ROOT)
     return sorted(folder.iterdir())
 
 
@@ -105,10 +116,10 @@ def check_command(apiserver, kubectl, tmp_path):
 
 @pytest.fixture
 def check_pip(check_command, tmp_path):
-    def check(*arguments, python=sys.executable):
+    def check(*arguments, python=sys.executable, env=None):
         programs = tmp_path / "venv/bin"
         build(python, "-m", "venv", programs.parent)
-        build(programs / "pip", "install", "--no-cache-dir", *arguments, cwd=tmp_path)
+        build(programs / "pip", "install", "--no-cache-dir", *arguments, cwd=tmp_path, env=env)
         check_command(programs / "kubeconf")
         printed = Program(programs / "python", tmp_path)("-c", MAIN_JOB).stdout
         assert printed.split() == ["shop", "web", VERSION, VERSION]
@@ -116,6 +127,7 @@ def check_pip(check_command, tmp_path):
     return check
 
 
+@pytest.mark.systems
 @pytest.mark.parametrize("version", ["3.10", "3.13"])
 def test_one_wheel_serves_each_python(wheels, check_pip, version):
     python = ROOT / f".tools/python{version}/bin/python"
@@ -124,6 +136,27 @@ def test_one_wheel_serves_each_python(wheels, check_pip, version):
     check_pip("--no-index", *wheels, python=python)
 
 
+@pytest.mark.systems
+def test_wheels_need_no_newer_glibc_than_their_tag_says(wheels):
+    for wheel in wheels:
+        assert re.search(r"manylinux2014_\w+", wheel.name) and "manylinux_2_17_" in wheel.name
+        archive = zipfile.ZipFile(wheel)
+        [binary] = (it for it in map(archive.read, archive.namelist()) if it[:4] == b"\x7fELF")
+        needed = re.findall(rb"\0GLIBC_2\.(\d+)", binary)
+        assert needed and max(map(int, needed)) <= 17
+
+
+@pytest.mark.systems
+def test_the_program_runs_without_its_wheel(wheels, check_command, tmp_path):
+    """As the pages for Puppet and Terraform have it."""
+    archive = zipfile.ZipFile(wheels[0])
+    [name] = fnmatch.filter(archive.namelist(), "*/scripts/kubeconf")
+    program = Path(archive.extract(name, tmp_path))
+    program.chmod(0o755)
+    check_command(program)
+
+
+@pytest.mark.systems
 def test_wheels_have_the_licences_and_types(wheels):
     cli, library = ({Path(it).name for it in zipfile.ZipFile(w).namelist()} for w in wheels)
     assert cli >= LICENCES and library >= LICENCES | {"py.typed", "_native.pyi"}
@@ -145,8 +178,15 @@ def test_source_distributions(repository, check_pip, tmp_path):
     check_pip(*sdists)
 
 
-def test_git_urls(repository, check_pip):
-    check_pip(*(f"git+{repository.as_uri()}#subdirectory={package}" for package in PACKAGES))
+def test_git_urls(repository, check_pip, tmp_path):
+    # With an old date on the cloned files, cargo keeps what it built from the source distributions.
+    # It still fails if one of the files that it read then is missing.
+    hook = tmp_path / "template/hooks/post-checkout"
+    hook.parent.mkdir(parents=True)
+    hook.write_text("#!/bin/sh\ngit ls-files -z | xargs -0 touch -t 200001010000\n")
+    hook.chmod(0o755)
+    urls = (f"git+{repository.as_uri()}#subdirectory={package}" for package in PACKAGES)
+    check_pip(*urls, env={"GIT_TEMPLATE_DIR": str(tmp_path / "template")})
 
 
 def test_cargo_install(repository, check_command, tmp_path):
@@ -161,9 +201,9 @@ def test_cargo_package(repository, check_command, tmp_path):
     packages = (f"--package={crate}" for crate in crates)
     build("cargo", "package", "--locked", "--no-verify", *packages, cwd=repository)
     for crate in crates:
-        archive = BUILD.parent / f"packaging/package/{crate}-{VERSION}.crate"
+        archive = TARGET / f"package/{crate}-{VERSION}.crate"
         check_licences(archive)
         build("tar", "xf", archive, cwd=tmp_path)
     patch = f'patch.crates-io.{core}.path="{tmp_path}/{core}-{VERSION}"'
     build("cargo", "build", "--config", patch, cwd=tmp_path / f"{cli}-{VERSION}")
-    check_command(BUILD.parent / "packaging/debug/kubeconf")
+    check_command(TARGET / "debug/kubeconf")

@@ -7,6 +7,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -25,6 +26,9 @@ FROM_DEBIAN = {
     "promtool": "prometheus",
     "puppet": "puppet-agent",
     "strace": "strace",
+    "wine": "wine wine64",
+    "wineserver": "wine wine64",
+    "x86_64-w64-mingw32-gcc": "gcc-mingw-w64-x86-64-posix",
 }
 
 
@@ -107,9 +111,23 @@ def has_no_network():
     return not ipv6.exists() or all(it.endswith(" lo") for it in ipv6.read_text().splitlines())
 
 
+_reserved = []
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that refuses connections until a server of this test listens on it.
+
+    Linux lets that server share it with a socket that is only bound, and gives it to no other test.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    port = holder.getsockname()[1]
+    if sys.platform == "linux":
+        _reserved.append(holder)
+    else:
+        holder.close()
+    return port
 
 
 def eventually(probe, what, seconds=120):

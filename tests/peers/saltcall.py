@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import tomllib
 
-from peers.programs import PYTHON_SOURCE, Program, has_no_network, unavailable
+from peers.programs import PYTHON_SOURCE, ROOT, Program, has_no_network, unavailable
 
 SETTINGS = {
     "id": "lab",
@@ -19,6 +20,8 @@ SETTINGS = {
     "metadata_server_grains": False,
     "grains_blacklist": ["fqdns", "fqdn_ip4", "fqdn_ip6", "dns"],
 }
+CURRENT = Path(sys.executable).with_name("salt-call")
+LONG_TERM = ROOT / ".tools/salt-lts/bin/salt-call"
 # Whatever its settings, Salt looks up the host's name.
 WITHOUT_DNS = 'mount --bind nsswitch.conf /etc/nsswitch.conf && exec "$@"'
 
@@ -32,12 +35,22 @@ def _namespaces():
     pytest.skip("Salt is run only in mount and network namespaces, which this user cannot make")
 
 
+def _announce(folder):
+    """Declares the checkout's entry point in `folder`, as installing the wheel would."""
+    project = tomllib.loads((PYTHON_SOURCE.parent / "pyproject.toml").read_text())["project"]
+    [(name, module)] = project["entry-points"]["salt.loader"].items()
+    metadata = folder / "kubeconf_py-0.dist-info"
+    metadata.mkdir(parents=True)
+    (metadata / "METADATA").write_text(f"Name: {project['name']}\nVersion: 0\n")
+    (metadata / "entry_points.txt").write_text(f"[salt.loader]\n{name} = {module}\n")
+
+
 class Salt:
-    def __init__(self, folder, shares_network=False):
+    def __init__(self, folder, shares_network=False, program=CURRENT):
         """With `shares_network`, it reaches the servers of a test that is itself cut off."""
-        self.program = Path(sys.executable).with_name("salt-call")
+        self.program = program
         if not self.program.exists():
-            unavailable("salt-call is missing: run `make tools`")
+            unavailable(f"{program} is missing: run `make tools systems-tools`")
         unshare, self._flags = _namespaces()
         if shares_network:
             assert has_no_network()
@@ -46,6 +59,7 @@ class Salt:
         for name in ("etc", "states", "pillar"):
             (folder / name).mkdir()
         (folder / "nsswitch.conf").write_text("hosts: files\npasswd: files\ngroup: files\n")
+        _announce(folder / "packages")
         roots = {
             "root_dir": str(folder / "root"),
             "file_roots": {"base": [str(folder / "states")]},
@@ -61,7 +75,8 @@ class Salt:
     def run(self, *args, code=0):
         call = [self.program, "--local", "-c", self.folder / "etc", "--retcode-passthrough"]
         command = [self._flags, "sh", "-c", WITHOUT_DNS, "sh", *call, "--out", "json", *args]
-        return self._unshare(*command, env={"PYTHONPATH": PYTHON_SOURCE}, code=code, timeout=300)
+        env = {"PYTHONPATH": f"{PYTHON_SOURCE}:{self.folder}/packages"}
+        return self._unshare(*command, env=env, code=code, timeout=300)
 
     def call(self, *args, code=0):
         return json.loads(self.run(*args, code=code).stdout)["local"]

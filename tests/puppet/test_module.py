@@ -8,7 +8,7 @@ import yaml
 from peers.pages import examples
 from peers.programs import ROOT, free_port
 
-TYPE_EXAMPLE, _, FUNCTION_EXAMPLE, FILE_EXAMPLE = examples("puppet.md", "puppet")
+TYPE_EXAMPLE, _, FUNCTION_EXAMPLE, FILE_EXAMPLE, INSTALL_EXAMPLE = examples("puppet.md", "puppet")
 
 
 def on_this_host(example, apiserver, out):
@@ -48,6 +48,15 @@ def test_a_dry_run_then_changes_then_none(puppet, apiserver, out, whoami):
 
     files[2].chmod(0o600)
     assert "its mode is 0600, not 0640" in puppet.apply(manifest, code=2).messages()[0]
+
+
+def test_the_run_that_installs_the_program_also_uses_it(puppet, out):
+    program, files = puppet.folder / "bin/kubeconf", puppet.folder / "modules/profile/files"
+    files.mkdir(parents=True)
+    program.rename(files / "kubeconf")
+    install = INSTALL_EXAMPLE.replace("/usr/local/bin/kubeconf", str(program))
+    puppet.apply(resource(out, inventory("{ 'name' => 'a' }")) + install, code=2)
+    assert (out / "a-east.config").exists()
 
 
 def test_unquoted_modes_orphans_and_notification(puppet, out):

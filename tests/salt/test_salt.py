@@ -2,19 +2,11 @@ import json
 import os
 import re
 
-import pytest
-
 from peers.certificates import Authority
 from peers.pages import examples
 from peers.programs import ROOT
-from peers.saltcall import Salt
 
 SECRET = "hunter2hunter2"
-
-
-@pytest.fixture
-def salt(tmp_path):
-    return Salt(tmp_path)
 
 
 def files_of_the_manual(folder, apiserver):

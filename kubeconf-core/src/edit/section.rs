@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::{Path, is_separator};
+use std::path::{MAIN_SEPARATOR, Path, is_separator};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Kubeconfig;
-use crate::model::{Cluster, Context, Entry, Origin, User, is_rooted_on_windows};
+use crate::model::{Cluster, Context, Entry, Origin, User, is_rooted_elsewhere};
 
 /// What a [`Change`](super::Change) or a [`Rename`](super::Rename) is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -59,7 +59,7 @@ pub(super) trait Section: Entry + Default + 'static {
         let mut entry = self.clone();
         let (files, command) = entry.paths();
         for path in files.into_iter().chain(command).filter(|path| !path.is_empty()) {
-            if !is_rooted_on_windows(path) {
+            if !is_rooted_elsewhere(path) {
                 *path = origin.resolve_path(path).to_string_lossy().into();
             }
         }
@@ -71,7 +71,7 @@ pub(super) trait Section: Entry + Default + 'static {
         let mut entry = self.clone();
         let relocate = |path: &mut String| {
             if !path.is_empty()
-                && !is_rooted_on_windows(path)
+                && !is_rooted_elsewhere(path)
                 && from.resolve_path(path) != to.resolve_path(path)
             {
                 *path = shorten(&from.resolve_path(path), to);
@@ -140,9 +140,9 @@ pub(super) fn shorten(path: &Path, origin: &Origin) -> String {
     inside.filter(|inside| *inside != "").unwrap_or(path).to_string_lossy().into()
 }
 
-/// A command without a separator would be looked up in `PATH`.
+/// A command without a separator would be looked up in `PATH`. On Windows, kubectl counts only `\`.
 pub(super) fn keep_a_path(command: &mut String) {
     if !command.contains(is_separator) {
-        command.insert_str(0, "./");
+        *command = format!(".{MAIN_SEPARATOR}{command}");
     }
 }

@@ -6,6 +6,7 @@ use super::Code;
 use super::referenced::Referenced;
 use super::report::{EntryFindings, Findings};
 use crate::loading::Environment;
+use crate::model::access::{how_to_forbid, what_opens};
 use crate::model::{Entry, secrets};
 use crate::{Fault, Kubeconfig, Location};
 
@@ -26,9 +27,10 @@ pub(super) fn check(
     let Some(mode) = environment.file_mode(file) else { return };
     if mode & OTHERS_WRITE != 0 {
         let fault = Fault::invalid(format!(
-            "every account can change the file (mode {mode:04o}), and so run a plugin as its user"
+            "every account can change the file ({}), and so run a plugin as its user",
+            what_opens(mode)
         ));
-        findings.add(Code::WorldWritable, fault.at(file).remedy("run `chmod o-w` on it"));
+        findings.add(Code::WorldWritable, fault.at(file).remedy(how_to_forbid('w')));
     }
     if mode & OTHERS_READ == 0 {
         return;
@@ -61,6 +63,6 @@ pub(super) fn check_secret_file<T: Entry>(
 }
 
 fn exposed(what: String, mode: u32) -> Fault {
-    Fault::invalid(format!("mode {mode:04o} lets every account read {what}"))
-        .remedy("run `chmod o-r` on it, and replace the secret if others use this machine")
+    Fault::invalid(format!("{} lets every account read {what}", what_opens(mode)))
+        .remedy(how_to_forbid('r') + ", and replace the secret if others use this machine")
 }

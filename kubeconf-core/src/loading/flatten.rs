@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::validate::{KeyedFaults, place, unreadable};
 use super::{Environment, untrusted};
-use crate::model::{Cluster, Entry, Origin, User, is_rooted_on_windows};
+use crate::model::{Cluster, Entry, Origin, User, is_rooted_elsewhere};
 use crate::{Error, Fault, Kubeconfig, Result};
 
 /// Fails if any entry of an untrusted `config` names a local file or a plugin.
@@ -82,7 +82,7 @@ impl Files<'_> {
     }
 
     fn make_absolute(&self, path: &mut String) {
-        if !path.is_empty() && !is_rooted_on_windows(path) {
+        if !path.is_empty() && !is_rooted_elsewhere(path) {
             let absolute = self.environment.absolute(&self.origin.resolve_path(path));
             *path = absolute.to_string_lossy().into();
         }

@@ -37,7 +37,7 @@ pub(super) fn plugin_policy(environment: &dyn Environment) -> Result<PluginPolic
     }
     let file = named
         .clone()
-        .unwrap_or_else(|| environment.home().unwrap_or_default().join(".kube/kuberc"));
+        .unwrap_or_else(|| environment.home().unwrap_or_default().join(".kube").join("kuberc"));
     match environment.read(&file) {
         Err(error) if named.is_none() && error.kind() == ErrorKind::NotFound => {
             Ok(PluginPolicy::AllowAll)

@@ -70,7 +70,7 @@ impl LoadingRules {
                 // Split at its colons, a kubeconfig's text could no longer be told from paths.
                 Some(list) if text::is_contents(&list.to_string_lossy()) => vec![list.into()],
                 Some(list) => std::env::split_paths(&list).collect(),
-                None => vec![environment.home().unwrap_or_default().join(".kube/config")],
+                None => vec![environment.home().unwrap_or_default().join(".kube").join("config")],
             },
             Self::File(file) => return vec![file.clone()],
             Self::Files(files) => files.clone(),

@@ -11,6 +11,11 @@ use crate::{Error, Fault, Result};
 pub(crate) const PRIVACY: (&str, &str) =
     if IS_WINDOWS { ("access list", "private") } else { ("mode", "0600") };
 
+/// What a message blames for a file of this `mode` being open to all.
+pub(crate) fn what_opens(mode: u32) -> String {
+    if IS_WINDOWS { "its access list".into() } else { format!("mode {mode:04o}") }
+}
+
 /// The remedy for a file that every account may read (`r`) or write (`w`).
 pub(crate) fn how_to_forbid(right: char) -> String {
     match IS_WINDOWS {

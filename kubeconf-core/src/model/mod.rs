@@ -37,7 +37,7 @@ pub use exec::{Exec, ExecVariable, InteractiveMode};
 pub(crate) use exec_settings::ExecSettings;
 pub use extension::{Extension, Extensions};
 pub use origin::Origin;
-pub(crate) use origin::is_rooted_on_windows;
+pub(crate) use origin::is_rooted_elsewhere;
 pub use redact::Redact;
 pub use secret::{Secret, SecretData};
 pub(crate) use stored_origin::StoredOrigin;

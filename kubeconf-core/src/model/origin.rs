@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::Arc;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
+use crate::text::IS_WINDOWS;
 use crate::yaml::{Joined, key_id};
 use crate::{Fault, Location};
 
@@ -69,14 +70,20 @@ impl Origin {
     /// As in kubectl, the join is textual: `..` undoes a folder's name even if that is a symlink.
     pub fn resolve_path(&self, path: &str) -> PathBuf {
         match self.file().and_then(Path::parent) {
-            Some(folder) if Path::new(path).is_relative() => path_clean::clean(folder.join(path)),
+            Some(folder) if Path::new(path).is_relative() => {
+                // On Windows Go takes `\ca.crt` for relative, where `join` would keep only the drive.
+                path_clean::clean(folder.join(path.trim_start_matches(is_separator)))
+            }
             _ => path.into(),
         }
     }
 }
 
-/// Other systems take `C:\ca.crt` and `\\host\ca.crt` for relative paths, and joining would ruin them.
-pub(crate) fn is_rooted_on_windows(path: &str) -> bool {
+/// Unix takes `C:\ca.crt` for a relative path, as Windows does `/etc/ca.crt`, and joining would ruin them.
+pub(crate) fn is_rooted_elsewhere(path: &str) -> bool {
+    if IS_WINDOWS {
+        return path.starts_with('/');
+    }
     matches!(path.as_bytes(), [b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', b'\\' | b'/', ..])
 }
 

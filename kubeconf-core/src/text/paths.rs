@@ -24,7 +24,10 @@ impl Fault {
         };
         let path = path.to_string_lossy();
         let message = format!("cannot {action} {}: {error}", path_unless_secret(&path));
-        let fault = match path_mistake(&path).filter(|_| code == FaultCode::FileNotFound) {
+        // Windows refuses a name with quotes or control characters, where Unix finds no such file.
+        let is_misspelt =
+            matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidFilename);
+        let fault = match path_mistake(&path).filter(|_| is_misspelt) {
             Some((cause, remedy)) => {
                 Self::new(code, format!("{message}, as {cause}")).remedy(remedy)
             }
@@ -36,7 +39,9 @@ impl Fault {
 
 /// Fails if `path` is a file's contents, which may have been joined to a folder by now.
 pub(crate) fn check_path(path: &Path) -> Result<(), Fault> {
+    // Joining on Windows also turns the slashes of base64 round.
     let path = path.to_string_lossy();
+    let path = if IS_WINDOWS { path.replace('\\', "/").into() } else { path };
     let tails = path.match_indices('/').take(64).map(|(at, _)| &path[at + 1..]);
     if !tails.chain([&*path]).any(is_contents) {
         return Ok(());
@@ -51,6 +56,10 @@ pub(crate) fn path_mistake(path: &str) -> Option<Diagnosis> {
     let parts = || path.split(['/', '\\']);
     let is_drive = |part: &str| matches!(part.as_bytes(), [b'A'..=b'Z', b':']);
     let is_unix = !IS_WINDOWS;
+    let separate = match is_unix {
+        true => "separate the files of KUBECONFIG with a colon",
+        false => "separate the files of KUBECONFIG with a semicolon",
+    };
     let is_variable =
         |part: &str| part.starts_with(['$', '`']) || part.contains("${") || part.contains("{{");
     let is_list = |separator| {
@@ -61,7 +70,7 @@ pub(crate) fn path_mistake(path: &str) -> Option<Diagnosis> {
     Some(if path.ends_with('\r') {
         ("the path ends in a carriage return", "save the script or .env file with Unix line ends")
     } else if path.trim_end().contains('\n') {
-        ("the path has line breaks", "separate the files of KUBECONFIG with a colon")
+        ("the path has line breaks", separate)
     } else if path.contains(|c| is_unprintable(c) || ('\u{200b}'..='\u{200f}').contains(&c))
         && !path.ends_with('\n')
     {
@@ -77,14 +86,15 @@ pub(crate) fn path_mistake(path: &str) -> Option<Diagnosis> {
     } else if parts().any(|part| part.len() > 2 && part.starts_with('%') && part.ends_with('%')) {
         ("only cmd.exe expands a %VARIABLE%", "write the full path")
     } else if is_unix && path.contains(';') {
-        (
-            "a semicolon separates paths only on Windows",
-            "separate the files of KUBECONFIG with a colon",
-        )
+        ("a semicolon separates paths only on Windows", separate)
     } else if is_unix && (path.contains('\\') || parts().any(is_drive)) {
         ("this is a Windows path", "write it with slashes (in WSL, C:\\ is /mnt/c/)")
+    } else if !is_unix && path.trim_start_matches(['\\', '?']).rfind(':').is_some_and(|at| at > 1) {
+        ("a colon separates paths only on Unix", separate)
+    } else if !is_unix && path.contains(';') {
+        ("this seems to be a list of paths, which only KUBECONFIG takes", "name one file")
     } else if is_list(',') || is_list(' ') {
-        ("this seems to be several paths", "separate the files of KUBECONFIG with a colon")
+        ("this seems to be several paths", separate)
     } else if is_unix && (is_list(':') || path.contains(".yaml:") || path.contains("config:")) {
         ("this seems to be a list of paths, which only KUBECONFIG takes", "name one file")
     } else if parts().any(|part| part.starts_with('~')) {
@@ -105,10 +115,15 @@ pub(crate) fn path_mistake(path: &str) -> Option<Diagnosis> {
 pub(crate) fn listed_path_mistake(path: &str) -> Option<Diagnosis> {
     match path {
         "file" | "http" | "https" => path_mistake("https://"),
-        _ if path.len() == 1 && path.starts_with(|c: char| c.is_ascii_uppercase()) => Some((
-            "KUBECONFIG was split at the colon of a Windows drive",
-            "write the path with slashes (in WSL, C:\\ is /mnt/c/)",
-        )),
+        _ if !IS_WINDOWS
+            && path.len() == 1
+            && path.starts_with(|c: char| c.is_ascii_uppercase()) =>
+        {
+            Some((
+                "KUBECONFIG was split at the colon of a Windows drive",
+                "write the path with slashes (in WSL, C:\\ is /mnt/c/)",
+            ))
+        }
         _ => path_mistake(path),
     }
 }

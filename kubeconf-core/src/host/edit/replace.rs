@@ -8,8 +8,9 @@ use super::durable::{fill, stage_private, sync_folder};
 use super::file::Opened;
 use super::in_place;
 use super::lock::helper_name;
+use crate::machine::Cancel;
 use crate::machine::staged::Staged;
-use crate::machine::{Cancel, system};
+use crate::machine::system::{self, Obstacle};
 use crate::{Fault, FaultCode, Result};
 
 /// A file and its new contents.
@@ -76,7 +77,10 @@ fn check_writable(file: &Opened) -> Result<()> {
 }
 
 fn unwritable(file: &Opened, error: &io::Error) -> Fault {
-    Fault::io("write", &file.path, error).remedy("check the free space, quota and permissions")
+    Fault::io("write", &file.path, error).remedy(match system::obstacle(error) {
+        Some(Obstacle::InUse) => "close the program that has it open",
+        _ => "check the free space, quota and permissions",
+    })
 }
 
 /// Writes the new contents beside the file. Gives `None` if a new file cannot have the old one's

@@ -14,10 +14,10 @@ pub(crate) use native::environment::{
 };
 pub(crate) use native::files::{
     canonical, check_readable, check_size, create_lock, identity, identity_of, is_refusal,
-    is_writable, link_count, make_folders, open, open_unfollowed, rename, sync, sync_folder,
-    try_lock,
+    is_writable, link_count, make_folders, obstacle, open, open_unfollowed, rename, sync,
+    sync_folder, try_lock,
 };
-pub(crate) use native::folder::{Folder, obstacle};
+pub(crate) use native::folder::Folder;
 pub(crate) use native::programs::{Watchdog, find_program};
 pub(crate) use native::require_unix;
 pub(crate) use native::signals::{catch_signals, end_by, release_signals};
@@ -42,13 +42,15 @@ pub(crate) enum Opening {
     Create,
 }
 
-/// Why a [`Folder`] refused, where [`std::io::ErrorKind`] does not tell.
+/// Why the system refused, where [`std::io::ErrorKind`] does not tell.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(windows, allow(dead_code))]
+#[allow(dead_code, reason = "each system has only some of these")]
 pub(crate) enum Obstacle {
     Symlink,
     /// Only the owner, or root, may do that.
     NotPermitted,
     /// The mode shuts the caller out.
     Closed,
+    /// Another program has the file open, and shares it with no writer.
+    InUse,
 }

@@ -10,7 +10,7 @@ use rustix::fs::{Access, AtFlags, CWD, OFlags};
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
-use crate::machine::system::FileId;
+use crate::machine::system::{FileId, Obstacle};
 
 /// The file or folder that `path` leads to, if there is one.
 pub(crate) fn identity(path: &Path) -> Option<FileId> {
@@ -93,6 +93,15 @@ pub(crate) fn is_refusal(error: &io::Error) -> bool {
     // Only on Linux is ENOTSUP the EOPNOTSUPP that the standard library knows.
     matches!(error.kind(), Os::PermissionDenied | Os::InvalidInput | Os::Unsupported)
         || Errno::from_io_error(error) == Some(Errno::NOTSUP)
+}
+
+pub(crate) fn obstacle(error: &io::Error) -> Option<Obstacle> {
+    match Errno::from_io_error(error)? {
+        Errno::LOOP => Some(Obstacle::Symlink),
+        Errno::PERM => Some(Obstacle::NotPermitted),
+        Errno::ACCESS => Some(Obstacle::Closed),
+        _ => None,
+    }
 }
 
 /// Takes a lock that ends with the file's closing, and keeps nobody from reading or writing.

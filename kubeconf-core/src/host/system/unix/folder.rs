@@ -12,7 +12,7 @@ use rustix::io::Errno;
 
 use super::access_list;
 use super::files::{identity_of, is_refusal, sync};
-use crate::machine::system::{Obstacle, Opening};
+use crate::machine::system::Opening;
 
 /// Without NONBLOCK, opening a pipe would wait for a writer.
 const INSIDE: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
@@ -113,14 +113,5 @@ impl Folder {
         return Ok(rustix::fs::syncfs(&self.0)?);
         #[cfg(not(target_os = "linux"))]
         self.sync()
-    }
-}
-
-pub(crate) fn obstacle(error: &io::Error) -> Option<Obstacle> {
-    match Errno::from_io_error(error)? {
-        Errno::LOOP => Some(Obstacle::Symlink),
-        Errno::PERM => Some(Obstacle::NotPermitted),
-        Errno::ACCESS => Some(Obstacle::Closed),
-        _ => None,
     }
 }

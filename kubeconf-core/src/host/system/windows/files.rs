@@ -17,7 +17,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 
 use super::{check, has_code};
-use crate::machine::system::FileId;
+use crate::machine::system::{FileId, Obstacle};
 
 /// What a call fails with while another program has the file open, or has only begun to delete it.
 const IN_USE: [u32; 3] = [ERROR_SHARING_VIOLATION, ERROR_ACCESS_DENIED, ERROR_DELETE_PENDING];
@@ -131,6 +131,10 @@ pub(crate) fn is_refusal(error: &io::Error) -> bool {
             error.kind(),
             Os::PermissionDenied | Os::InvalidInput | Os::Unsupported | Os::IsADirectory
         )
+}
+
+pub(crate) fn obstacle(error: &io::Error) -> Option<Obstacle> {
+    has_code(error, &[ERROR_SHARING_VIOLATION]).then_some(Obstacle::InUse)
 }
 
 /// A locked range is closed to readers here, so the lock is on one byte far past the end.

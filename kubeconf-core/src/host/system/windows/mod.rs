@@ -7,7 +7,7 @@ pub(super) mod environment;
 pub(super) mod files;
 pub(super) mod programs;
 pub(super) mod signals;
-mod unix_only;
+pub(super) mod unix_only;
 
 use std::io;
 

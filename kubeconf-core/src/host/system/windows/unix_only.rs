@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use crate::machine::system::{Obstacle, Opening};
+use crate::machine::system::Opening;
 use crate::{Fault, FaultCode};
 
 pub(crate) fn require_unix(feature: &str) -> Result<(), Fault> {
@@ -23,10 +23,6 @@ pub(crate) fn user_id(_name: &str) -> Option<u32> {
 }
 
 pub(crate) fn group_id(_name: &str) -> Option<u32> {
-    None
-}
-
-pub(crate) fn obstacle(_error: &io::Error) -> Option<Obstacle> {
     None
 }
 

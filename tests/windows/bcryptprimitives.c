@@ -1,0 +1,7 @@
+/* Rust's standard library imports this DLL, which Wine 8 lacks. */
+#include <windows.h>
+#include <ntsecapi.h>
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(BYTE *data, SIZE_T size) {
+    return RtlGenRandom(data, size);
+}

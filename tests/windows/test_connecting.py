@@ -1,0 +1,88 @@
+"""The Windows build, its plugins and what it generates, against a real API server."""
+
+import json
+import shutil
+from subprocess import PIPE
+
+import pytest
+
+from peers.programs import eventually
+from peers.wine import on_windows
+
+pytestmark = pytest.mark.systems
+VERSION = "client.authentication.k8s.io/v1"
+
+
+@pytest.fixture
+def with_plugin(apiserver, config, wine, tmp_path):
+    """Writes `config` for a plugin. The folder `bin` has one as `login.exe`."""
+    (tmp_path / "bin").mkdir()
+    shutil.copy(wine.folder / "other.exe", tmp_path / "bin/login.exe")
+
+    def write(command, *args):
+        plugin = {"apiVersion": VERSION, "interactiveMode": "Never", "command": command}
+        plugin |= {"args": args, "env": [{"name": "TOKEN", "value": apiserver.TOKEN}]}
+        config(apiserver.url, {"exec": plugin}, certificate_authority=on_windows(apiserver.ca.cert))
+
+    return write
+
+
+def test_a_generated_kubeconfig_serves_us_and_kubectl(windows, kubectl, apiserver, tmp_path):
+    ca = ["--ca-cert", on_windows(apiserver.ca.cert), "--ca-key", on_windows(apiserver.ca.key)]
+    generate = ["generate", "east.test", "--server", apiserver.url, "--user", "carol", *ca]
+    windows(*generate, "--into", "new\\config", umask=0)
+    assert (tmp_path / "new/config").stat().st_mode & 0o006 == 0
+    assert "carol" in windows("whoami", "--kubeconfig", "new\\config").stdout
+    assert "carol" in kubectl("auth", "whoami", "--kubeconfig", "new/config").stdout
+    assert "carol" in windows("status", "--kubeconfig", "new").stdout
+
+
+def test_a_server_that_windows_does_not_trust_is_refused(windows, apiserver, config):
+    config(apiserver.url, {"token": apiserver.TOKEN})
+    assert "certificate" in windows("whoami", "--kubeconfig=config", code=1).stderr
+
+
+@pytest.mark.parametrize("command", ["login", "LOGIN.EXE", "bin\\login", ".\\bin\\login.exe"])
+def test_a_plugin(batch, with_plugin, tmp_path, command):
+    with_plugin(command)
+    done = batch("whoami --kubeconfig config", PATH=on_windows(tmp_path / "bin"), PATHEXT="")
+    assert "token-user" in done.stdout
+
+
+def test_pathext_chooses_among_a_plugins_files(batch, with_plugin, apiserver, tmp_path):
+    """Google's and Azure's tools put a Unix script and a batch file side by side."""
+    with_plugin("login")
+    reply = {"apiVersion": VERSION, "kind": "ExecCredential"}
+    reply["status"] = {"token": apiserver.ADMIN_TOKEN}
+    (tmp_path / "bin/login").write_text("#!/bin/sh\n")
+    (tmp_path / "bin/reply").write_text(json.dumps(reply))
+    (tmp_path / "bin/login.cmd").write_text("@type %~dp0reply\r\n")
+    whoami, path = "whoami --kubeconfig config", on_windows(tmp_path / "bin")
+    assert "token-user" in batch(whoami, PATH=path, PATHEXT=".EXE;.CMD").stdout
+    assert "system:masters" in batch(whoami, PATH=path, PATHEXT=".CMD;.EXE").stdout
+    assert "not installed" in batch(whoami, code=1, PATH=path, PATHEXT=".BAT").stderr
+
+
+def test_a_plugin_in_the_working_directory_is_not_run(windows, with_plugin, tmp_path):
+    with_plugin("login")
+    done = windows("whoami", "--kubeconfig=..\\config", cwd=tmp_path / "bin", code=1)
+    assert "not installed" in done.stderr
+
+
+@pytest.mark.parametrize("ending", ["timeout", "kill"])
+def test_a_plugin_does_not_outlive_us(windows, wine, with_plugin, tmp_path, ending):
+    with_plugin("bin\\login.exe", "hang")
+    tasks = wine.program("cmd", tmp_path)
+    timeout = "1s" if ending == "timeout" else "10m"
+    whoami = ["whoami", "--kubeconfig=config", f"--plugin-timeout={timeout}"]
+
+    def is_running():
+        return "login.exe" in tasks("/c", "wmic process get name").stdout.replace("\0", "")
+
+    with windows.start(*whoami, stderr=PIPE) as process:
+        if ending == "kill":
+            assert process.stderr.readline().strip() == b"hanging" and is_running()
+            process.kill()
+        else:
+            assert b"did not finish" in process.stderr.read()
+    eventually(lambda: not is_running(), "the end of the plugin")
