@@ -29,6 +29,7 @@ FROM_DEBIAN = {
     "wine": "wine wine64",
     "wineserver": "wine wine64",
     "x86_64-w64-mingw32-gcc": "gcc-mingw-w64-x86-64-posix",
+    "x86_64-w64-mingw32-strip": "gcc-mingw-w64-x86-64-posix",
 }
 
 

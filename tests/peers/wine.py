@@ -1,10 +1,9 @@
 """Windows programs under Wine, with a scratch prefix and no network but loopback."""
 
 import contextlib
-import shutil
 from pathlib import PureWindowsPath
 
-from peers.programs import BUILD, ROOT, Program, find, has_no_network, unavailable
+from peers.programs import BUILD, ROOT, Program, eventually, find, has_no_network, unavailable
 
 KUBECONF_EXE = BUILD.parent / "systems/x86_64-pc-windows-gnu/debug/kubeconf.exe"
 
@@ -34,18 +33,19 @@ class Wine:
         gcc, sources = Program(find("x86_64-w64-mingw32-gcc"), self.folder), ROOT / "tests/windows"
         gcc("-shared", "-o", "bcryptprimitives.dll", sources / "bcryptprimitives.c")
         gcc("-o", "other.exe", sources / "other.c")
-        shutil.copy(KUBECONF_EXE, self.folder)
+        # The standard library's debugging symbols would be mapped at every start.
+        strip = Program(find("x86_64-w64-mingw32-strip"), self.folder)
+        strip("-o", "kubeconf.exe", KUBECONF_EXE)
         self.prefix.mkdir()
-        server = Program(find("wineserver"), self.folder)
-        with server.serving("--foreground", "--persistent", env=self.environment):
+        # Wine's services stop with its last program. Started anew, they would hold a test's pipes.
+        with self.program("other", self.folder).serving("hang") as keeper:
             try:
-                # The services that this starts keep its output open, so that is no pipe.
-                wine = Program(find("wine"), self.folder)
-                with wine.serving("wineboot", "--init", env=self.environment) as boot:
-                    assert boot.wait() == 0
+                log = self.folder / "wine.log"
+                eventually(lambda: keeper.poll() is not None or "hanging" in log.read_text(), "Wine")
+                assert keeper.poll() is None, log.read_text()
                 yield self
             finally:
-                server("--kill", env=self.environment, code=None)
+                Program(find("wineserver"), self.folder)("--kill", env=self.environment, code=None)
 
     def program(self, name, folder):
         return WindowsProgram(self, name if name == "cmd" else self.folder / f"{name}.exe", folder)

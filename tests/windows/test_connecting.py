@@ -1,8 +1,9 @@
 """The Windows build, its plugins and what it generates, against a real API server."""
 
+import contextlib
 import json
 import shutil
-from subprocess import PIPE
+from pathlib import Path
 
 import pytest
 
@@ -69,20 +70,23 @@ def test_a_plugin_in_the_working_directory_is_not_run(windows, with_plugin, tmp_
     assert "not installed" in done.stderr
 
 
+def is_running(program):
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if on_windows(program).encode() in (process / "cmdline").read_bytes():
+                return True
+    return False
+
+
 @pytest.mark.parametrize("ending", ["timeout", "kill"])
-def test_a_plugin_does_not_outlive_us(windows, wine, with_plugin, tmp_path, ending):
+def test_a_plugin_does_not_outlive_us(windows, with_plugin, tmp_path, ending):
     with_plugin("bin\\login.exe", "hang")
-    tasks = wine.program("cmd", tmp_path)
+    plugin, log = tmp_path / "bin/login.exe", tmp_path / "wine.log"
     timeout = "1s" if ending == "timeout" else "10m"
-    whoami = ["whoami", "--kubeconfig=config", f"--plugin-timeout={timeout}"]
-
-    def is_running():
-        return "login.exe" in tasks("/c", "wmic process get name").stdout.replace("\0", "")
-
-    with windows.start(*whoami, stderr=PIPE) as process:
+    with windows.serving("whoami", "--kubeconfig=config", f"--plugin-timeout={timeout}") as process:
         if ending == "kill":
-            assert process.stderr.readline().strip() == b"hanging" and is_running()
-            process.kill()
+            eventually(lambda: "hanging" in log.read_text(), "the plugin")
+            assert is_running(plugin)
         else:
-            assert b"did not finish" in process.stderr.read()
-    eventually(lambda: not is_running(), "the end of the plugin")
+            assert process.wait(120) == 1 and "did not finish" in log.read_text()
+    eventually(lambda: not is_running(plugin), "the end of the plugin")
