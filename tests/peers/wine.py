@@ -41,7 +41,9 @@ class Wine:
         with self.program("other", self.folder).serving("hang") as keeper:
             try:
                 log = self.folder / "wine.log"
-                eventually(lambda: keeper.poll() is not None or "hanging" in log.read_text(), "Wine")
+                eventually(
+                    lambda: keeper.poll() is not None or "hanging" in log.read_text(), "Wine"
+                )
                 assert keeper.poll() is None, log.read_text()
                 yield self
             finally:

@@ -40,7 +40,7 @@ def test_a_generated_kubeconfig_serves_us_and_kubectl(windows, kubectl, apiserve
 
 def test_a_server_that_windows_does_not_trust_is_refused(windows, apiserver, config):
     config(apiserver.url, {"token": apiserver.TOKEN})
-    assert "certificate" in windows("whoami", "--kubeconfig=config", code=1).stderr
+    assert "TLS failed" in windows("whoami", "--kubeconfig=config", code=1).stderr
 
 
 @pytest.mark.parametrize("command", ["login", "LOGIN.EXE", "bin\\login", ".\\bin\\login.exe"])
@@ -61,13 +61,13 @@ def test_pathext_chooses_among_a_plugins_files(batch, with_plugin, apiserver, tm
     whoami, path = "whoami --kubeconfig config", on_windows(tmp_path / "bin")
     assert "token-user" in batch(whoami, PATH=path, PATHEXT=".EXE;.CMD").stdout
     assert "system:masters" in batch(whoami, PATH=path, PATHEXT=".CMD;.EXE").stdout
-    assert "not installed" in batch(whoami, code=1, PATH=path, PATHEXT=".BAT").stderr
+    assert "not in PATH" in batch(whoami, code=1, PATH=path, PATHEXT=".BAT").stderr
 
 
 def test_a_plugin_in_the_working_directory_is_not_run(windows, with_plugin, tmp_path):
     with_plugin("login")
     done = windows("whoami", "--kubeconfig=..\\config", cwd=tmp_path / "bin", code=1)
-    assert "not installed" in done.stderr
+    assert "not in PATH" in done.stderr
 
 
 def is_running(program):

@@ -127,10 +127,12 @@ def test_kubectls_lock_is_respected(windows, other, file):
 def test_our_lock_stops_kubectl_and_ends_with_us(windows, other, file):
     # An edit of two files holds the first one's lock while it waits for the second's.
     second = file.with_name("second")
-    second.write_text("current-context: old\n")
+    second.write_text("users: [{name: me}]\n")
+    file.write_text("contexts: [{name: old, context: {user: me}}]\n")
     other("lock", "kube\\second.lock")
     listed = {"KUBECONFIG": "kube\\config;kube\\second"}
-    edit = windows.start(*RENAME[:-1], "--lock-timeout=10m", env=listed)
+    delete = ["delete-context", "old", "--cascade"]
+    edit = windows.start(*delete, "--lock-timeout=10m", env=listed)
     try:
         eventually(lambda: "config.lock" in beside(file), "the lock")
         other("lock", "kube\\config.lock", code=1)
@@ -139,8 +141,8 @@ def test_our_lock_stops_kubectl_and_ends_with_us(windows, other, file):
         edit.wait()
     eventually(lambda: "config.lock" not in beside(file), "the end of the lock")
     file.with_name("second.lock").unlink()
-    windows(*RENAME[:-1], env=listed)
-    assert (file.read_bytes(), beside(file)) == (NEW, ["second"])
+    windows(*delete, env=listed)
+    assert "name" not in file.read_text() + second.read_text() and beside(file) == ["second"]
 
 
 def test_a_merge_keeps_what_paths_mean(windows, file, tmp_path):

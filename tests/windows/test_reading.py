@@ -104,7 +104,7 @@ def test_lint_reads_the_access_list(windows, config):
     for mode, expected in [(0o600, set()), (0o666, {"exposed-secret", "world-writable"})]:
         file.chmod(mode)
         done = windows("lint", "config", "-o", "json", code=None)
-        found = {it["code"] for it in json.loads(done.stdout)}
+        found = {it["code"] for it in json.loads(done.stdout)["findings"]}
         assert found & {"exposed-secret", "world-writable"} == expected
     assert "access list" in done.stdout and "chmod" not in done.stdout
 

@@ -4,7 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Component, Path, Prefix};
 use std::ptr::null_mut;
 
 use windows_sys::Win32::Foundation::{GENERIC_ALL, GENERIC_READ, GENERIC_WRITE};
@@ -132,14 +132,14 @@ fn attributes(descriptor: &Descriptor) -> SECURITY_ATTRIBUTES {
     }
 }
 
-/// The path for a call of the system. A long one needs the `\\?\` form, which `canonicalize` gives.
+/// The path for a call of the system, which takes a long one only in the `\\?\` form.
 fn wide(path: &Path) -> io::Result<Vec<u16>> {
-    const LONGEST_PLAIN: usize = 247;
-    let mut path = std::path::absolute(path)?;
-    if path.as_os_str().len() > LONGEST_PLAIN
-        && let Some((folder, name)) = path.parent().zip(path.file_name())
-    {
-        path = folder.canonicalize()?.join(name);
-    }
-    Ok(path.as_os_str().encode_wide().chain([0]).collect())
+    let path = std::path::absolute(path)?;
+    let (start, skipped) = match path.components().next() {
+        Some(Component::Prefix(it)) if matches!(it.kind(), Prefix::Disk(_)) => (r"\\?\", 0),
+        Some(Component::Prefix(it)) if matches!(it.kind(), Prefix::UNC(..)) => (r"\\?\UNC", 1),
+        _ => ("", 0),
+    };
+    let rest = path.as_os_str().encode_wide().skip(skipped);
+    Ok(start.encode_utf16().chain(rest).chain([0]).collect())
 }
