@@ -70,6 +70,24 @@ def test_a_plugin_in_the_working_directory_is_not_run(windows, with_plugin, tmp_
     assert "not in PATH" in done.stderr
 
 
+def test_a_plugins_reply_is_cached_in_private(batch, tmp_path):
+    def reply(token):
+        status = {"token": token, "expirationTimestamp": "2999-01-01T00:00:00Z"}
+        whole = {"apiVersion": VERSION, "kind": "ExecCredential", "status": status}
+        (tmp_path / "reply").write_text(json.dumps(whole))
+
+    (tmp_path / "login.cmd").write_text("@type %~dp0reply\r\n")
+    request = json.dumps({"apiVersion": VERSION, "kind": "ExecCredential", "spec": {}})
+    variables = {"LOCALAPPDATA": on_windows(tmp_path / "local"), "KUBERNETES_EXEC_INFO": request}
+    for token in ("first", "second"):
+        reply(token)
+        assert "first" in batch("credential -- .\\login", **variables).stdout
+    kept = list(tmp_path.glob("local/*/**/*"))
+    assert kept and not any(it.stat().st_mode & 0o007 for it in [*kept, kept[0].parent])
+    batch("credential --clear", **variables)
+    assert "second" in batch("credential -- .\\login", **variables).stdout
+
+
 def is_running(program):
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
