@@ -5,6 +5,7 @@ import re
 from peers.certificates import Authority
 from peers.pages import examples
 from peers.programs import ROOT
+from peers.saltcall import LONG_TERM
 
 SECRET = "hunter2hunter2"
 
@@ -71,6 +72,9 @@ def test_bad_input_fails_its_state_and_writes_nothing(salt, tmp_path):
         f"login: {{user: {{token: {SECRET}}}}}\nfleet: {{version: 1, clustres: {{}}}}\nword: a"
     )
     masked = "{{ salt['pillar.get']('login:user', unmask=False) | json }}"
+    if salt.program == LONG_TERM:
+        # That release masks no pillar data.
+        masked = "{token: '**********'}"
     out, text = tmp_path / "out", "users: [{name: a, user: {token: '**********'}}]"
     states = f"""
 entry: {{kubeconf.present: [path: {out}, user: {masked} ]}}
