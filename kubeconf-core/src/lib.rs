@@ -63,6 +63,12 @@ pub mod host {
     }
 }
 
+// `host` is handed the refresh here, so that it need not import `client`, which imports it.
+#[cfg(feature = "client")]
+const OIDC_REFRESH: Option<machine::Refresh> = Some(client::oidc::REFRESH);
+#[cfg(all(feature = "host", not(feature = "client")))]
+const OIDC_REFRESH: Option<machine::Refresh> = None;
+
 pub use edit::Document;
 pub use error::{Error, ErrorKind, Fault, FaultCode, Key, Location, Result};
 #[cfg(feature = "host")]

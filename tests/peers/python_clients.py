@@ -8,6 +8,7 @@ import inspect
 
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 REVIEW = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+UPGRADE = {"Connection": "Upgrade", "Upgrade": "websocket"}
 ASYNC = ["kubernetes.aio", "kubernetes_asyncio", "async httpx"]
 # The official client has had an async half only since long after the oldest that is supported.
 if not importlib.util.find_spec("kubernetes.aio"):
@@ -49,6 +50,14 @@ class _Generated:
             await self._call(create, self._api.V1SelfSubjectReview())
         ).status.user_info.to_dict()
 
+    async def upgrade(self, url):
+        pool = self.client.rest_client.pool_manager
+        is_async = hasattr(pool, "ws_connect")
+        await _done(pool.ws_connect(url) if is_async else pool.request("GET", url, headers=UPGRADE))
+
+    async def delete(self, url):
+        await _done(self.client.rest_client.pool_manager.request("DELETE", url))
+
     def point_at(self, url):
         self.client.configuration.host = url
 
@@ -77,6 +86,12 @@ class _Httpx:
 
     async def review(self):
         return (await self._call("POST", REVIEWS, REVIEW))["status"]["userInfo"]
+
+    async def upgrade(self, url):
+        await _done(self.client.get(url, headers=UPGRADE))
+
+    async def delete(self, url):
+        await _done(self.client.delete(url))
 
     def point_at(self, url):
         self.client.base_url = url

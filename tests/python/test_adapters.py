@@ -200,6 +200,18 @@ def test_only_a_get_is_retried_after_a_lost_connection(connect, fake):
     assert [it.method for it in server.requests] == ["POST", "GET", "GET"]
 
 
+def test_a_lost_upgrade_or_delete_is_not_sent_again(connect, fake):
+    def hangs_up(_):
+        raise ConnectionError
+
+    with fake(hangs_up, {}) as (server, target):
+        client = connect(target)
+        for call in (client.upgrade, client.delete):
+            with pytest.raises(Exception, match="(?i)disconnected|aborted|ReadError|^$"):
+                call(f"{target.server}/api")
+    assert [it.method for it in server.requests] == ["GET", "DELETE"]
+
+
 def test_replies_are_compressed_unless_that_is_disabled(connect, fake, admin, large):
     assert connect(admin.resolve()).config_map("python-large") == large
     for disabled, first in ((False, "gzip"), (True, "identity")):

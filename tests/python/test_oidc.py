@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import threading
+import time
 from urllib.parse import urlencode
 
 import kubeconf
@@ -206,3 +207,29 @@ def test_an_unpickled_target_saves_its_refresh_and_an_export_spends_none(issuer,
         assert "ann" in kubectl("auth", "whoami", "--kubeconfig", path).stdout
         assert "refresh" not in path.read_text()
     assert len(issuer.grants) == 1 and issuer.accepts(saved(file, "refresh-token"))
+
+
+def test_a_slow_grant_is_waited_for(cli, issuer, log_in):
+    file = log_in()
+    issuer.alter = lambda tokens: time.sleep(21) or (200, tokens)
+    cli(*RUN, env=ENV)
+    assert issuer.accepts(saved(file, "refresh-token"))
+
+
+@pytest.mark.parametrize("bobs", [{}, {"id-token": None}])
+def test_a_target_keeps_to_its_first_subject(issuer, log_in, monkeypatch, bobs):
+    monkeypatch.setenv("KUBECONFIG", ENV["KUBECONFIG"])
+    log_in({"id-token": None})
+    target = kubeconf.load().resolve()
+    # This token is at its end at once, so the next request reads the file again.
+    issuer.alter = lambda tokens: (200, tokens | {"id_token": issuer.id_token("ann", 10)})
+    target.to_kubeconfig()
+    issuer.reset()
+    for same in (target, pickle.loads(pickle.dumps(target))):
+        file = log_in(bobs, user="bob", seconds=3600)
+        with pytest.raises(kubeconf.Error) as raised:
+            same.whoami()
+        assert raised.value.faults[0].code == "changed-meanwhile"
+        assert issuer.accepts(saved(file, "refresh-token"))
+    log_in()
+    assert target.whoami().username == "ann"

@@ -1,16 +1,18 @@
 """The credential cache, through its command, kubectl and the library."""
 
+import contextlib
 import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
 import time
 from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from peers.programs import KUBECONF, eventually
+from peers.programs import KUBECONF, Program, eventually, find
 from peers.tofu import Tofu
 
 V1 = "client.authentication.k8s.io/v1"
@@ -91,6 +93,10 @@ def test_what_may_change_the_identity_changes_the_key(plugin, tmp_path):
     calls += [([], {"env": it}) for it in ({"A": "1"}, {"A": "2"}, {"A": ""}, request("https://b"))]
     for folder in (tmp_path / "a", tmp_path / "b"):
         calls += [([it], {"cwd": folder}) for it in ("profile", "-f=profile", "./new", "cat x")]
+        marked = ("file://role", "--in=fileb://role", "@role", "-fprofile", "--set=a=profile,b=c")
+        calls += [([it], {"cwd": folder}) for it in marked]
+        variables = ({"ROLE": "@role"}, {"KUBECONFIG": "/none:profile"}, {"PER_FOLDER": "."})
+        calls += [([], {"cwd": folder, "env": it}) for it in variables]
         calls += [([], {"cwd": folder, "command": "./signin"})]
         calls += [([], {"cwd": folder, "env": {"FILE": "profile"}})]
     for _ in range(2):
@@ -270,3 +276,73 @@ def test_terraform_runs_the_plugin_once(plugin, tmp_path):
     for _ in range(4):
         tofu.apply()
     assert plugin.runs == 1
+
+
+@pytest.mark.parametrize("given", ["argument", "variable", "library"])
+def test_a_path_that_the_run_creates_ties_the_reply_to_its_folder(
+    kubeconf, plugin, write_config, tmp_path, given
+):
+    plugin.write("mkdir -p .tokens")
+    write_config(user=plugin.entry(args=["--dir=.tokens"]))
+    token = {
+        "argument": lambda cwd: plugin.token("--dir=.tokens", cwd=cwd),
+        "variable": lambda cwd: plugin.token(env={"DIR": ".tokens"}, cwd=cwd),
+        "library": lambda cwd: kubeconf.json(*RUN, "--cache-plugin", env=plugin.env, cwd=cwd)[
+            "token"
+        ],
+    }[given]
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+    assert [token(tmp_path / folder) for folder in "abab"] == ["1", "2", "1", "2"]
+
+
+def test_a_path_that_the_run_removes_does_so_too(plugin, tmp_path):
+    plugin.write("rm -f code")
+    (tmp_path / "code").touch()
+    assert [plugin.token("code"), plugin.token("code", cwd=plugin.path.parent)] == ["1", "2"]
+
+
+def test_a_waiting_caller_follows_the_reply_to_its_new_key(plugin, tmp_path):
+    plugin.write("until test -e go; do sleep 0.02; done; mkdir -p .tokens")
+    options = {"env": plugin.env | {"DIR": ".tokens"}, "stderr": subprocess.PIPE}
+    first = plugin.start(**options)
+    eventually(lambda: plugin.runs, "the first run")
+    second = plugin.start(**options)
+    said = second.stderr.readline()
+    (tmp_path / "go").touch()
+    tokens = [json.loads(it.communicate()[0])["status"]["token"] for it in (first, second)]
+    assert b"waiting" in said and tokens == ["1", "1"]
+
+
+def test_nothing_is_kept_where_a_new_file_is_not_private(plugin, tmp_path):
+    # The command stops where it would set the mode, and the test opens the file to others.
+    flags = ["-o", "trace", "--inject=fchmod:retval=0:signal=STOP"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True}
+    command = [KUBECONF, "credential", "--", "signin"]
+    process = Program(find("strace"), tmp_path).start(*flags, *command, env=plugin.env, **pipes)
+
+    def has_ended():
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGCONT)
+        return process.poll() is not None
+
+    try:
+        eventually(lambda: plugin.files, "the new file")
+        plugin.files[0].chmod(0o644)
+    finally:
+        eventually(has_ended, "the command to end")
+    output, said = process.communicate()
+    assert b'"token": "1"' in output and b"nothing is cached" in said and not plugin.files
+
+
+def test_unread_messages_do_not_hold_the_lock(kubeconf, plugin, write_config):
+    plugin.write("head -c 4000000 /dev/zero >&2")
+    write_config(user=plugin.entry())
+    options = {"env": plugin.env, "stderr": subprocess.PIPE, "start_new_session": True}
+    process = kubeconf.start(*RUN, "--cache-plugin", "--plugin-timeout=3s", **options)
+    try:
+        eventually(lambda: plugin.runs, "the run")
+        eventually(lambda: not plugin.files, "the lock to go")
+    finally:
+        said = process.communicate()[1]
+    assert process.returncode == 1 and b"did not finish" in said

@@ -118,9 +118,10 @@ struct Protocols {
 impl Pool {
     pub async fn request(&self, mut request: Request<Body>) -> Result<Response<Incoming>, Failure> {
         let Protocols { http1, http2, spare, relay_login } = &*self.0;
+        let is_upgrade = request.headers().contains_key(UPGRADE);
         if let Some(http2) = http2
             && request.uri().scheme_str() == Some("https")
-            && !request.headers().contains_key(UPGRADE)
+            && !is_upgrade
         {
             let connection;
             (request, connection) = match http2.send(request).await? {
@@ -137,7 +138,9 @@ impl Pool {
         let response = http1.request(request).await.map_err(|error| {
             let failure = Failure::diagnose(&error);
             let cause = std::error::Error::source(&error).and_then(|it| it.downcast_ref());
-            let is_lost = !error.is_connect()
+            // An upgrade is a GET, but it may have started a command in a pod.
+            let is_lost = !is_upgrade
+                && !error.is_connect()
                 && failure.stage == Stage::Connection
                 && cause.is_some_and(|it: &hyper::Error| !it.is_parse() && !it.is_user());
             Failure { is_lost, ..failure }

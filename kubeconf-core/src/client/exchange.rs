@@ -53,6 +53,7 @@ pub struct Exchange {
     url: String,
     headers: Vec<(String, String)>,
     has_authorization: bool,
+    is_upgrade: bool,
     can_repeat: bool,
     redirects: usize,
     retries: Retries,
@@ -86,6 +87,7 @@ impl Adapter {
             url: request.url.into(),
             headers,
             has_authorization: has("authorization"),
+            is_upgrade: has("upgrade"),
             can_repeat: request.can_repeat,
             redirects: if request.redirects { REDIRECTS } else { 0 },
             retries: Retries::new(target.timeout),
@@ -133,10 +135,11 @@ impl Exchange {
         self.repeats(pause)
     }
 
-    /// Whether a connection that broke before the answer leads to another attempt.
+    /// Whether a connection that broke before the answer leads to another attempt. It never does
+    /// for an upgrade, which may have started a command in a pod.
     pub fn repeats_after_loss(&mut self) -> bool {
         let pause = self.retries.after_lost_connection(self.method.as_str());
-        self.repeats(pause)
+        self.repeats(pause.filter(|_| !self.is_upgrade))
     }
 
     fn repeats(&mut self, pause: Option<Duration>) -> bool {

@@ -28,7 +28,7 @@ mod http2;
 mod marked_ca;
 mod nodes;
 mod observed;
-mod oidc;
+pub(crate) mod oidc;
 #[cfg(feature = "p521")]
 mod p521;
 mod proxy;

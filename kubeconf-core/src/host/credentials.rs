@@ -6,10 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use jiff::Timestamp;
 
 use super::{Cancel, cache, plugin};
-use crate::loading::{Authentication, Oidc, Pem, Reply, Settings, Target, read_token};
+use crate::loading::{Authentication, Environment, Oidc, Pem, Reply, Settings, Target, read_token};
 use crate::model::SecretData;
 use crate::text::base64;
 use crate::{Result, Secret};
+
+/// Gets a current id-token. That needs the network, which is a layer above this one.
+pub(crate) type Refresh = fn(&Oidc, &dyn Environment, &Cancel) -> Result<Reply>;
 
 /// The source of a target's credentials. All those of a target and its clones share one answer
 /// of its plugin or issuer.
@@ -126,17 +129,15 @@ impl Credentials {
         Ok(settings)
     }
 
-    #[cfg_attr(not(feature = "client"), allow(unused_variables))]
     fn id_token(&self, oidc: &Oidc, cancel: &Cancel) -> Result<Option<Secret>> {
         let environment = self.target.environment();
-        match oidc.token(environment.now()) {
+        match (oidc.token(environment.now()), crate::OIDC_REFRESH) {
             // Even without a refresh token, the file may have a newer id-token.
-            #[cfg(feature = "client")]
-            Ok(None) | Err(_) if oidc.entry.is_some() => {
-                let refresh = || oidc.refresh(environment, cancel);
+            (Ok(None) | Err(_), Some(refresh)) if oidc.entry.is_some() => {
+                let refresh = || refresh(oidc, environment, cancel);
                 Ok(oidc.runs.share(Default::default(), cancel, refresh)?.token)
             }
-            stored => Ok(stored?.cloned()),
+            (stored, _) => Ok(stored?.cloned()),
         }
     }
 

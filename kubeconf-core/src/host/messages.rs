@@ -27,9 +27,11 @@ impl Messages {
     }
 
     /// The end of what the program said, once it has ended.
-    pub fn end(mut self) -> Vec<u8> {
-        let _ = self.pipe.write_all(END);
-        self.said.recv_timeout(PATIENCE).unwrap_or_default()
+    pub fn end(self) -> Vec<u8> {
+        let Self { mut pipe, said } = self;
+        // The pipe stays full for as long as nobody reads our own standard error.
+        let _ = std::thread::Builder::new().spawn(move || pipe.write_all(END));
+        said.recv_timeout(PATIENCE).unwrap_or_default()
     }
 }
 

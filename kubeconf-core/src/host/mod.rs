@@ -20,6 +20,7 @@ pub(crate) mod waiting;
 
 pub use cache::{Relayed, clear_credential_cache, run_cached};
 pub use cancel::Cancel;
+pub(crate) use credentials::Refresh;
 pub use credentials::{Credential, Credentials};
 pub use edit::{
     EditOptions, EditOutcome, Editor, MergeOutcome, Ownership, edit, merge, merge_into,

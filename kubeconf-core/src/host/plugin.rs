@@ -37,8 +37,9 @@ pub(super) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<R
         entry.take(None).and_then(|output| Some((plugin.parse_reply(&output).ok()?, output)));
     let (reply, output) = match kept {
         Some(kept) => kept,
-        None => ask(&plugin, &mut command, interactive, cancel)
-            .inspect(|(reply, output)| entry.keep(output, reply.expiry, None))?,
+        None => ask(&plugin, &mut command, interactive, cancel).inspect(|(reply, output)| {
+            cache::keep(&mut entry, &command, output, reply.expiry, None)
+        })?,
     };
     Ok(Reply { kept: Some((entry.path.clone(), output.into())), ..reply })
 }

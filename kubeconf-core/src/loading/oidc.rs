@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use jiff::{SignedDuration, Timestamp};
 use percent_encoding::percent_decode_str;
@@ -27,16 +27,40 @@ pub struct Oidc {
     pub(crate) runs: Runs,
     /// A refresh token that is spent, and the answer to it, until that has been saved.
     pub(crate) unsaved: Arc<Mutex<Option<(Secret, Tokens)>>>,
+    /// Whose login this is. With only a refresh token, the first id-token tells.
+    pub(crate) subject: Arc<OnceLock<String>>,
 }
 
 impl Oidc {
     pub(crate) fn new(provider: AuthProvider, entry: Option<(PathBuf, String)>) -> Self {
-        Self { provider, entry, runs: Runs::default(), unsaved: Arc::default() }
+        Self {
+            provider,
+            entry,
+            runs: Runs::default(),
+            unsaved: Arc::default(),
+            subject: Arc::default(),
+        }
     }
 
     /// The provider, as it was written when the target was resolved.
     pub fn provider(&self) -> &AuthProvider {
         &self.provider
+    }
+
+    /// Whether `other` is a login of the same person, with the same issuer and client.
+    pub(crate) fn is_same_login(&self, other: &AuthProvider) -> bool {
+        let is_same = |key: &&str| self.provider.setting(key) == other.setting(key);
+        self.provider.name == other.name
+            && ["idp-issuer-url", "client-id"].iter().all(is_same)
+            && self.keeps_subject(other.setting("id-token"))
+    }
+
+    /// Whether `id_token` names no other subject than the first, which is remembered.
+    pub(crate) fn keeps_subject(&self, id_token: Option<&Secret>) -> bool {
+        subject(id_token).is_none_or(|new| {
+            let first = || subject(self.provider.setting("id-token")).unwrap_or(new.clone());
+            *self.subject.get_or_init(first) == new
+        })
     }
 
     /// The stored id-token, or `None` if the file has to be asked for a newer one.
@@ -94,18 +118,10 @@ impl AuthProvider {
             && (self.setting("id-token").is_none()
                 || self.refresh_time().is_some_and(|it| it <= now))
     }
+}
 
-    /// Whether `other` is a login of the same person, with the same issuer and client.
-    pub(crate) fn is_same_login(&self, other: &Self) -> bool {
-        let subject = |provider: &Self| {
-            Some(jwt::Claims::of(provider.setting("id-token")?.expose())?.text("sub")?.to_owned())
-        };
-        self.name == other.name
-            && ["idp-issuer-url", "client-id"]
-                .iter()
-                .all(|it| self.setting(it) == other.setting(it))
-            && subject(self).zip(subject(other)).is_none_or(|(one, other)| one == other)
-    }
+fn subject(token: Option<&Secret>) -> Option<String> {
+    Some(jwt::Claims::of(token?.expose())?.text("sub")?.to_owned())
 }
 
 fn expiry(token: &Secret) -> Option<Timestamp> {

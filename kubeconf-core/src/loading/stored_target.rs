@@ -49,7 +49,7 @@ enum StoredPem {
 enum StoredAuthentication {
     Token(Secret, Option<OsString>),
     Basic(String, Secret),
-    Oidc(AuthProvider, Option<(OsString, String)>),
+    Oidc(AuthProvider, Option<(OsString, String)>, Option<String>),
     Plugin(Box<StoredPlugin>),
 }
 
@@ -226,8 +226,9 @@ impl From<Authentication> for StoredAuthentication {
         match authentication {
             Authentication::Token { token, file } => Self::Token(token, file.map(Into::into)),
             Authentication::Basic { username, password } => Self::Basic(username, password),
-            Authentication::Oidc(Oidc { provider, entry, runs: _, unsaved: _ }) => {
-                Self::Oidc(provider, entry.map(|(file, user)| (file.into(), user)))
+            Authentication::Oidc(Oidc { provider, entry, subject, runs: _, unsaved: _ }) => {
+                let entry = entry.map(|(file, user)| (file.into(), user));
+                Self::Oidc(provider, entry, subject.get().cloned())
             }
             Authentication::Plugin(plugin) => Self::Plugin(Box::new(plugin.into())),
         }
@@ -240,8 +241,10 @@ impl From<StoredAuthentication> for Authentication {
         match stored {
             Stored::Token(token, file) => Self::Token { token, file: file.map(Into::into) },
             Stored::Basic(username, password) => Self::Basic { username, password },
-            Stored::Oidc(provider, entry) => {
-                Self::Oidc(Oidc::new(provider, entry.map(|(file, user)| (file.into(), user))))
+            Stored::Oidc(provider, entry, subject) => {
+                let oidc = Oidc::new(provider, entry.map(|(file, user)| (file.into(), user)));
+                let subject = Arc::new(subject.map(Into::into).unwrap_or_default());
+                Self::Oidc(Oidc { subject, ..oidc })
             }
             Stored::Plugin(plugin) => Self::Plugin((*plugin).into()),
         }

@@ -164,6 +164,17 @@ async fn only_a_get_is_retried_after_a_lost_connection() {
 }
 
 #[tokio::test]
+async fn a_lost_upgrade_is_not_sent_again() {
+    let (scratch, tls) = with_ca();
+    let server = Scripted::start(Some(&tls), |_| Answer::hang_up());
+    let exec = http::Request::get("/api/v1/namespaces/web/pods/shop/exec?command=true");
+    let exec = exec.header("Connection", "Upgrade").header("Upgrade", "websocket");
+    let outcome = client(&scratch, &server).send(exec.body(Vec::new().into()).unwrap()).await;
+    assert_fault(outcome.map(drop).map_err(crate::our_error), FaultCode::ConnectionFailed, "");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[tokio::test]
 async fn the_rate_limit_holds() {
     let (scratch, _) = with_ca();
     let by_default = RateLimit::from(&ConnectionOverrides::default());

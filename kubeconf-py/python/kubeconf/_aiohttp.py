@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine, Generator
+from contextvars import ContextVar
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,6 +16,8 @@ from ._tls import ServerContext, system_context
 
 # What the two Kubernetes packages pass when their caller gave no timeout.
 _NO_TIMEOUT = (None, 5 * 60, aiohttp.ClientTimeout())
+# The URLs that the present attempt has been sent to.
+_SENT_TO: ContextVar[set[URL]] = ContextVar("sent_to")
 
 
 class _Connector(aiohttp.TCPConnector):
@@ -25,6 +28,10 @@ class _Connector(aiohttp.TCPConnector):
         # A WebSocket follows redirects by itself.
         if (req.url.host, req.url.port) != (self.server.host, self.server.port):
             self.target.exchange(req.method, str(req.url), [], False, False)
+        # aiohttp sends a lost upgrade, PUT or DELETE again, and has no public switch for that.
+        if req.url in _SENT_TO.get():
+            raise aiohttp.ServerDisconnectedError
+        _SENT_TO.get().add(req.url)
         connection = await super().connect(req, *arguments, **options)
         keep_alive(connection.transport and connection.transport.get_extra_info("socket"))
         return connection
@@ -60,6 +67,7 @@ class Session:
 
         async def attempt(context: ServerContext, url: str, ours: Headers) -> Answer:
             settings = options | self._settings(context, headers, ours)
+            _SENT_TO.set(set())
             response = await self._session.request(method, url, allow_redirects=False, **settings)
             return Answer(response, response.status, response.headers, response.read)
 
@@ -70,6 +78,7 @@ class Session:
     def ws_connect(self, url: str, headers: Any = None, **options: Any) -> _Opening:
         async def attempt(context: ServerContext, url: str, ours: Headers) -> Answer:
             settings = options | self._settings(context, headers, ours)
+            _SENT_TO.set(set())
             try:
                 socket = await self._session.ws_connect(url, **settings)
             except aiohttp.WSServerHandshakeError as error:
@@ -81,7 +90,8 @@ class Session:
             return Answer(socket, 101, {}, socket.close)
 
         async def opened() -> Any:
-            exchange = self._sender.target.exchange("GET", url, list(headers or ()), True, False)
+            names = [*(headers or ()), "upgrade"]
+            exchange = self._sender.target.exchange("GET", url, names, True, False)
             outcome = await self._sender.send_async(self._loop, exchange, attempt)
             if isinstance(outcome, Exception):
                 raise outcome

@@ -18,7 +18,10 @@ use crate::text::base64;
 use crate::{Fault, FaultCode, Result, Secret};
 
 /// Other edits wait for a minute, and the kubeconfig is locked meanwhile.
-const TIMEOUT: Duration = Duration::from_secs(20);
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(20);
+/// To give up on a grant may lose the only copy of the next refresh token, which is worse than a
+/// failed edit. Connecting has a shorter limit of its own.
+const GRANT_TIMEOUT: Duration = Duration::from_secs(180);
 const REDIRECTS: usize = 10;
 const AGENT: &str = concat!("kubeconf/", env!("CARGO_PKG_VERSION"));
 const ESCAPED: &AsciiSet =
@@ -102,7 +105,10 @@ impl<'a> Issuer<'a> {
 
     /// A GET, or the POST of `form`. A form is never redirected to another origin.
     async fn exchange(&self, to: &Uri, form: Option<&str>, login: Option<&str>) -> Result<Reply> {
-        let method = if form.is_some() { Method::POST } else { Method::GET };
+        let (method, timeout) = match form {
+            Some(_) => (Method::POST, GRANT_TIMEOUT),
+            None => (Method::GET, DISCOVERY_TIMEOUT),
+        };
         let (mut to, mut redirects) = (to.clone(), 0..REDIRECTS);
         loop {
             let mut request = Request::builder().method(&method).uri(&to).header(USER_AGENT, AGENT);
@@ -122,7 +128,7 @@ impl<'a> Issuer<'a> {
                     location.extend(header.and_then(|it| it.to_str().ok()));
                 })
             };
-            let reply = Reply::receive(sending, TIMEOUT).await;
+            let reply = Reply::receive(sending, timeout).await;
             let reply = reply.map_err(|failure| at(&to, *failure.fault))?;
             let origin = url(&location, Some(&to)).filter(|_| form.is_none()).unwrap_or(to);
             let next = redirect::to_follow(&origin, &method, reply.status.as_u16(), &location);

@@ -11,16 +11,19 @@ use std::sync::PoisonError;
 use self::issuer::Issuer;
 use crate::edit::UserFields;
 use crate::loading::{Environment, Oidc, Reply, Tokens};
-use crate::machine::{Cancel, EditOptions, Editor};
+use crate::machine::{Cancel, EditOptions, Editor, Refresh};
 use crate::model::AuthProvider;
 use crate::{Error, Fault, FaultCode, Result};
 
 /// How often a save is tried while a program that takes no lock changes the file.
 const SAVES: usize = 5;
 
+/// The crate's root hands this to `host`, which may not import it.
+pub(crate) const REFRESH: Refresh = Oidc::refresh;
+
 impl Oidc {
     /// A current id-token: the one that another process has saved, or else a new one.
-    pub(crate) fn refresh(&self, environment: &dyn Environment, cancel: &Cancel) -> Result<Reply> {
+    fn refresh(&self, environment: &dyn Environment, cancel: &Cancel) -> Result<Reply> {
         let entry = self.entry.as_ref().filter(|(file, _)| environment.file_mode(file).is_some());
         let (file, user) = entry.ok_or_else(|| {
             let message = "the oidc id-token must be refreshed, but the kubeconfig is not a file";
@@ -35,10 +38,15 @@ impl Oidc {
                 explain("the oidc id-token is not refreshed, as it could not be saved", error)
             })?;
             let tokens = self.redeem(&provider, environment, cancel)?;
+            // Another person's tokens are saved too, since their refresh token is now spent.
+            let is_own = self.keeps_subject(tokens.id_token.as_ref());
             provider = self.save(editor, (file, user), &tokens).map_err(|error| {
                 explain("the oidc tokens were refreshed, but could not be saved", error)
             })?;
             self.unsaved.lock().unwrap_or_else(PoisonError::into_inner).take();
+            if !is_own {
+                return Err(replaced(file).into());
+            }
             if tokens.id_token.is_none() {
                 let message = "the oidc issuer's answer has no id-token with an expiry";
                 let fault = Fault::new(FaultCode::UnusableCredential, message).at(&**file);
@@ -54,10 +62,7 @@ impl Oidc {
     fn login_in(&self, editor: &Editor, file: &Path, user: &str) -> Result<AuthProvider, Fault> {
         let user = editor.document().config().users.get(user);
         let provider = user.and_then(|user| user.auth_provider.as_ref());
-        provider.filter(|it| it.is_same_login(&self.provider)).cloned().ok_or_else(|| {
-            let message = "the user's oidc login was removed or replaced since it was loaded";
-            Fault::new(FaultCode::ChangedMeanwhile, message).at(file).remedy("load the file again")
-        })
+        provider.filter(|it| self.is_same_login(it)).cloned().ok_or_else(|| replaced(file))
     }
 
     /// The issuer's answer to the refresh token, which it is not sent a second time.
@@ -102,6 +107,11 @@ impl Oidc {
             saved => saved,
         })
     }
+}
+
+fn replaced(file: &Path) -> Fault {
+    let message = "the user's oidc login was removed or replaced since it was loaded";
+    Fault::new(FaultCode::ChangedMeanwhile, message).at(file).remedy("load the file again")
 }
 
 fn explain(what: &str, error: Error) -> Fault {

@@ -30,6 +30,10 @@ impl Entry {
         let file = match open(path) {
             Err(error) if error.kind() == Os::NotFound => match system::create_private(path) {
                 Err(error) if error.kind() == Os::AlreadyExists => return Ok(None),
+                Ok(file) if !is_private(&file) => {
+                    let cause = "its file system does not keep a file private";
+                    return remove(path).and(Err(io::Error::new(Os::PermissionDenied, cause)));
+                }
                 file => file?,
             },
             Ok(file) if is_private(&file) && system::link_count(path) <= 1 => file,
@@ -63,7 +67,7 @@ impl Entry {
     }
 
     /// Keeps a reply, after [`take`](Self::take) found none. A failure costs only the next run.
-    pub fn keep(&mut self, output: &[u8], expiry: Option<Timestamp>, asker: Option<u32>) {
+    pub(super) fn keep(&mut self, output: &[u8], expiry: Option<Timestamp>, asker: Option<u32>) {
         let (key, now) = (key(&self.path), Timestamp::now());
         let Some(mut contents) = expiry.and_then(|it| Kept::write(&key, output, it, now)) else {
             return;

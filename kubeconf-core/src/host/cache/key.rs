@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Component, Path};
 use std::process::Command;
 
@@ -13,12 +14,24 @@ use crate::loading::EXEC_INFO;
 /// The variables that a shell changes by itself.
 const OF_THE_SHELL: [&str; 9] =
     ["_", "COLUMNS", "LINENO", "LINES", "OLDPWD", "PWD", "RANDOM", "SECONDS", "SHLVL"];
+/// What tools put before the name of a file that is to be read.
+const FILE_MARKS: [&str; 3] = ["file://", "fileb://", "@"];
 
 /// The key of what `command` prints. Its program's path is absolute.
-pub(super) fn of(command: &Command) -> String {
+pub(super) fn of(command: &Command) -> io::Result<String> {
     let variables = variables(command);
     let folder = uses_working_directory(command, &variables).then(std::env::current_dir);
-    let folder = folder.and_then(Result::ok).unwrap_or_default();
+    Ok(digest(command, &variables, &folder.transpose()?.unwrap_or_default()))
+}
+
+/// The key, if the working directory now counts. A run may create the path that shows this.
+pub(super) fn in_working_directory(command: &Command) -> Option<io::Result<String>> {
+    let variables = variables(command);
+    uses_working_directory(command, &variables)
+        .then(|| Ok(digest(command, &variables, &std::env::current_dir()?)))
+}
+
+fn digest(command: &Command, variables: &BTreeMap<OsString, OsString>, folder: &Path) -> String {
     let count = OsString::from(command.get_args().len().to_string());
     let parts = [folder.as_os_str(), command.get_program(), &count].into_iter();
     let variables = variables.iter().flat_map(|(name, value)| [&**name, value]);
@@ -60,21 +73,31 @@ fn variables(command: &Command) -> BTreeMap<OsString, OsString> {
 
 /// Whether an argument or variable is a relative path, or an argument may be a script with one.
 fn uses_working_directory(command: &Command, variables: &BTreeMap<OsString, OsString>) -> bool {
-    let is_relative = |path: &Path| match path.components().next() {
-        Some(Component::CurDir | Component::ParentDir) => true,
-        Some(Component::Normal(_)) => path.symlink_metadata().is_ok(),
-        _ => false,
-    };
     let in_argument = |argument: &OsStr| {
         let argument = argument.to_string_lossy();
-        let value = argument.split_once('=').map_or("", |(_, value)| value);
-        argument.contains(char::is_whitespace)
-            || [&*argument, value].iter().any(|it| is_relative(it.as_ref()))
+        let values = argument.match_indices('=').map(|(at, _)| &argument[at + 1..]);
+        let after_letter = argument.strip_prefix('-').filter(|it| !it.starts_with('-'));
+        let values = values.chain(after_letter.and_then(|it| it.get(1..)));
+        let mut paths = values.chain([&*argument]).chain(argument.split(['=', ',']));
+        argument.contains(char::is_whitespace) || paths.any(|it| is_relative(it.as_ref()))
     };
     let in_variable =
-        |(name, value): (&OsString, &OsString)| match name.as_encoded_bytes().ends_with(b"PATH") {
+        |(name, value): (&OsString, &OsString)| match name.as_encoded_bytes().ends_with(b"PATH")
+            || name == "KUBECONFIG"
+        {
             true => std::env::split_paths(value).any(|path| is_relative(&path)),
             false => is_relative(value.as_ref()),
         };
     command.get_args().any(in_argument) || variables.iter().any(in_variable)
+}
+
+/// A bare word counts only if something in the working directory has that name.
+fn is_relative(path: &Path) -> bool {
+    let marked = FILE_MARKS.iter().find_map(|mark| path.to_str()?.strip_prefix(mark));
+    marked.is_some_and(|it| Path::new(it).is_relative())
+        || match path.components().next() {
+            Some(Component::CurDir | Component::ParentDir) => true,
+            Some(Component::Normal(_)) => path.symlink_metadata().is_ok(),
+            _ => false,
+        }
 }

@@ -5,9 +5,12 @@ mod key;
 mod wrapper;
 
 use std::fs::{self, DirEntry};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+
+use jiff::Timestamp;
 
 pub(super) use self::entry::{Entry, forget};
 pub use self::wrapper::{Relayed, run_cached};
@@ -52,11 +55,47 @@ pub(super) fn lock(
     for file in entries(&folder).filter(|file| entry::has_ended(file.metadata())) {
         drop(Entry::try_lock(&file.path()));
     }
-    let path = folder.join(key::of(command));
+    let mut path = match key::of(command) {
+        Ok(key) => folder.join(key),
+        Err(error) => return Ok(Err(Fault::io("find", Path::new("."), &error))),
+    };
+    let mut has_waited = false;
     waiting::retry(cancel, |waited| match Entry::try_lock(&path) {
-        Ok(None) => go_on(waited).map(|()| None),
+        Ok(None) => {
+            has_waited = true;
+            go_on(waited).map(|()| None)
+        }
+        // The run that was waited for may have kept its reply under a new key.
+        Ok(Some(entry)) if has_waited => match moved(&path, command) {
+            Some(Ok(new)) => {
+                path = new;
+                Ok(None)
+            }
+            _ => Ok(Some(Ok(entry))),
+        },
         entry => Ok(entry.map_err(|error| Fault::io("use", &path, &error)).transpose()),
     })
+}
+
+/// Keeps the reply of a run, in another entry if the run showed that the working directory counts.
+pub(super) fn keep(
+    entry: &mut Entry,
+    command: &Command,
+    output: &[u8],
+    expiry: Option<Timestamp>,
+    asker: Option<u32>,
+) {
+    let Some(path) = moved(&entry.path, command) else { return entry.keep(output, expiry, asker) };
+    if let Ok(Some(mut new)) = path.and_then(|path| Entry::try_lock(&path)) {
+        new.keep(output, expiry, asker);
+        *entry = new;
+    }
+}
+
+/// Where the entry at `path` now belongs, if that is elsewhere.
+fn moved(path: &Path, command: &Command) -> Option<io::Result<PathBuf>> {
+    let new = key::in_working_directory(command)?.map(|key| path.with_file_name(key));
+    (!new.as_ref().is_ok_and(|new| new == path)).then_some(new)
 }
 
 /// Where the cache may be, best first. Under `sudo`, the variables may name another account's folders.

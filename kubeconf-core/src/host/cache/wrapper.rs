@@ -50,7 +50,7 @@ pub fn run_cached(program: String, args: Vec<String>, warn: impl Fn(String)) -> 
     }
     let Ended { output, failure } = plugin::supervise(&plugin, &mut command, true, &cancel)?;
     if let (Some(entry), None, Ok(reply)) = (&mut entry, failure, plugin.parse_reply(&output)) {
-        entry.keep(&output, reply.expiry, asker);
+        super::keep(entry, &command, &output, reply.expiry, asker);
     }
     Ok(Relayed { output, failure })
 }
