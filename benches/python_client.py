@@ -86,7 +86,8 @@ def with_lightkube(work: str, is_ours: bool) -> None:
         if not is_ours:
             return Client(loaded.get(context))
         target = loaded.resolve(context=context)
-        address = KubeConfig.from_one(cluster=Cluster(server=target.server), user=User())
+        cluster = Cluster(server=target.server, insecure=True)
+        address = KubeConfig.from_one(cluster=cluster, user=User())
         return Client(address, transport=target.httpx_transport())
 
     for context in CONTEXTS if work == "contexts" else CONTEXTS[:1]:
