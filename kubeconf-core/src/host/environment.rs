@@ -38,6 +38,10 @@ impl Environment for Host {
         true
     }
 
+    fn threads(&self) -> usize {
+        std::thread::available_parallelism().map_or(1, |count| count.get().min(8))
+    }
+
     fn absolute(&self, path: &Path) -> PathBuf {
         if path.is_absolute() {
             return path.into();

@@ -23,12 +23,13 @@ pub(super) fn read(
 ) -> Files {
     let mut files = Files { configs: Vec::new(), are_complete: true };
     let mut seen = HashSet::new();
-    rules.read_each(environment, |file, bytes| {
+    rules.read_each(&rules.files_in(environment), environment, |file, bytes| {
         // `KUBECONFIG` may spell one path in two ways.
         if file.is_some_and(|file| !seen.insert(file.to_owned())) {
             return;
         }
         let code = if bytes.is_ok() { Code::ParseError } else { Code::UnreadableConfig };
+        let bytes = bytes.as_deref().map_err(Clone::clone);
         let contents = *bytes.as_ref().unwrap_or(&&[][..]);
         let parsed = bytes.and_then(|bytes| parse(file, bytes, findings));
         if let Some(file) = file {

@@ -45,6 +45,11 @@ pub trait Environment: Send + Sync {
         false
     }
 
+    /// How many threads may share the loading of dozens of files. They end before it does.
+    fn threads(&self) -> usize {
+        1
+    }
+
     /// `path` as seen from the working directory.
     fn absolute(&self, path: &Path) -> PathBuf;
 

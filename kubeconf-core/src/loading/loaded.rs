@@ -1,14 +1,14 @@
 //! A merged configuration, and the environment that it came from.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Environment;
 use super::merge::Hidden;
 use crate::model::Origin;
 use crate::text::path_unless_secret;
-use crate::{FaultCode, Kubeconfig};
+use crate::{FaultCode, Kubeconfig, Result};
 
 /// The result of loading, ready to be resolved any number of times.
 #[derive(Clone)]
@@ -19,28 +19,37 @@ pub struct Loaded {
     pub(super) environment: Arc<dyn Environment>,
     /// The origin of each file that has a stray line, or is mangled.
     pub(super) damaged: Vec<Origin>,
-    files: Vec<PathBuf>,
+    pub(super) files: Vec<PathBuf>,
 }
 
 impl Loaded {
-    pub(super) fn new(
-        environment: Arc<dyn Environment>,
-        files: Vec<PathBuf>,
-        is_trusted: bool,
-    ) -> Self {
+    pub(super) fn new(environment: Arc<dyn Environment>, is_trusted: bool) -> Self {
         Self {
             config: Kubeconfig::default(),
             hidden: Hidden::default(),
             is_trusted,
             damaged: Vec::new(),
             environment,
-            files,
+            files: Vec::new(),
         }
     }
 
-    pub(super) fn add(&mut self, config: Kubeconfig) {
+    /// Adds a source that is weaker than those so far.
+    pub(super) fn parse(&mut self, file: Option<&Path>, bytes: &[u8]) -> Result<()> {
+        let config = match file {
+            Some(file) => Kubeconfig::parse_file(file, bytes),
+            None => Kubeconfig::parse(bytes),
+        }?;
         self.damaged.extend(config.origin.is_damaged().then(|| config.origin.clone()));
         self.config.absorb(config, &mut self.hidden);
+        Ok(())
+    }
+
+    /// Adds what was loaded from later files, as if they had been added one by one.
+    pub(super) fn append(&mut self, later: Self) {
+        self.damaged.extend(later.damaged);
+        self.config.absorb(later.config, &mut self.hidden);
+        self.hidden.append(later.hidden);
     }
 
     /// The merged configuration.

@@ -15,6 +15,18 @@ pub(crate) struct Hidden {
     pub current_contexts: Vec<Location>,
 }
 
+impl Hidden {
+    pub(super) fn append(&mut self, later: Self) {
+        fn append<T>(own: &mut BTreeMap<String, Vec<T>>, later: BTreeMap<String, Vec<T>>) {
+            later.into_iter().for_each(|(name, them)| own.entry(name).or_default().extend(them));
+        }
+        append(&mut self.clusters, later.clusters);
+        append(&mut self.users, later.users);
+        append(&mut self.contexts, later.contexts);
+        self.current_contexts.extend(later.current_contexts);
+    }
+}
+
 pub(super) const CURRENT_CONTEXT: &str = "current-context";
 
 impl Kubeconfig {

@@ -1,12 +1,17 @@
 //! Which files make up the configuration.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{panic, thread};
 
 use super::{Environment, Loaded};
 use crate::model::SecretData;
-use crate::{Error, ErrorKind, Kubeconfig, Result, text};
+use crate::{Error, ErrorKind, Result, text};
+
+/// With fewer files than this, a thread would cost more than it saves.
+const FILES_PER_THREAD: usize = 24;
 
 /// Where the configuration comes from. The sources are never combined.
 ///
@@ -92,52 +97,81 @@ impl LoadingRules {
     }
 
     pub(super) fn load_shared(&self, environment: Arc<dyn Environment>) -> Result<Loaded> {
-        self.load_noting(environment, |_, _| ())
+        self.load_keeping(environment, |_, _| ()).map(|(loaded, _)| loaded)
     }
 
-    /// Loads, and shows `note` each source that it reads.
-    pub(super) fn load_noting(
+    /// Loads, and gives what `keep` makes of each source that was read, strongest first.
+    pub(super) fn load_keeping<T: Send>(
         &self,
         environment: Arc<dyn Environment>,
-        mut note: impl FnMut(Option<&Path>, &[u8]),
-    ) -> Result<Loaded> {
-        let mut loaded =
-            Loaded::new(environment.clone(), self.files_in(&*environment), self.is_trusted());
-        let mut faults = Vec::new();
-        self.read_each(&*environment, |file, bytes| {
-            let parsed = bytes.inspect(|bytes| note(file, bytes)).and_then(|bytes| match file {
-                Some(file) => Kubeconfig::parse_file(file, bytes),
-                None => Kubeconfig::parse(bytes),
+        keep: impl Fn(Option<&Path>, Cow<'_, [u8]>) -> T + Sync,
+    ) -> Result<(Loaded, Vec<T>)> {
+        let load = |files: &[PathBuf]| {
+            let mut loaded = Loaded::new(environment.clone(), self.is_trusted());
+            let (mut kept, mut faults) = (Vec::new(), Vec::new());
+            self.read_each(files, &*environment, |file, bytes| {
+                let added = bytes.and_then(|bytes| {
+                    loaded.parse(file, &bytes).map(|()| kept.push(keep(file, bytes)))
+                });
+                faults.extend(added.err().into_iter().flatten());
             });
-            match parsed {
-                Ok(config) => loaded.add(config),
-                Err(error) => faults.extend(error),
-            }
-        });
-        Error::check(faults).map(|()| loaded)
+            (loaded, kept, faults)
+        };
+        let files = self.files_in(&*environment);
+        let ((mut loaded, mut kept, mut faults), later) = match files.len() / FILES_PER_THREAD {
+            0 | 1 => (load(&files), Vec::new()),
+            most => in_threads(&files, most.min(environment.threads()), load),
+        };
+        for (share, its_kept, its_faults) in later {
+            loaded.append(share);
+            kept.extend(its_kept);
+            faults.extend(its_faults);
+        }
+        loaded.files = files;
+        Error::check(faults).map(|()| (loaded, kept))
     }
 
-    /// Hands over each source that counts, strongest first, with its absolute path if it has one.
+    /// Hands over the text, or else each of these rules' `files` that counts, with its absolute path.
     pub(crate) fn read_each(
         &self,
+        files: &[PathBuf],
         environment: &dyn Environment,
-        mut visit: impl FnMut(Option<&Path>, Result<&[u8]>),
+        mut visit: impl FnMut(Option<&Path>, Result<Cow<'_, [u8]>>),
     ) {
         match self {
-            Self::Text(text) => return visit(None, Ok(text.expose())),
-            Self::WithTrust(rules, _) => return rules.read_each(environment, visit),
+            Self::Text(text) => return visit(None, Ok(text.expose().into())),
+            Self::WithTrust(rules, _) => return rules.read_each(files, environment, visit),
             _ => {}
         }
-        for file in self.files_in(environment) {
-            let contents = environment.read(&file);
+        for file in files {
+            let contents = environment.read(file);
             let is_missing =
                 contents.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
             if !is_missing || matches!(self, Self::File(_)) {
-                visit(
-                    Some(&environment.absolute(&file)),
-                    contents.as_deref().map_err(Error::clone),
-                );
+                visit(Some(&environment.absolute(file)), contents.map(Cow::Owned));
             }
         }
     }
+}
+
+/// What `work` makes of the first of `count` shares of `files`, and of each later one.
+fn in_threads<T: Send>(
+    files: &[PathBuf],
+    count: usize,
+    work: impl Fn(&[PathBuf]) -> T + Sync,
+) -> (T, Vec<T>) {
+    let (work, mut shares) = (&work, files.chunks(files.len().div_ceil(count.max(1))));
+    let first = shares.next().unwrap_or_default();
+    thread::scope(|scope| {
+        let start =
+            |share| (share, thread::Builder::new().spawn_scoped(scope, move || work(share)));
+        let threads: Vec<_> = shares.map(start).collect();
+        let first = work(first);
+        let later = threads.into_iter().map(|(share, thread)| match thread {
+            Ok(thread) => thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)),
+            // A process at its limit of threads can still load.
+            Err(_) => work(share),
+        });
+        (first, later.collect())
+    })
 }

@@ -3,6 +3,7 @@
 //! The bytes hold secrets, and say what is trusted, so they must come from a process of one's own.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::stored_target::StoredTarget;
 use super::{Environment, Loaded, LoadingRules, Target};
 use crate::model::Data;
-use crate::{Fault, FaultCode, Kubeconfig, Result};
+use crate::{Fault, FaultCode, Result};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -20,7 +21,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct Sources {
     is_trusted: bool,
     looked_at: Vec<OsString>,
-    /// Like the buffers that they copy, these are not wiped, which would slow every load.
+    /// These are the buffers that were read into. Wiping them would slow every load.
     read: Vec<(Option<OsString>, Data)>,
 }
 
@@ -33,9 +34,8 @@ impl Sources {
         rules: &LoadingRules,
         environment: impl Environment + 'static,
     ) -> Result<(Loaded, Self)> {
-        let mut read = Vec::new();
-        let loaded = rules.load_noting(Arc::new(environment), |file, bytes| {
-            read.push((file.map(Into::into), bytes.into()));
+        let (loaded, read) = rules.load_keeping(Arc::new(environment), |file, bytes| {
+            (file.map(Into::into), bytes.into_owned().into())
         })?;
         let looked_at = loaded.files().iter().map(Into::into).collect();
         let sources = Self { is_trusted: loaded.is_trusted, looked_at, read };
@@ -56,13 +56,10 @@ impl Sources {
         environment: impl Environment + 'static,
     ) -> Result<(Loaded, Self)> {
         let sources: Self = decode(bytes)?;
-        let files = sources.looked_at.iter().map(Into::into).collect();
-        let mut loaded = Loaded::new(Arc::new(environment), files, sources.is_trusted);
+        let mut loaded = Loaded::new(Arc::new(environment), sources.is_trusted);
+        loaded.files = sources.looked_at.iter().map(Into::into).collect();
         for (file, contents) in &sources.read {
-            loaded.add(match file {
-                Some(file) => Kubeconfig::parse_file(file, &**contents),
-                None => Kubeconfig::parse(&**contents),
-            }?);
+            loaded.parse(file.as_deref().map(Path::new), contents)?;
         }
         Ok((loaded, sources))
     }

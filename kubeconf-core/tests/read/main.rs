@@ -10,6 +10,7 @@ mod near_misses;
 mod provider;
 mod resolve;
 mod round_trip;
+mod threads;
 mod untrusted;
 
 use kubeconf_core::loading::Snapshot;
