@@ -11,6 +11,7 @@ from pathlib import Path
 import inputs
 import issuers
 import lab
+import many_files
 import plugins
 from measure import BENCHES, PEERS, RELEASE, Bench, Command, Cost
 
@@ -55,6 +56,11 @@ def everything(scratch: Path) -> Iterator[Work]:
             works += editing(bench, f"{count} {shape}")
         for work in works:
             yield work if count <= MOST_FOR_PEERS else replace(work, peer=None)
+    for count in many_files.COUNTS:
+        ours, peer = many_files.switching(scratch / f"switching-{count}", count)
+        yield Work("use-context", "CLI", f"{count} files", ours, "kubectl", peer)
+        ours = many_files.merging(scratch / f"merging-{count}", count)
+        yield Work("merge", "CLI", f"{count} files", ours)
     yield from generating(Bench(scratch))
     for count in FLEETS:
         yield from fleet(Bench(scratch / f"fleet-{count}"), count)

@@ -36,6 +36,8 @@ pub struct Document {
     pub(super) config: Kubeconfig,
     /// By kind and name in the text: the entry's name now, or `None` once it is removed.
     moved: BTreeMap<Kind, BTreeMap<String, Option<String>>>,
+    /// By kind and name now: what the text calls an entry that was renamed.
+    renamed: BTreeMap<(Kind, String), String>,
     /// The entries that a merge added, by kind and name.
     pub(super) imported: BTreeMap<(Kind, String), Imported>,
     /// The unknown top-level keys that a merge added.
@@ -75,6 +77,7 @@ impl Document {
             original: config.clone(),
             config,
             moved: BTreeMap::new(),
+            renamed: BTreeMap::new(),
             imported: BTreeMap::new(),
             imported_keys: BTreeMap::new(),
         })
@@ -223,9 +226,12 @@ impl Document {
             self.imported.extend(imported.map(|imported| ((T::ENTRY_KIND, new.into()), imported)));
         }
         let moved = self.moved.entry(T::ENTRY_KIND).or_default();
-        match moved.values_mut().find(|now| now.as_deref() == Some(name)) {
-            Some(now) => *now = new.map(Into::into),
-            None => drop(moved.entry(name.into()).or_insert(new.map(Into::into))),
+        // An entry that is not in the text may have the name of one that has moved away.
+        let written = self.renamed.remove(&(T::ENTRY_KIND, name.into()));
+        if let Some(written) = written.or_else(|| (!moved.contains_key(name)).then(|| name.into()))
+        {
+            self.renamed.extend(new.map(|new| ((T::ENTRY_KIND, new.into()), written.clone())));
+            moved.insert(written, new.map(Into::into));
         }
         Some(entry)
     }
