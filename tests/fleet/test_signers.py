@@ -1,5 +1,6 @@
 """Inventories whose certificates come from real remote signers."""
 
+import json
 import shutil
 
 import pytest
@@ -134,3 +135,13 @@ def test_the_api_server_accepts_what_its_csr_api_signs(fleet, apiserver, whoami)
         fleet.apply()
     assert whoami("shop-deploy-east.config") == ("shop-deploy", {"view", "deploy"})
     assert fleet.apply() == {}
+
+
+def test_requests_do_not_follow_the_current_context_to_another_cluster(fleet, apiserver):
+    config = json.loads(apiserver.admin_config.read_text())
+    config["clusters"].append({"name": "other", "cluster": {"server": fleet.cluster["server"]}})
+    (fleet.folder / "many").write_text(json.dumps(config))
+    del fleet.issuer["local"]
+    fleet.issuer["kubernetes"] = {"kubeconfig": "many", "approve": True}
+    assert "name the cluster's `context`" in fleet.run("apply", code=1).stderr
+    assert fleet.files() == set()

@@ -195,3 +195,44 @@ def test_a_secret_that_the_server_quotes_is_masked_even_where_the_text_is_cut(fl
         settings = {"url": server.url, "role": "kube"} | dict.fromkeys(keys, "secret")
         fleet.inventory["issuers"]["prod"] = {"vault": settings}
         assert failure(fleet).count("REDACTED") == 2
+
+
+def test_a_long_name_need_not_pass_for_a_host(fleet, settings):
+    user = "system:node:" + "n" * 52
+    identity = VaultSigner(**settings).issue(user, lifetime="1h")
+    assert x509.load_pem_x509_certificate(identity.chain).subject.rfc4514_string() == f"CN={user}"
+
+
+def test_a_ca_that_ends_too_soon_is_named_as_the_cause(fleet, vault, mount, settings):
+    vault.call(f"sys/mounts/{mount}", "DELETE")
+    vault.mount(mount, Authority(fleet.folder, "ending", days=2))
+    assert "leaf_not_after_behavior=truncate" in failure(fleet)
+    vault.call(f"{mount}/issuer/default", leaf_not_after_behavior="truncate")
+    assert fleet.apply()
+
+
+@pytest.mark.parametrize("trusted", ["old", "new"])
+def test_ca_chooses_among_the_roots_of_a_cross_signed_ca(fleet, vault, mount, settings, trusted):
+    roots = {name: Authority(fleet.folder, name) for name in ("old", "new")}
+    middle = Authority(fleet.folder, "middle")
+    signed = {name: root.cross_sign(middle) for name, root in roots.items()}
+    vault.call(f"sys/mounts/{mount}", "DELETE")
+    vault.call(f"sys/mounts/{mount}", type="pki")
+    bundles = [middle.key.read_text() + signed["old"], signed["new"]]
+    bundles += [root.cert.read_text() for root in roots.values()]
+    imports = [vault.call(f"{mount}/issuers/import/bundle", pem_bundle=it) for it in bundles]
+    chain = [it["data"]["imported_issuers"][0] for it in imports]
+    vault.call(f"{mount}/issuer/{chain[0]}", manual_chain=chain)
+    vault.role(mount, "kube", issuer_ref=chain[0])
+    settings["ca"] = f"{trusted}.crt"
+    fleet.apply()
+    assert (fleet.out / "pki/prod__shop.pem").read_text().endswith(signed[trusted])
+
+
+def test_a_login_that_needs_a_second_factor_says_so(fleet):
+    (fleet.folder / "secret").write_text("hunter2")
+    reply = {"auth": {"client_token": "", "mfa_requirement": {"mfa_request_id": "1"}}}
+    with scripted(lambda _: (200, reply)) as server:
+        login = dict.fromkeys(["role_id_file", "secret_id_file"], "secret")
+        fleet.inventory["issuers"]["prod"] = {"vault": {"url": server.url, "role": "kube"} | login}
+        assert "second factor" in failure(fleet)

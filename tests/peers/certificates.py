@@ -43,6 +43,11 @@ class Authority:
         self._sign(name, child._name, child._key, 365, [constraints])
         return child
 
+    def cross_sign(self, other):
+        """Another certificate for the CA `other`, as PEM."""
+        constraints = x509.BasicConstraints(ca=True, path_length=None)
+        return self._certificate(other._name, other._key.public_key(), 365, [constraints]).decode()
+
     def client(self, user, groups=(), key=None, days=30, stem=None):
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
         return self._sign(stem or user, _subject(user, groups), key, days, [usage])

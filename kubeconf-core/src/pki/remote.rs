@@ -31,6 +31,9 @@ pub struct Signer {
     /// How long to wait for one answer; by default 10 seconds, and 30 for a command. For the Kubernetes API, also how
     /// long to wait for the next approval or signature; by default 30 seconds.
     pub timeout: Option<Duration>,
+    /// The servers that the certificates are for, if known. A cluster that signs through a
+    /// kubeconfig's current context, among several, must be one of them.
+    pub servers: Vec<String>,
 }
 
 /// The protocols that signers speak.
@@ -142,7 +145,7 @@ impl fmt::Debug for Command {
 impl Signer {
     /// The signer behind `service`, with the default timeout and no check of which CA signs.
     pub fn new(service: Service) -> Self {
-        Self { service, ca: None, timeout: None }
+        Self { service, ca: None, timeout: None, servers: Vec::new() }
     }
 
     /// Finds what is wrong with the settings, without reading a file.

@@ -10,18 +10,34 @@ use super::batch::{self, Batch};
 use crate::client::reply::Reply;
 use crate::client::retry::is_transient;
 use crate::client::session::Session;
-use crate::{Loaded, LoadingRules, Overrides, Result, Target};
+use crate::loading::server::Server;
+use crate::{Fault, FaultCode, LoadingRules, Overrides, Result, Target};
 
 pub(super) struct Api {
     session: Session,
     timeout: Duration,
 }
 
-pub(super) fn load(kubeconfig: &Path, context: Option<&str>) -> Result<(Loaded, Target)> {
-    let overrides = Overrides::new().context(context.unwrap_or_default());
+/// The issuer's account. `servers` are those that it issues for, or none if they are not known.
+pub(super) fn load(kubeconfig: &Path, context: Option<&str>, servers: &[String]) -> Result<Target> {
+    let context = context.unwrap_or_default();
     let loaded = LoadingRules::File(kubeconfig.into()).load()?;
-    let target = loaded.resolve(&overrides)?;
-    Ok((loaded, target))
+    let target = loaded.resolve(&Overrides::new().context(context))?;
+    // After a `use-context`, one cluster's kubeconfigs would get another's credentials.
+    let identity = |url: &str| Server::parse(url).ok().map(|server| server.identity());
+    let is_chosen = !context.is_empty() || loaded.config().clusters.len() == 1;
+    if is_chosen
+        || servers.is_empty()
+        || servers.iter().any(|it| identity(it) == identity(&target.server))
+    {
+        return Ok(target);
+    }
+    let cause = format!(
+        "the current context of {} leads to {}, which is not the cluster's server",
+        kubeconfig.display(),
+        target.server
+    );
+    Err(Fault::new(FaultCode::NotIssued, cause).remedy("name the cluster's `context`").into())
 }
 
 impl Api {

@@ -18,7 +18,7 @@ use crate::Result;
 use crate::client::failure::{Failure, Stage};
 use crate::client::reply::{Reply, shorten};
 use crate::client::retry::RETRIES;
-use crate::pki::remote::CsrApi;
+use crate::pki::remote::{CsrApi, Signer};
 use crate::pki::{Chain, Request};
 use crate::text::base64;
 
@@ -28,14 +28,14 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) async fn sign(
     settings: &CsrApi,
-    timeout: Option<Duration>,
+    Signer { timeout, servers, .. }: &Signer,
     requests: &[Request],
     accept: Accept<'_>,
 ) -> Result<Vec<Result<Chain>>> {
-    let (_, target) = api::load(&settings.kubeconfig, settings.context.as_deref())?;
+    let target = api::load(&settings.kubeconfig, settings.context.as_deref(), servers)?;
     let signing = Signing {
         settings,
-        api: Api::connect(&target, timeout).await?,
+        api: Api::connect(&target, *timeout).await?,
         patience: timeout.unwrap_or(PATIENCE),
         has_filed: AtomicBool::new(false),
         last_progress: Mutex::new(Instant::now()),
@@ -126,6 +126,7 @@ impl Signing<'_> {
     async fn certificate(&self, batch: &Batch, request: &Request) -> Result<Vec<u8>> {
         let (path, patience) = (path(request), self.patience);
         let mut pause = Duration::from_millis(20);
+        let mut is_approved = self.settings.approve;
         let failure = loop {
             let reply = self.api.call(batch, Method::GET, &path, None).await?;
             let status = object(batch, &reply)?["status"].take();
@@ -137,10 +138,14 @@ impl Signing<'_> {
             } else if let Some(certificate) = status["certificate"].as_str() {
                 self.note_progress();
                 return Ok(base64::decode(certificate).unwrap_or_default());
+            } else if !is_approved && condition(&status, "Approved").is_some() {
+                // Signing starts only now, so it gets the whole timeout.
+                is_approved = true;
+                self.note_progress();
             } else if self.progress().elapsed() < patience {
                 sleep(pause).await;
                 pause = (pause * 2).min(Duration::from_millis(500));
-            } else if self.settings.approve || condition(&status, "Approved").is_some() {
+            } else if is_approved {
                 break failure(format!(
                     "the request was approved, but not signed within {patience:?}"
                 ))

@@ -64,7 +64,7 @@ pub(crate) fn sign_with_cas(
                 cfssl::sign(settings, signer.timeout, requests, accept).await
             }
             Service::Kubernetes(settings) => {
-                kubernetes::sign(settings, signer.timeout, requests, accept).await
+                kubernetes::sign(settings, signer, requests, accept).await
             }
             Service::Vault(settings) => {
                 vault::sign(settings, signer.timeout, requests, accept).await

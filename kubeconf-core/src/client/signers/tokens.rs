@@ -6,14 +6,13 @@ use serde_json::json;
 
 use super::api::{self, Api};
 use super::batch::{self, Batch};
+use crate::Result;
 use crate::client::failure::{Failure, Stage};
 use crate::client::reply::Reply;
 use crate::client::runtime;
 use crate::loading::jwt::Claims;
-use crate::loading::server::Server;
 use crate::machine::Cancel;
 use crate::pki::remote::{Token, TokenApi, TokenRequest};
-use crate::{Fault, FaultCode, Loaded, Result, Target};
 
 /// Has a cluster give a token for each of `requests`, several at a time, in order.
 ///
@@ -29,8 +28,11 @@ pub fn request_tokens(
         return Vec::new();
     }
     let work = async {
-        let (loaded, target) = api::load(&settings.kubeconfig, settings.context.as_deref())?;
-        check_cluster(settings, &loaded, &target)?;
+        let target = api::load(
+            &settings.kubeconfig,
+            settings.context.as_deref(),
+            settings.server.as_slice(),
+        )?;
         let cluster = Cluster {
             settings,
             api: Api::connect(&target, settings.timeout).await?,
@@ -41,24 +43,6 @@ pub fn request_tokens(
         Ok(batch::each(requests, &ask).await)
     };
     runtime::run(work, cancel).unwrap_or_else(|error| vec![Err(error); requests.len()])
-}
-
-/// After a `use-context`, working tokens would be replaced by those of another cluster.
-fn check_cluster(settings: &TokenApi, loaded: &Loaded, target: &Target) -> Result<(), Fault> {
-    let identity = |url: &str| Server::parse(url).ok().map(|server| server.identity());
-    let is_chosen = settings.context.as_ref().is_some_and(|name| !name.is_empty())
-        || loaded.config().clusters.len() == 1;
-    if is_chosen
-        || settings.server.as_ref().is_none_or(|it| identity(it) == identity(&target.server))
-    {
-        return Ok(());
-    }
-    let cause = format!(
-        "the current context of {} leads to {}, which is not the cluster's server",
-        settings.kubeconfig.display(),
-        target.server
-    );
-    Err(Fault::new(FaultCode::NotIssued, cause).remedy("name the cluster's `context`"))
 }
 
 struct Cluster<'a> {

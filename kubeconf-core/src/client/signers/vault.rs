@@ -42,8 +42,9 @@ pub(super) async fn sign(
     let url_path = format!("/v1/{path}");
     let sign = async |request: &Request| {
         let body = body(request, settings.verbatim);
-        let attempt =
-            || async { chain(&masked(endpoint.post(&url_path, &body).await?, &[&token]), &path) };
+        let attempt = || async {
+            chain(&masked(endpoint.post(&url_path, &body).await?, &[&token]), &path, &accept.cas)
+        };
         let chain = batch.call(attempt).await?;
         let subject = chain.leaf().subject();
         if !settings.verbatim
@@ -76,8 +77,12 @@ async fn log_in(login: &VaultLogin, endpoint: &Endpoint, batch: &Batch) -> Resul
     let body = json!({"role_id": role_id.expose(), "secret_id": secret_id.expose()});
     let attempt = || async {
         let reply = masked(endpoint.post(&path, &body).await?, &[&secret_id, &role_id]);
-        if let Some(token) = reply.json()["auth"]["client_token"].as_str() {
+        let auth = reply.json()["auth"].take();
+        if let Some(token) = auth["client_token"].as_str().filter(|token| !token.is_empty()) {
             return Ok(Secret::from(token));
+        } else if auth["mfa_requirement"].is_object() {
+            let failure = Failure::new(Stage::Authentication, "the login asks for a second factor");
+            return Err(failure.remedy("exempt this AppRole from MFA, or use `token_file`"));
         }
         Err(unavailable(&reply).unwrap_or_else(|| {
             Failure::new(Stage::Authentication, describe(&reply)).remedy(format!(
@@ -90,27 +95,39 @@ async fn log_in(login: &VaultLogin, endpoint: &Endpoint, batch: &Batch) -> Resul
 
 fn body(request: &Request, verbatim: bool) -> Value {
     let (csr, ttl) = (request.pem(), format!("{}s", request.lifetime().as_secs()));
+    // Otherwise the user's name would have to pass for a host's.
+    let mut body = json!({"csr": csr, "ttl": ttl, "exclude_cn_from_sans": true});
     if verbatim {
         // With no extended key usage, the certificate would be good for a server too.
-        json!({"csr": csr, "ttl": ttl, "key_usage": ["DigitalSignature"], "ext_key_usage": ["ClientAuth"]})
+        body["key_usage"] = json!(["DigitalSignature"]);
+        body["ext_key_usage"] = json!(["ClientAuth"]);
     } else {
-        json!({"csr": csr, "ttl": ttl, "common_name": request.subject().user, "exclude_cn_from_sans": true})
+        body["common_name"] = json!(request.subject().user);
     }
+    body
 }
 
 /// The certificate in the answer from `path`, with its intermediates.
-fn chain(reply: &Reply, path: &str) -> Result<Chain, Failure> {
+fn chain(reply: &Reply, path: &str, known: &[Certificate]) -> Result<Chain, Failure> {
     let data = reply.json()["data"].take();
     let parse = |pem: &Value| Certificate::parse(pem.as_str()?).ok();
     if let (true, Some(leaf)) = (reply.status.is_success(), parse(&data["certificate"])) {
         let cas = data["ca_chain"].as_array().into_iter().flatten().chain([&data["issuing_ca"]]);
-        return Ok(Chain::build(leaf, &Vec::from_iter(cas.filter_map(parse))));
+        let mut cas = Vec::from_iter(cas.filter_map(parse));
+        // A cross-signed CA is offered once for each root, and the issuer's `ca` chooses.
+        let is_ours = |it: &Certificate| known.iter().any(|ca| it.is_issued_by(ca));
+        let ours =
+            Vec::from_iter(cas.iter().filter(|it| is_ours(it)).map(Certificate::name_and_key));
+        cas.retain(|it| is_ours(it) || !ours.contains(&it.name_and_key()));
+        return Ok(Chain::build(leaf, &cas));
     }
     let failure = |stage| Failure::new(stage, describe(reply));
     Err(unavailable(reply).unwrap_or_else(|| match reply.status {
         StatusCode::FORBIDDEN | StatusCode::UNAUTHORIZED => failure(Stage::Authentication).remedy(
             format!("check that the token is valid, and that its policy may update {path}"),
         ),
+        StatusCode::BAD_REQUEST if describe(reply).contains("beyond the expiration") => failure(Stage::Request)
+            .remedy("renew Vault's CA, shorten `lifetime`, or set `leaf_not_after_behavior=truncate` on its issuer"),
         StatusCode::BAD_REQUEST => failure(Stage::Request).remedy(
             "check the role: it must exist, and allow this name and a P-256 key (`key_type=ec`)",
         ),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::values::Checker;
-use super::{DEFAULT_NAME, Inventory, check_in_order, expand, schema};
+use super::{DEFAULT_NAME, Inventory, Signer, check_in_order, expand, schema};
 use crate::yaml::{self, Dialect, Tree};
 use crate::{Fault, FaultCode, Result, text};
 
@@ -65,6 +65,13 @@ impl Inventory {
             ..Self::default()
         };
         expand::expand(&document, &mut inventory, &mut check);
+        for cluster in &inventory.clusters {
+            if let Some(Signer::Remote { remote, .. }) =
+                cluster.issuer.map(|at| &mut inventory.issuers[at].signer)
+            {
+                remote.servers.push(cluster.entry.server.clone());
+            }
+        }
         yaml::add_keys(bytes, Dialect::Settings, &mut check.faults);
         for &(index, key) in &check.empty_keys {
             check.faults[index].keys.push(key.into());
