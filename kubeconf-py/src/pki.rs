@@ -157,7 +157,8 @@ pub fn sign(
             Service::Command(Command { program: command.0, args, env, folder: None })
         }
     };
-    let signer = Signer { service, ca: ca.map(Into::into), timeout: timeout.map(|span| span.0) };
+    let (ca, timeout) = (ca.map(Into::into), timeout.map(|span| span.0));
+    let signer = Signer { ca, timeout, ..Signer::new(service) };
     call(py, |stop| {
         let mut answers = signers::sign(&signer, &[request_for(order)?], || (), &stop.cancel());
         Ok(answers.remove(0)?.to_pem().into())
