@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 use kubeconf_core::bindings::{FLAGS, Flag, Setter, parse_timeout};
 use kubeconf_core::loading::{Loaded, PluginPolicy, ProviderBlock, Target};
@@ -90,7 +91,10 @@ impl Args for OverrideFlags {
 
 impl FromArgMatches for OverrideFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self(FLAGS.iter().fold(Overrides::new(), |it, flag| apply(it, flag, matches))))
+        let given = FLAGS
+            .iter()
+            .filter(|flag| matches.value_source(flag.name) == Some(ValueSource::CommandLine));
+        Ok(Self(given.fold(Overrides::new(), |it, flag| apply(it, flag, matches))))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -116,6 +120,8 @@ fn argument(flag: &Flag) -> Arg {
     }
 }
 
+// Inlined once for each flag, it would be pages of code to load at every start.
+#[inline(never)]
 fn apply(overrides: Overrides, flag: &Flag, matches: &ArgMatches) -> Overrides {
     fn values<T: Clone + Send + Sync + 'static>(
         flag: &Flag,

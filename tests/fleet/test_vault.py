@@ -207,7 +207,7 @@ def test_a_ca_that_ends_too_soon_is_named_as_the_cause(fleet, vault, mount, sett
     vault.call(f"sys/mounts/{mount}", "DELETE")
     vault.mount(mount, Authority(fleet.folder, "ending", days=2))
     assert "leaf_not_after_behavior=truncate" in failure(fleet)
-    vault.call(f"{mount}/issuer/default", leaf_not_after_behavior="truncate")
+    vault.call(f"{mount}/issuer/default", leaf_not_after_behavior="truncate", usage="issuing-certificates")
     assert fleet.apply()
 
 
@@ -222,7 +222,7 @@ def test_ca_chooses_among_the_roots_of_a_cross_signed_ca(fleet, vault, mount, se
     bundles += [root.cert.read_text() for root in roots.values()]
     imports = [vault.call(f"{mount}/issuers/import/bundle", pem_bundle=it) for it in bundles]
     chain = [it["data"]["imported_issuers"][0] for it in imports]
-    vault.call(f"{mount}/issuer/{chain[0]}", manual_chain=chain)
+    vault.call(f"{mount}/issuer/{chain[0]}", manual_chain=chain, usage="issuing-certificates")
     vault.role(mount, "kube", issuer_ref=chain[0])
     settings["ca"] = f"{trusted}.crt"
     fleet.apply()

@@ -126,7 +126,8 @@ fn chain(reply: &Reply, path: &str, known: &[Certificate]) -> Result<Chain, Fail
         StatusCode::FORBIDDEN | StatusCode::UNAUTHORIZED => failure(Stage::Authentication).remedy(
             format!("check that the token is valid, and that its policy may update {path}"),
         ),
-        StatusCode::BAD_REQUEST if describe(reply).contains("beyond the expiration") => failure(Stage::Request)
+        // Its own words have the time in them, so no two failures would be reported together.
+        StatusCode::BAD_REQUEST if describe(reply).contains("beyond the expiration") => Failure::new(Stage::Request, "its CA expires before the certificate would")
             .remedy("renew Vault's CA, shorten `lifetime`, or set `leaf_not_after_behavior=truncate` on its issuer"),
         StatusCode::BAD_REQUEST => failure(Stage::Request).remedy(
             "check the role: it must exist, and allow this name and a P-256 key (`key_type=ec`)",
