@@ -2,22 +2,17 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
 use clap::{Args, Subcommand};
-use indicatif::{ProgressBar, ProgressStyle};
 use kubeconf_core::bindings::puppet;
 use kubeconf_core::fleet::{Options, Plan};
-use kubeconf_core::host::fleet::{Job, Progress, Stage};
+use kubeconf_core::host::fleet::Job;
 use kubeconf_core::naming::Names;
 use kubeconf_core::{Result, host, text};
 
 use crate::fleet_import::Import;
 use crate::output::{self, Format};
-use crate::plan_text;
-
-/// A run that is over sooner needs no progress bar.
-const QUICK: Duration = Duration::from_millis(200);
+use crate::{plan_text, progress};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -109,13 +104,9 @@ impl Command {
                 }
             }
             Self::Apply(run) => {
-                let (job, bar, start) = (run.job()?, progress_bar(), Instant::now());
-                let report = job.apply(&run.options(), &|progress| {
-                    if start.elapsed() > QUICK {
-                        show(&bar, progress);
-                    }
-                });
-                bar.finish_and_clear();
+                let (job, line) = (run.job()?, progress::Line::new());
+                let report = job.apply(&run.options(), &|progress| line.show(progress));
+                drop(line);
                 let words = ["created", "updated", "renewed", "deleted"];
                 if !run.print(report?.into(), words)?.failures.is_empty() {
                     return Ok(ExitCode::FAILURE);
@@ -153,23 +144,4 @@ impl Run {
         let rotate_key = self.rotate_key.clone();
         Options { no_owner, prune, max_delete, adopt, rotate_keys, rotate_key, diff }
     }
-}
-
-/// It draws on stderr, and only if that is a terminal.
-fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}");
-    ProgressBar::no_length().with_style(style.expect("the template is well formed"))
-}
-
-fn show(bar: &ProgressBar, progress: Progress) {
-    if bar.is_hidden() {
-        return;
-    }
-    bar.set_length(progress.total as u64);
-    bar.set_position(progress.done as u64);
-    bar.set_message(match progress.stage {
-        Stage::Waiting => "waiting for another run",
-        Stage::Signing => "signing",
-        Stage::Writing => "writing",
-    });
 }

@@ -15,6 +15,7 @@ mod kubectl;
 mod lint;
 mod output;
 mod plan_text;
+mod progress;
 mod read;
 mod resolve;
 mod shell;

@@ -207,7 +207,9 @@ def test_a_ca_that_ends_too_soon_is_named_as_the_cause(fleet, vault, mount, sett
     vault.call(f"sys/mounts/{mount}", "DELETE")
     vault.mount(mount, Authority(fleet.folder, "ending", days=2))
     assert "leaf_not_after_behavior=truncate" in failure(fleet)
-    vault.call(f"{mount}/issuer/default", leaf_not_after_behavior="truncate", usage="issuing-certificates")
+    vault.call(
+        f"{mount}/issuer/default", leaf_not_after_behavior="truncate", usage="issuing-certificates"
+    )
     assert fleet.apply()
 
 
