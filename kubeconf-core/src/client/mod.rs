@@ -31,6 +31,7 @@ mod observed;
 pub(crate) mod oidc;
 #[cfg(feature = "p521")]
 mod p521;
+mod probe;
 mod proxy;
 pub(crate) mod rate;
 mod redirect;

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::failure::{Failure, Stage};
+use super::probe::Probe;
 use super::reply::MOST_BYTES;
-use super::wait::Probe;
 
 const PAGE: usize = 250;
 /// The server ends a watch after this long, and the next check sees whether it is still sound.

@@ -3,13 +3,14 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use http::{Method, StatusCode};
+use http::StatusCode;
 use serde::Serialize;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::failure::{Failure, Stage};
 use super::nodes::Nodes;
-use super::renewal::{self, Sender};
+use super::probe::Probe;
+use super::renewal;
 use super::reply::{self, Reply};
 use super::session::Session;
 use crate::{Error, ErrorKind, Fault, FaultCode, Result, Target};
@@ -197,25 +198,6 @@ impl Backoff {
     fn next(&mut self, least: Duration) -> Duration {
         self.0 = (self.0 * 2).max(least).min(LONGEST_PAUSE);
         self.0
-    }
-}
-
-/// What the requests of one check are made with.
-pub(super) struct Probe<'a> {
-    pub session: &'a Session,
-    pub sender: &'a Sender,
-    pub timeout: Duration,
-    /// With no later check to serve as the retry, each request has its own retries.
-    is_once: bool,
-}
-
-impl Probe<'_> {
-    pub async fn get(&self, path: &str) -> Result<Reply, Failure> {
-        let Self { session, sender, timeout, is_once } = *self;
-        match is_once {
-            true => session.call_with_retries(sender, (Method::GET, path), None, timeout).await,
-            false => session.call(sender, (Method::GET, path), None, timeout).await,
-        }
     }
 }
 
