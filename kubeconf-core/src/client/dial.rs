@@ -10,9 +10,6 @@ use futures_util::future::{self, Either};
 use http::header::{PROXY_AUTHORIZATION, UPGRADE};
 use http::{HeaderValue, Request, Response, Uri};
 use http_body_util::BodyExt;
-use http_body_util::combinators::UnsyncBoxBody;
-use hyper::body::Bytes;
-use hyper_rustls::MaybeHttpsStream;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -22,7 +19,8 @@ use tower::{BoxError, ServiceExt, service_fn};
 
 use super::failure::{Failure, Stage};
 use super::http2::{self, Pings, Sent};
-use super::route::{Connector, Route, Stream};
+use super::reply::Incoming;
+use super::route::{Connector, Route, Secured};
 use super::tls::{Identity, Tls};
 use super::trust::Trust;
 use crate::{Fault, Result};
@@ -30,11 +28,6 @@ use crate::{Fault, Result};
 // client-go's dial timeout, and OpenShift's number of idle connections.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_CONNECTIONS: usize = 100;
-
-/// A connection to the server, with TLS if that is https.
-pub(super) type Secured = MaybeHttpsStream<Stream>;
-/// The body of an answer.
-pub(super) type Incoming = UnsyncBoxBody<Bytes, BoxError>;
 
 /// How one server is reached and recognised.
 pub(super) struct Dialer {

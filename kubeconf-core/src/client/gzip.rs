@@ -8,8 +8,8 @@ use hyper::body::{Bytes, Frame};
 use tower::BoxError;
 use zlib_rs::{Inflate, InflateFlush, Status};
 
-use super::dial::Incoming;
 use super::failure::{Failure, Stage};
+use super::reply::Incoming;
 
 /// No more is unpacked than the reader has asked for, so a reader's limit bounds the memory.
 const PIECE_BYTES: usize = 64 << 10;

@@ -21,11 +21,11 @@ use kube_client::client::Body;
 use tokio::sync::{Mutex, oneshot};
 use tower::{BoxError, ServiceExt};
 
-use super::dial::{Incoming, Secured};
 use super::failure::{Failure, Stage};
 use super::observed::Observed;
 use super::proxy;
-use super::route::Connector;
+use super::reply::Incoming;
+use super::route::{Connector, Secured};
 use crate::loading::Environment;
 
 // Go's sizes. The connection's window is so large that a stream that nobody reads stalls no other.

@@ -8,9 +8,8 @@ use std::task::{Context, Poll};
 use hyper::rt::{Read, ReadBuf, ReadBufCursor, Write};
 use tokio::sync::oneshot;
 
-use super::dial::Secured;
 use super::failure::Failure;
-use super::route::Polled;
+use super::route::{Polled, Secured};
 
 pub(super) struct Observed {
     io: Box<Secured>,

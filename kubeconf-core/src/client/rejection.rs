@@ -7,9 +7,9 @@ use hyper::body::Body;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::dial::Incoming;
 use super::failure::{Failure, Stage};
 use super::headers::JSON;
+use super::reply::Incoming;
 use crate::loading::jwt;
 use crate::machine::Credential;
 use crate::pki::Chain;

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use http::{Response, StatusCode};
 use http_body_util::BodyExt;
+use http_body_util::combinators::UnsyncBoxBody;
+use hyper::body::Bytes;
 use serde_json::Value;
+use tower::BoxError;
 
-use super::dial::Incoming;
 use super::failure::{Failure, Stage};
 use super::retry::{is_transient, retry_after};
 
@@ -15,6 +17,9 @@ pub(super) const MOST_BYTES: usize = 16 << 20;
 
 /// More than this of a server's own words is not shown.
 const QUOTED_CHARS: usize = 300;
+
+/// The body of an answer.
+pub(super) type Incoming = UnsyncBoxBody<Bytes, BoxError>;
 
 /// A server's answer, whatever its status.
 pub(super) struct Reply {

@@ -26,6 +26,8 @@ const KEEP_ALIVE: Duration = Duration::from_secs(30);
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
 
 pub(super) type Connector<S> = BoxCloneSyncService<Uri, S, BoxError>;
+/// A connection to the server, with TLS if that is https.
+pub(super) type Secured = MaybeHttpsStream<Stream>;
 
 pub(super) enum Route {
     Direct,

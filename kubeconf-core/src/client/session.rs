@@ -9,11 +9,10 @@ use kube_client::client::Body;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::dial::Incoming;
 use super::failure::Failure;
 pub(super) use super::headers::JSON;
 use super::renewal::{self, Renewal, Sender};
-use super::reply::Reply;
+use super::reply::{Incoming, Reply};
 use super::retry::Retries;
 use super::{dial, gzip, headers, redirect, rejection};
 use crate::machine::{Cancel, Credentials};
