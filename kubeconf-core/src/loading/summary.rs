@@ -61,6 +61,7 @@ pub struct CertificateSummary {
     not_after: Timestamp,
     is_ca: bool,
     allows_client_auth: bool,
+    #[cfg(feature = "keys")]
     fingerprint: String,
     pem: String,
 }
@@ -75,6 +76,7 @@ impl From<&Certificate> for CertificateSummary {
             not_after: certificate.not_after(),
             is_ca: certificate.is_ca(),
             allows_client_auth: certificate.allows_client_auth(),
+            #[cfg(feature = "keys")]
             fingerprint: certificate.fingerprint(),
             pem: certificate.to_pem(),
         }
