@@ -26,6 +26,8 @@ TARGET = BUILD.parent / "packaging"
 BUILD_ENVIRONMENT = {
     "CARGO_TARGET_DIR": str(TARGET),
     "CARGO_INCREMENTAL": "0",
+    # A packaged crate lacks the workspace's profile, and would compile every dependency anew.
+    "CARGO_PROFILE_DEV_DEBUG": "false",
     "MATURIN_PEP517_ARGS": "--profile dev",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 }
