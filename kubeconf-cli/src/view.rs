@@ -94,13 +94,12 @@ impl TypedValueParser for FormatParser {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let Self { raw, minify, flatten, context, .. } = self;
-        let is_raw = raw || flatten;
+        let options = View { raw, minify, flatten, context };
+        let is_raw = options.shows_secrets();
         let view = || {
             let loaded = self.files.load()?;
-            let config = loaded.view(&View { raw, minify, flatten, context })?;
-            if is_raw {
-                output::warnings(loaded.mismatch_in(&config).as_slice());
-            }
+            let config = loaded.view(&options)?;
+            output::warnings(loaded.mismatch_in(&config, &options).as_slice());
             Result::<_>::Ok(config)
         };
         match self.output.unwrap_or(Format::Document(DocumentFormat::Yaml)) {

@@ -111,9 +111,10 @@ impl Loaded {
 impl Loaded {
     fn view(&self, py: Python<'_>, options: ViewOptions) -> PyResult<Kubeconfig> {
         let (raw, minify, flatten, context) = options;
+        let options = View { raw, minify, flatten, context };
         let (config, warning) = call_quick(py, || {
-            let config = located(self.0.view(&View { raw, minify, flatten, context }), &self.1)?;
-            let warning = (raw || flatten).then(|| self.0.mismatch_in(&config)).flatten();
+            let config = located(self.0.view(&options), &self.1)?;
+            let warning = self.0.mismatch_in(&config, &options);
             Ok((config, warning))
         })?;
         if let Some(warning) = warning {

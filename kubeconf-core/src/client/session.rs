@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::failure::Failure;
-pub(super) use super::headers::JSON;
+use super::headers::JSON;
 use super::renewal::{self, Renewal, Sender};
 use super::reply::{Incoming, Reply};
 use super::retry::Retries;

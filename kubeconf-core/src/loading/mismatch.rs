@@ -4,6 +4,7 @@
 //! file's credentials to the second file's server. An earlier file may also redefine an entry on
 //! purpose, so it counts as a mismatch only if that file uses the entry with something else.
 
+use super::View;
 use super::meaning::Referent;
 use super::{Loaded, Overrides};
 use crate::error::setting;
@@ -18,7 +19,10 @@ impl Loaded {
     ///
     /// A saved view no longer shows that the entry came from another file.
     #[doc(hidden)]
-    pub fn mismatch_in(&self, view: &Kubeconfig) -> Option<String> {
+    pub fn mismatch_in(&self, view: &Kubeconfig, options: &View) -> Option<String> {
+        if !options.shows_secrets() {
+            return None;
+        }
         let has_hidden = |it: &Context| {
             self.hidden.users.contains_key(&it.user)
                 || self.hidden.clusters.contains_key(&it.cluster)

@@ -26,6 +26,13 @@ pub struct View {
     pub context: Option<String>,
 }
 
+impl View {
+    /// Whether the view is unmasked.
+    pub fn shows_secrets(&self) -> bool {
+        self.raw || self.flatten
+    }
+}
+
 /// A row of `get-contexts`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]

@@ -116,7 +116,10 @@ fn provider_blocks_and_exported_contexts_are_checked_too() {
     for (context, warns) in [(None, true), (Some("dev"), true), (Some("prod"), false)] {
         let (minify, context) = (context.is_some(), context.map(Into::into));
         let view = loaded.view(&View { raw: true, minify, context, flatten: false }).unwrap();
-        assert_eq!(loaded.mismatch_in(&view).is_some(), warns);
+        assert_eq!(
+            loaded.mismatch_in(&view, &View { raw: true, ..View::default() }).is_some(),
+            warns
+        );
     }
 }
 

@@ -5,8 +5,9 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::in_place;
 use super::lock::{self, Lock};
-use super::{EditOptions, in_place};
+use super::options::EditOptions;
 use crate::edit::Document;
 use crate::loading::Environment;
 use crate::machine::signals::{self, Deferral};

@@ -12,7 +12,7 @@ use std::io::{self, ErrorKind as Os};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::EditOptions;
+use super::options::EditOptions;
 use crate::machine::system;
 use crate::machine::waiting::{is_taken, retry};
 use crate::model::access::Access;

@@ -8,11 +8,11 @@ mod fields;
 mod file;
 mod in_place;
 mod lock;
+mod options;
 mod ownership;
 mod replace;
 
 use std::path::Path;
-use std::time::Duration;
 
 use serde::Serialize;
 
@@ -21,22 +21,12 @@ pub(super) use self::commands::edit_files;
 pub use self::commands::{MergeOutcome, merge, merge_into};
 use self::exposure::Exposure;
 use self::file::Opened;
+pub use self::options::EditOptions;
 pub use self::ownership::Ownership;
 use self::replace::Replacement;
 use super::Cancel;
 use crate::edit::{Change, Document};
 use crate::{ErrorKind, Result};
-
-/// How an edit is carried out.
-#[derive(Clone, Debug, Default)]
-pub struct EditOptions {
-    /// Give a diff, and neither lock nor write.
-    pub dry_run: bool,
-    /// How long to wait for a lock. The default is 10 s, or 60 s while kubeconf itself holds it.
-    pub lock_timeout: Option<Duration>,
-    /// Ends the wait for a lock, or the edit before anything is written.
-    pub cancel: Cancel,
-}
 
 /// What an edit changed, or would change. It holds no secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
