@@ -237,3 +237,8 @@ def test_an_inventory_that_expands_past_the_limit(fleet):
     fleet.cluster["aliases"] = [f"a{number}" for number in range(1000)]
     fleet.services["shop"]["usernames"] = [{"name": f"u{number}"} for number in range(1000)]
     assert "more than 500000 kubeconfigs" in fleet.refused()
+
+
+def test_a_no_break_space_above_a_comment_is_named(kubeconf):
+    inventory = "# Ours.\nversion:\N{NO-BREAK SPACE}1\n# Where to.\noutput_dir: out\n"
+    assert ":2: there is a no-break space" in kubeconf("plan", "-", input=inventory, code=1).stderr

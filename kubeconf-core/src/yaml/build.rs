@@ -73,12 +73,19 @@ impl<'text> Tree<'text> {
             Err(error) => Some(error.marker().line() as u32),
         });
         match tree.later_document {
-            Some(line) if dialect == Dialect::Settings => Err(fault(
-                line,
-                "a second YAML document starts here",
-                "keep one document in the file",
-            )
-            .into()),
+            Some(line) if dialect == Dialect::Settings => {
+                // A mangled first line reads as a whole document, which a comment then ends.
+                let root = tree.root();
+                let cause = root.text().and_then(|_| mangled::near(text, root.line()));
+                let second = || {
+                    fault(
+                        line,
+                        "a second YAML document starts here",
+                        "keep one document in the file",
+                    )
+                };
+                Err(cause.unwrap_or_else(second).into())
+            }
             _ => Ok(tree),
         }
     }
