@@ -41,7 +41,11 @@ impl Failure {
             Stage::Readiness => FaultCode::NotReady,
             Stage::Request => FaultCode::RequestRefused,
         };
-        Self { stage, fault: Fault::new(code, cause).into(), retry_after: None, is_lost: false }
+        Self::of(stage, Fault::new(code, cause))
+    }
+
+    pub fn of(stage: Stage, fault: Fault) -> Self {
+        Self { stage, fault: fault.into(), retry_after: None, is_lost: false }
     }
 
     pub fn map(self, change: impl FnOnce(Fault) -> Fault) -> Self {

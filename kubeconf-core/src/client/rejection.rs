@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::failure::{Failure, Stage};
 use super::headers::JSON;
 use super::reply::Incoming;
-use crate::loading::jwt;
 use crate::machine::Credential;
 use crate::pki::Chain;
+use crate::text::jwt;
 use crate::{FaultCode, Secret, text};
 
 /// An API server's own refusal is far shorter.

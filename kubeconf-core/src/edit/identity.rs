@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use super::Document;
 use super::section::Section;
 use crate::loading::Environment;
-use crate::loading::jwt::Claims;
 use crate::loading::server::{Scheme, Server};
 use crate::model::{Cluster, Origin, User};
 use crate::pki::Certificate;
+use crate::text::jwt::Claims;
 
 /// A server, and what vouches for it. Two entries with one endpoint are the same cluster.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

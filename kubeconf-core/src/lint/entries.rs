@@ -10,8 +10,9 @@ use super::referenced::{Contents, Referenced};
 use super::report::{EntryFindings, Findings};
 use super::{Code, permissions};
 use crate::loading::server::{Scheme, Server};
-use crate::loading::{check_token, jwt, read_token, untrusted, validate};
+use crate::loading::{check_token, read_token, untrusted, validate};
 use crate::model::{AuthProvider, Cluster, Entry, Exec, Origin, User, redact};
+use crate::text::jwt;
 use crate::{Fault, Kubeconfig, Secret, text};
 
 pub(super) struct Entries<'a> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Code;
-use crate::loading::jwt;
 use crate::pki::Certificate;
+use crate::text::jwt;
 use crate::{Fault, Secret};
 
 /// How far ahead of an API server's clock a token may start.

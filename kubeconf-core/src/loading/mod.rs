@@ -22,7 +22,6 @@ mod environment;
 mod exec_credential;
 mod explain;
 mod flatten;
-pub(crate) mod jwt;
 mod kept;
 mod kuberc;
 mod layers;

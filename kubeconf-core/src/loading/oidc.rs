@@ -8,11 +8,11 @@ use jiff::{SignedDuration, Timestamp};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-use super::jwt;
 use super::runs::Runs;
 use super::validate::breaks_header;
 use crate::error::for_caller;
 use crate::model::{AuthProvider, redact};
+use crate::text::jwt;
 use crate::{Fault, FaultCode, Secret};
 
 /// As in kubectl, a token is refreshed this long before it expires, since clocks differ.

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::validate::{KeyedFaults, place, unreadable};
-use super::{Loaded, jwt, read_token, untrusted};
+use super::{Loaded, read_token, untrusted};
 use crate::model::{Cluster, Entry, Origin, Redact, User, redact};
 use crate::pki::Certificate;
+use crate::text::jwt;
 use crate::{Fault, Result};
 
 /// What clusters and users have in common.

@@ -23,6 +23,9 @@
 //! # Ok::<(), kubeconf_core::Error>(())
 //! ```
 
+#[cfg(feature = "pki")]
+#[doc(hidden)]
+pub mod answers;
 mod asn1;
 #[cfg(feature = "pki")]
 mod authority;

@@ -6,6 +6,7 @@ mod decoding;
 pub mod duration;
 mod hex;
 mod json;
+pub(crate) mod jwt;
 pub mod limits;
 pub(crate) mod mangled;
 mod masking;

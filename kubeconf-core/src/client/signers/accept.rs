@@ -1,9 +1,9 @@
-//! The checks that every signer's answer has to pass.
+//! What every signer does with an answer.
 
 use jiff::Timestamp;
 
-use crate::pki::{Certificate, Chain, Request};
-use crate::{Fault, FaultCode, Result};
+use crate::Result;
+use crate::pki::{Certificate, Chain, Request, answers};
 
 /// Checks a signer's answer against its request, and completes its chain.
 pub(super) struct Accept<'a> {
@@ -14,31 +14,10 @@ pub(super) struct Accept<'a> {
 
 impl Accept<'_> {
     pub fn answer(&self, request: &Request, pem: &[u8]) -> Result<Chain> {
-        let chain = Chain::parse(pem).map_err(|error| {
-            refusal(request, &format!("is unreadable: {}", error.faults()[0].message))
-        })?;
-        self.chain(request, chain)
+        self.chain(request, &answers::pem_chain(request, pem)?)
     }
 
-    pub fn chain(&self, request: &Request, given: Chain) -> Result<Chain> {
-        request.check(&given, Timestamp::now())?;
-        let signed_by_ours = |it: &Certificate| self.cas.iter().any(|ca| it.is_issued_by(ca));
-        if !self.cas.is_empty() && !given.certificates().iter().any(signed_by_ours) {
-            let flaw = format!("is from another CA, {}", given.leaf().issuer());
-            return Err(refusal(request, &flaw)
-                .remedy("check the signer's settings and `ca`")
-                .into());
-        }
-        let chain = Chain::build(given.leaf().clone(), &[given.certificates(), &self.cas].concat());
-        if chain != given {
-            request.check(&chain, Timestamp::now())?;
-        }
-        (self.on_signed)();
-        Ok(chain)
+    pub fn chain(&self, request: &Request, given: &Chain) -> Result<Chain> {
+        answers::accept(request, given, &self.cas, Timestamp::now()).inspect(|_| (self.on_signed)())
     }
-}
-
-fn refusal(request: &Request, flaw: &str) -> Fault {
-    let message = format!("the certificate returned for {} {flaw}", request.subject());
-    Fault::new(FaultCode::NotIssued, message)
 }

@@ -10,8 +10,8 @@ use crate::Result;
 use crate::client::failure::{Failure, Stage};
 use crate::client::reply::Reply;
 use crate::client::runtime;
-use crate::loading::jwt::Claims;
 use crate::machine::Cancel;
+use crate::pki::answers;
 use crate::pki::remote::{Token, TokenApi, TokenRequest};
 
 /// Has a cluster give a token for each of `requests`, several at a time, in order.
@@ -73,7 +73,8 @@ impl Cluster<'_> {
         if !reply.status.is_success() {
             return Err(self.refusal(&reply, "serviceaccounts/token"));
         }
-        granted(&reply, request).map_err(|failure| self.batch.error(failure))
+        answers::token(request, &reply.json(), Timestamp::now())
+            .map_err(|fault| self.batch.error(Failure::of(Stage::Request, fault)))
     }
 
     async fn create(&self, accounts: &str, request: &TokenRequest) -> Result<()> {
@@ -101,25 +102,5 @@ impl Cluster<'_> {
                 .remedy(format!("let the issuer's account create {resource} in that namespace")),
             _ => failure,
         })
-    }
-}
-
-fn granted(reply: &Reply, request: &TokenRequest) -> Result<Token, Failure> {
-    let status = reply.json()["status"].take();
-    let refuse = |flaw: &str| Failure::new(Stage::Request, format!("the token returned {flaw}"));
-    let token = status["token"].as_str().filter(|it| it.bytes().all(|it| it.is_ascii_graphic()));
-    let Some((token, claims)) = token.and_then(|token| Some((token, Claims::of(token)?))) else {
-        return Err(refuse("is not a JWT").remedy("check that the URL is that of an API server"));
-    };
-    if claims.text("sub") != Some(&request.user()) {
-        return Err(refuse("is for another user"));
-    }
-    let stated = status["expirationTimestamp"].as_str().and_then(|time| time.parse().ok());
-    match stated.into_iter().chain(claims.time("exp")).min() {
-        Some(not_after) if not_after > Timestamp::now() => {
-            Ok(Token { secret: token.into(), not_after })
-        }
-        Some(end) => Err(refuse(&format!("expired on {end}")).remedy("check the clocks")),
-        None => Err(refuse("has no expiry")),
     }
 }

@@ -15,7 +15,7 @@ use crate::client::reply::Reply;
 use crate::client::retry::is_transient;
 use crate::model::redact::REDACTED;
 use crate::pki::remote::{Vault, VaultLogin};
-use crate::pki::{Certificate, Chain, Request};
+use crate::pki::{Certificate, Chain, Request, answers};
 use crate::{Fault, FaultCode, Result, Secret, text};
 
 const MESSAGE: &str = "/errors/0";
@@ -61,7 +61,7 @@ pub(super) async fn sign(
                 "set `verbatim: true`, or make the role's `organization` just these groups";
             return Err(batch.error(Failure::new(Stage::Request, cause).remedy(remedy)));
         }
-        accept.chain(request, chain)
+        accept.chain(request, &chain)
     };
     Ok(batch::each(requests, &sign).await)
 }
@@ -109,17 +109,10 @@ fn body(request: &Request, verbatim: bool) -> Value {
 
 /// The certificate in the answer from `path`, with its intermediates.
 fn chain(reply: &Reply, path: &str, known: &[Certificate]) -> Result<Chain, Failure> {
-    let data = reply.json()["data"].take();
-    let parse = |pem: &Value| Certificate::parse(pem.as_str()?).ok();
-    if let (true, Some(leaf)) = (reply.status.is_success(), parse(&data["certificate"])) {
-        let cas = data["ca_chain"].as_array().into_iter().flatten().chain([&data["issuing_ca"]]);
-        let mut cas = Vec::from_iter(cas.filter_map(parse));
-        // A cross-signed CA is offered once for each root, and the issuer's `ca` chooses.
-        let is_ours = |it: &Certificate| known.iter().any(|ca| it.is_issued_by(ca));
-        let ours =
-            Vec::from_iter(cas.iter().filter(|it| is_ours(it)).map(Certificate::name_and_key));
-        cas.retain(|it| is_ours(it) || !ours.contains(&it.name_and_key()));
-        return Ok(Chain::build(leaf, &cas));
+    if reply.status.is_success()
+        && let Some(chain) = answers::vault_chain(&reply.json(), known)
+    {
+        return Ok(chain);
     }
     let failure = |stage| Failure::new(stage, describe(reply));
     Err(unavailable(reply).unwrap_or_else(|| match reply.status {
@@ -127,8 +120,12 @@ fn chain(reply: &Reply, path: &str, known: &[Certificate]) -> Result<Chain, Fail
             format!("check that the token is valid, and that its policy may update {path}"),
         ),
         // Its own words have the time in them, so no two failures would be reported together.
-        StatusCode::BAD_REQUEST if describe(reply).contains("beyond the expiration") => Failure::new(Stage::Request, "its CA expires before the certificate would")
-            .remedy("renew Vault's CA, shorten `lifetime`, or set `leaf_not_after_behavior=truncate` on its issuer"),
+        StatusCode::BAD_REQUEST if describe(reply).contains("beyond the expiration") => {
+            Failure::new(Stage::Request, "its CA expires before the certificate would").remedy(
+                "renew Vault's CA, shorten `lifetime`, or set `leaf_not_after_behavior=truncate` \
+                 on its issuer",
+            )
+        }
         StatusCode::BAD_REQUEST => failure(Stage::Request).remedy(
             "check the role: it must exist, and allow this name and a P-256 key (`key_type=ec`)",
         ),

@@ -11,9 +11,10 @@ use jiff::Timestamp;
 use super::ExpiryState::{Damaged, Missing, NotYetValid, Unreadable, Valid};
 use super::{Expiry, ExpiryKind, ExpiryState};
 use crate::fleet::state::digest;
-use crate::loading::{Environment, jwt};
+use crate::loading::Environment;
 use crate::model::{Cluster, Origin, Redact, User};
 use crate::pki::{Certificate, portable};
+use crate::text::jwt;
 use crate::{Error, FaultCode, Kubeconfig, Result, text};
 
 /// What kubeconf cannot renew needs a person, who needs this much notice.
