@@ -43,6 +43,16 @@ def test_orphans_stay_until_pruned_and_others_files_for_ever(fleet):
     assert (fleet.orphans(), fleet.files()) == (set(), fleet.files_of("shop") | theirs)
 
 
+def test_a_file_that_is_wanted_under_another_case_is_not_pruned(fleet):
+    fleet.services["shop"]["usernames"][0]["kubeconfig"] = "Shop"
+    fleet.apply()
+    # Two names of one file are what a file system that ignores case shows.
+    (fleet.out / "shop-east.config").hardlink_to(fleet.out / "Shop-east.config")
+    fleet.services["shop"]["usernames"][0]["kubeconfig"] = "shop"
+    changes = fleet.report("plan", "--adopt", "--prune")["changes"]
+    assert [it["action"] for it in changes if it["path"].endswith(".config")] == ["update"]
+
+
 def test_a_created_ca_is_never_deleted(fleet):
     fleet.issuer["local"] = {"create": True}
     fleet.apply()

@@ -10,7 +10,7 @@ use crate::fleet::observed::{Found, pair_paths};
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::planning::{earlier_names, issuer_kubeconfigs, referred_cas};
 use crate::fleet::{Inventory, Observed, Options};
-use crate::machine::system::{caller, group_id, user_id};
+use crate::machine::system::{caller, group_id, identity, user_id};
 use crate::yaml::Position;
 
 pub(super) fn observe(
@@ -31,6 +31,7 @@ pub(super) fn observe(
     let leftovers: HashSet<_> = leftovers.collect();
     if !leftovers.is_empty() {
         observed.named = named_files(inventory, &output.path);
+        observed.named.extend(respelled(&leftovers, &wanted, &output.path));
     }
     files.extend(leftovers.iter().map(String::as_str));
     read_files(&mut observed, output, &files);
@@ -55,6 +56,19 @@ fn named_files(inventory: &Inventory, folder: &Path) -> HashSet<String> {
     let Ok(folder) = folder.canonicalize() else { return HashSet::new() };
     let named = inventory.named_paths().into_iter().filter_map(|path| path.canonicalize().ok());
     named.filter_map(|path| Some(path.strip_prefix(&folder).ok()?.to_str()?.into())).collect()
+}
+
+/// The leftovers that are wanted files too, since the file system ignores case.
+fn respelled(leftovers: &HashSet<String>, wanted: &HashSet<&str>, folder: &Path) -> Vec<String> {
+    let wanted: HashMap<_, _> = wanted.iter().map(|file| (file.to_lowercase(), *file)).collect();
+    let id = |file: &str| identity(&folder.join(file));
+    let is_wanted = |old: &&String| {
+        wanted
+            .get(&old.to_lowercase())
+            .and_then(|new| id(new))
+            .is_some_and(|it| Some(it) == id(old))
+    };
+    leftovers.iter().filter(is_wanted).cloned().collect()
 }
 
 /// Reads what the files to be adopted link or refer to, for the certificates that are in use.
@@ -85,7 +99,7 @@ fn read_plain_files(observed: &mut Observed, paths: Vec<PathBuf>) {
 
 fn read_input(observed: &mut Observed, path: &Path) {
     if !observed.inputs.contains_key(path) {
-        observed.inputs.insert(path.into(), crate::host::read(path).map(Into::into));
+        observed.inputs.insert(path.into(), crate::machine::read(path).map(Into::into));
     }
 }
 
