@@ -17,14 +17,14 @@ use crate::model::access::Access;
 const PRIVATE: u32 = <Access>::PRIVATE.mode;
 const POSIX_LIST: &[u8] = b"system.posix_acl_access";
 
-/// A regular file's permission bits. Windows makes them up from the access list.
+/// A regular file's permission bits. An access list that lets everyone in counts as bits for others.
 pub(crate) fn mode(path: &Path) -> Option<u32> {
-    permission_bits(path.metadata())
+    permission_bits(path.metadata()).map(|bits| bits | access_list::bits_for_all(path))
 }
 
 /// Like [`mode`], for an open file.
 pub(crate) fn mode_of(file: &File) -> Option<u32> {
-    permission_bits(file.metadata())
+    permission_bits(file.metadata()).map(|bits| bits | access_list::bits_for_all_of(file))
 }
 
 fn permission_bits(metadata: io::Result<Metadata>) -> Option<u32> {
@@ -97,7 +97,7 @@ pub(crate) fn copy_access(old: &File, new: &File, stays_private: bool) -> io::Re
         return Ok(());
     }
     access_list::copy(old, new)?;
-    // The mode comes last: until then, nothing that the folder's ACL grants takes effect.
+    // The mode comes last: on Linux, nothing that the folder's list grants takes effect until then.
     new.set_permissions(metadata.permissions())
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::path::Path;
 
 pub(super) fn clear(_file: &File) -> io::Result<()> {
     Ok(())
@@ -9,4 +10,12 @@ pub(super) fn clear(_file: &File) -> io::Result<()> {
 
 pub(super) fn copy(_old: &File, _new: &File) -> io::Result<()> {
     Ok(())
+}
+
+pub(super) fn bits_for_all(_path: &Path) -> u32 {
+    0
+}
+
+pub(super) fn bits_for_all_of(_file: &File) -> u32 {
+    0
 }

@@ -12,7 +12,7 @@ use windows_sys::Win32::Security::SECURITY_ATTRIBUTES;
 use windows_sys::Win32::Storage::FileSystem::{
     CREATE_NEW, CreateDirectoryW, CreateFileW, FILE_ATTRIBUTE_ENCRYPTED, FILE_ATTRIBUTE_HIDDEN,
     FILE_ATTRIBUTE_SYSTEM, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_DATA, FILE_SHARE_DELETE,
-    FILE_SHARE_READ, FILE_SHARE_WRITE, FILE_WRITE_DATA, READ_CONTROL,
+    FILE_SHARE_READ, FILE_SHARE_WRITE, FILE_WRITE_DATA, READ_CONTROL, WRITE_DAC,
 };
 
 use super::check;
@@ -89,7 +89,7 @@ pub(crate) fn make_private_folder(path: &Path) -> io::Result<()> {
         let cause = "it is not a folder of this account's own";
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, cause));
     }
-    descriptor.give_list_to(&inspect(path, READ_CONTROL)?)
+    descriptor.set_list(&inspect(path, READ_CONTROL | WRITE_DAC)?)
 }
 
 pub(crate) fn copy_access(old: &File, new: &File, stays_private: bool) -> io::Result<()> {

@@ -112,30 +112,37 @@ impl Descriptor {
     }
 
     pub fn give_owner_to(&self, file: &File) -> io::Result<()> {
-        self.give(file, WRITE_OWNER, OWNER_SECURITY_INFORMATION)
+        self.set(&reopened(file, WRITE_OWNER)?, OWNER_SECURITY_INFORMATION)
     }
 
-    /// Sets exactly this list. `SetSecurityInfo` would work out the inherited entries anew, and so
-    /// open up a file that was moved here from a private folder.
-    pub fn give_list_to(mut self, file: &File) -> io::Result<()> {
+    pub fn give_list_to(self, file: &File) -> io::Result<()> {
+        self.set_list(&reopened(file, WRITE_DAC)?)
+    }
+
+    /// Sets exactly this list, through a handle that has `WRITE_DAC`. `SetSecurityInfo` would work out
+    /// the inherited entries anew, and so open up a file that was moved here from a private folder.
+    pub fn set_list(mut self, file: &File) -> io::Result<()> {
         // SAFETY: a self-relative descriptor starts with this header.
         let header = unsafe { &mut *self.0.as_mut_ptr().cast::<SECURITY_DESCRIPTOR_RELATIVE>() };
         // The system drops the first mark unless the second comes with it.
         if header.Control & SE_DACL_AUTO_INHERITED != 0 {
             header.Control |= SE_DACL_AUTO_INHERIT_REQ;
         }
-        self.give(file, WRITE_DAC, DACL_SECURITY_INFORMATION)
+        self.set(file, DACL_SECURITY_INFORMATION)
     }
 
-    fn give(&self, file: &File, right: u32, part: u32) -> io::Result<()> {
-        let sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
-        let (rights, flags) = (right | READ_CONTROL, FILE_FLAG_BACKUP_SEMANTICS);
-        // SAFETY: the handle is open, the new one is ours alone, and the descriptor is valid.
-        unsafe {
-            let handle = owned(ReOpenFile(file.as_raw_handle(), rights, sharing, flags))?;
-            check(SetKernelObjectSecurity(handle.as_raw_handle(), part, self.as_ptr()))
-        }
+    fn set(&self, file: &File, part: u32) -> io::Result<()> {
+        // SAFETY: the handle is open, and the descriptor is valid.
+        check(unsafe { SetKernelObjectSecurity(file.as_raw_handle(), part, self.as_ptr()) })
     }
+}
+
+/// Another handle of `file`, with `right`. Windows refuses this for a folder.
+fn reopened(file: &File, right: u32) -> io::Result<File> {
+    let sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+    let (rights, flags) = (right | READ_CONTROL, FILE_FLAG_BACKUP_SEMANTICS);
+    // SAFETY: the handle is open, and the new one is ours alone.
+    unsafe { owned(ReOpenFile(file.as_raw_handle(), rights, sharing, flags)) }.map(File::from)
 }
 
 /// This process's user, and the owner of its new files, which for an administrator is that group.
