@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{Arg, Args, Command};
 use kubeconf_core::jsonpath::{self, Template};
 use kubeconf_core::loading::View;
-use kubeconf_core::{Result, host};
+use kubeconf_core::{Fault, FaultCode, Result, host};
 
 use crate::connection::Files;
 use crate::global_flags::GlobalFlags;
@@ -110,7 +110,16 @@ impl Arguments {
                 })
             }
             Format::Template { given, is_file, as_json } => {
-                let given = self.template.filter(|it| !it.is_empty()).unwrap_or(given);
+                let given = match self.template.filter(|it| !it.is_empty()) {
+                    Some(_) if !given.is_empty() => {
+                        let fault = Fault::new(
+                            FaultCode::InvalidValue,
+                            "both --output and --template give a template",
+                        );
+                        return Err(fault.remedy("give only one").into());
+                    }
+                    template => template.unwrap_or(given),
+                };
                 let text =
                     if is_file { host::read_argument(given.as_ref())? } else { given.into() };
                 let require_keys = !self.allow_missing_template_keys;

@@ -121,6 +121,13 @@ def test_other_ways_to_give_a_template(both, kubeconf, tmp_path):
         assert both(*flags) == ((0, "Config\n"),) * 2
     (tmp_path / "template").write_text("{.kind}", encoding="utf-16")
     assert kubeconf("view", "-ojsonpath-file=template").stdout == "Config"
+    assert both("-ojsonpath={.kind}", "--template={.apiVersion}") == ((1, ""),) * 2
+
+
+def test_a_kubeconfig_that_is_named_as_the_template_is_not_printed(kubeconf, tmp_path):
+    (tmp_path / "mistake").write_text("preferences: {}\nusers:\n- user:\n    token: hunter2\n")
+    done = kubeconf("view", "-ojsonpath-file=mistake", code=1)
+    assert "a secret and no path" in done.stderr and "hunter2" not in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ fn escape<'a>(text: &'a str, bytes: &mut Vec<u8>) -> Option<&'a str> {
             return Some(&text[1..]);
         }
     };
-    let number = u32::from_str_radix(text.get(digits.clone())?, radix).ok()?;
+    let number =
+        u32::from_str_radix(text.get(digits.clone()).filter(|it| !it.starts_with('+'))?, radix)
+            .ok()?;
     match letter {
         'u' | 'U' => bytes.extend(char::from_u32(number)?.to_string().bytes()),
         _ => bytes.push(number.try_into().ok()?),

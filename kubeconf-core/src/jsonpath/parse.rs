@@ -9,6 +9,7 @@ use serde_json_path::JsonPath;
 
 use super::literal;
 use super::step::{Check, Comparison, Step};
+use crate::model::secrets;
 use crate::{Fault, FaultCode, limits};
 
 pub(super) enum Piece {
@@ -37,6 +38,11 @@ pub(super) fn template(text: &str) -> Result<Vec<Piece>, Fault> {
     if text.is_empty() {
         let fault = Fault::new(FaultCode::Malformed, "the template is empty");
         return Err(fault.remedy("give one such as {.current-context}"));
+    }
+    // A kubeconfig that is named as the template would be printed whole.
+    if !text.contains("{.") && secrets::in_text(text.as_bytes()).is_some() {
+        let fault = Fault::new(FaultCode::Malformed, "the template has a secret and no path");
+        return Err(fault.remedy("check that it is a template, and not a kubeconfig or a key"));
     }
     let mut builder = Builder::default();
     let mut rest = text;
