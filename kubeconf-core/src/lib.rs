@@ -1,5 +1,5 @@
 #![doc = include_str!("guide.md")]
-// Everything outside `host`, `client` and `job` is a function of values; clippy.toml lists what that rules out.
+// Everything outside the modules that are allowed more below is a function of values; clippy.toml lists what that rules out.
 #![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 // Helpers that only another feature calls are dead without it; the full build finds real dead code.
 #![cfg_attr(not(all(feature = "client", feature = "fleet")), allow(dead_code, unused_imports))]
@@ -9,6 +9,9 @@ pub mod bindings;
 #[cfg(feature = "client")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod client;
+#[cfg(feature = "host")]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
+mod credentials;
 pub mod edit;
 mod error;
 #[cfg(feature = "fleet")]
@@ -36,15 +39,19 @@ pub mod pki;
 pub mod shell;
 #[doc(hidden)]
 pub mod text;
+#[cfg(feature = "client")]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
+mod transport;
 mod values;
 mod yaml;
 
 /// Everything that touches this machine: files, the environment, processes and the clock.
 ///
 /// This module needs the `host` feature.
-// Two layers meet under this name, so that the lower one need not import the one above it.
+// Several layers meet under this name, so that the lowest need not import those above it.
 #[cfg(feature = "host")]
 pub mod host {
+    pub use crate::credentials::{Credential, Credentials};
     pub use crate::machine::*;
 
     /// Plans and applies inventories on this host. This module needs the `fleet` feature.
@@ -62,12 +69,6 @@ pub mod host {
         pub use crate::job::KubeEnv;
     }
 }
-
-// `host` is handed the refresh here, so that it need not import `client`, which imports it.
-#[cfg(feature = "client")]
-const OIDC_REFRESH: Option<machine::Refresh> = Some(client::oidc::REFRESH);
-#[cfg(all(feature = "host", not(feature = "client")))]
-const OIDC_REFRESH: Option<machine::Refresh> = None;
 
 pub use edit::Document;
 pub use error::{Error, ErrorKind, Fault, FaultCode, Key, Location, Result};

@@ -36,7 +36,7 @@ mod _native {
         Authority, bundle, certificates, is_issued_by, key_matches, private_key, request, sign,
     };
     #[pymodule_export]
-    use crate::target::{Target, write_private_file};
+    use crate::target::{Target, runtime_folder, write_private_file};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

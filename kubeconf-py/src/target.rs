@@ -116,8 +116,8 @@ impl Target {
             .map(RequestCredentials)
     }
 
-    fn reject(&self, py: Python<'_>, refused: &RequestCredentials) {
-        py.detach(|| self.0.reject(&refused.0));
+    fn note_answer(&self, py: Python<'_>, sent: &RequestCredentials, status: u16) {
+        py.detach(|| self.0.note_answer(&sent.0, status));
     }
 
     fn to_dict<'py>(&self, py: Python<'py>, raw: bool, run_plugin: bool) -> Plain<'py> {
@@ -177,4 +177,9 @@ impl Target {
 #[pyfunction]
 pub fn write_private_file(py: Python<'_>, folder: PathBuf, contents: &[u8]) -> PyResult<PathBuf> {
     call_quick(py, || bindings::write_private_file(&folder, contents))
+}
+
+#[pyfunction]
+pub fn runtime_folder() -> Option<PathBuf> {
+    bindings::runtime_folder()
 }

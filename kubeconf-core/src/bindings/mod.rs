@@ -5,8 +5,6 @@ pub use crate::client::{
     adapter::{Adapter, RequestCredentials},
     exchange::{Exchange, Outgoing},
     rate::Throttle,
-    retry::Retries,
-    system_cas::system_cas,
 };
 pub use crate::edit::declared::Entries;
 pub use crate::error::name_settings_as_flags;
@@ -17,7 +15,9 @@ pub use crate::loading::{stored::Sources, summary::CertificateSummary};
 #[cfg(feature = "host")]
 pub use crate::machine::edit::exposure::{holds_secret, protect_standard_output};
 #[cfg(feature = "host")]
-pub use crate::machine::export::write_private_file;
+pub use crate::machine::private::{runtime_folder, write_private_file};
+#[cfg(feature = "client")]
+pub use crate::transport::{retry::Retries, system_cas::system_cas};
 pub use crate::values::{Values, check_unmasked};
 pub use crate::yaml::to_yaml;
 

@@ -2,11 +2,13 @@
 
 use std::sync::OnceLock;
 
-use super::tls::Identity;
-use super::{headers, proxy, renewal};
-use crate::machine::{Cancel, Credential, Credentials};
+use super::{headers, renewal};
+use crate::credentials::{Credential, Credentials};
+use crate::machine::Cancel;
 use crate::model::SecretData;
 use crate::pki::Certificate;
+use crate::transport::proxy;
+use crate::transport::tls::Identity;
 use crate::{Result, Secret, Target};
 
 /// Everything that another HTTP client needs to connect as kubectl would.
@@ -103,8 +105,14 @@ impl Adapter {
         }
     }
 
-    /// Says that the server answered `current` with 401, so that the next one runs the plugin again.
-    pub fn reject(&self, current: &RequestCredentials) {
+    /// Takes note of the server's answer to `sent`. After a 401, the next request runs the plugin again.
+    pub fn note_answer(&self, sent: &RequestCredentials, status: u16) {
+        if status == http::StatusCode::UNAUTHORIZED {
+            self.reject(sent);
+        }
+    }
+
+    fn reject(&self, current: &RequestCredentials) {
         self.credentials().reject(&current.credential);
     }
 

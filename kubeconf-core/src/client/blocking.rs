@@ -14,8 +14,9 @@
 //! # Ok::<(), kubeconf_core::Error>(())
 //! ```
 
-use super::{Ready, UserInfo, Wait, runtime};
+use super::{Ready, UserInfo, Wait};
 use crate::machine::Cancel;
+use crate::transport::runtime;
 use crate::{Fault, Result, Target};
 
 /// Asks the server whom the target's credentials belong to.

@@ -7,10 +7,11 @@ use http::Uri;
 use jiff::Timestamp;
 use kube_client::{Client, Config};
 
-use super::tls::Identity;
-use super::{chain_rules, headers, proxy, renewal};
+use super::{headers, renewal};
 use crate::pki::Certificate;
 use crate::text::base64;
+use crate::transport::tls::Identity;
+use crate::transport::{chain_rules, proxy};
 use crate::{Result, Secret, Target};
 
 /// kube-client's settings for a target. They convert into a `Config` or a `Client`, and
@@ -83,7 +84,8 @@ impl Target {
 
         let credential = self.credentials().get()?;
         let auth = &mut config.auth_info;
-        if let Some(Identity { chain, key }) = Identity::of(&credential, self)? {
+        if let Some(Identity { chain, key }) = Identity::of(&credential.certificate_and_key, self)?
+        {
             auth.client_certificate_data = Some(base64::encode(chain.to_pem()));
             auth.client_key_data = Some(base64::encode(key.to_pem().expose()).into());
         }

@@ -7,9 +7,10 @@ use http::{Method, Uri};
 
 use super::adapter::{Adapter, RequestCredentials};
 use super::rate::Throttle;
-use super::retry::Retries;
-use super::{redirect, renewal};
+use super::renewal;
 use crate::model::redact;
+use crate::transport::redirect;
+use crate::transport::retry::Retries;
 use crate::{Fault, Result};
 
 const REDIRECTS: usize = 10;

@@ -16,38 +16,18 @@
 
 pub(crate) mod adapter;
 pub mod blocking;
-mod chain_rules;
 mod config;
-mod crypto;
-mod dial;
 pub(crate) mod exchange;
-mod failure;
-mod gzip;
 mod headers;
-mod http2;
-mod marked_ca;
 mod nodes;
-mod observed;
-pub(crate) mod oidc;
-#[cfg(feature = "p521")]
-mod p521;
 mod probe;
-mod proxy;
 pub(crate) mod rate;
-mod redirect;
 mod rejection;
 mod renewal;
-mod reply;
-pub(crate) mod retry;
-mod route;
-mod runtime;
 mod service;
 mod session;
 #[cfg(feature = "pki")]
 pub mod signers;
-pub(crate) mod system_cas;
-mod tls;
-mod trust;
 mod wait;
 mod whoami;
 

@@ -9,9 +9,9 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::failure::{Failure, Stage};
 use super::probe::Probe;
-use super::reply::MOST_BYTES;
+use crate::transport::failure::{Failure, Stage};
+use crate::transport::reply::MOST_BYTES;
 
 const PAGE: usize = 250;
 /// The server ends a watch after this long, and the next check sees whether it is still sound.

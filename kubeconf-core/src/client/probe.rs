@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use http::Method;
 
-use super::failure::Failure;
 use super::renewal::Sender;
-use super::reply::Reply;
 use super::session::Session;
+use crate::transport::failure::Failure;
+use crate::transport::reply::Reply;
 
 /// What the requests of one check are made with.
 pub(super) struct Probe<'a> {

@@ -7,12 +7,12 @@ use hyper::body::Body;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::failure::{Failure, Stage};
 use super::headers::JSON;
-use super::reply::Incoming;
-use crate::machine::Credential;
+use crate::credentials::Credential;
 use crate::pki::Chain;
 use crate::text::jwt;
+use crate::transport::failure::{Failure, Stage};
+use crate::transport::reply::Incoming;
 use crate::{FaultCode, Secret, text};
 
 /// An API server's own refusal is far shorter.

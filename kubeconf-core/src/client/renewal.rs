@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use http::{HeaderValue, Uri};
 
-use super::dial::{Dialer, Pool};
-use super::http2::Pings;
-use super::tls::Identity;
-use super::trust::Trust;
-use super::{headers, proxy};
+use super::headers;
+use crate::credentials::{Credential, Credentials};
 use crate::loading::{Authentication, Pem};
-use crate::machine::{Cancel, Credential, Credentials};
+use crate::machine::Cancel;
 use crate::model::SecretData;
 use crate::pki::Certificate;
+use crate::transport::dial::{Dialer, Pool};
+use crate::transport::http2::Pings;
+use crate::transport::proxy;
+use crate::transport::tls::Identity;
+use crate::transport::trust::Trust;
 use crate::{Fault, Result, Secret, Target};
 
 pub(super) struct Renewal {
@@ -114,7 +116,7 @@ pub(super) fn new_identity(
     if credential.certificate_and_key == *in_use {
         return Ok(None);
     }
-    match Identity::of(credential, target) {
+    match Identity::of(&credential.certificate_and_key, target) {
         // Between the renewals of two files, the old pair still works.
         Err(_) if in_use.is_some() && !uses_plugin(target) => {
             credential.certificate_and_key = in_use.clone();

@@ -12,14 +12,14 @@ use kube_client::Client;
 use kube_client::client::Body;
 use tokio::time::{Instant, timeout_at};
 
-use super::failure::Failure;
 use super::headers::JSON;
 use super::rate::{RateLimit, Throttle};
 use super::rejection;
 use super::renewal::Sender;
-use super::reply::Incoming;
-use super::retry::{Retries, retry_after};
 use super::session::Session;
+use crate::transport::failure::Failure;
+use crate::transport::reply::Incoming;
+use crate::transport::retry::{Retries, retry_after};
 use crate::{Error, Fault, Result, Target};
 
 /// kube-client decodes JSON alone. The rest is for logs and proxied pages.

@@ -9,13 +9,15 @@ use kube_client::client::Body;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::failure::Failure;
 use super::headers::JSON;
 use super::renewal::{self, Renewal, Sender};
-use super::reply::{Incoming, Reply};
-use super::retry::Retries;
-use super::{dial, gzip, headers, redirect, rejection};
-use crate::machine::{Cancel, Credentials};
+use super::{headers, rejection};
+use crate::credentials::Credentials;
+use crate::machine::Cancel;
+use crate::transport::failure::Failure;
+use crate::transport::reply::{Incoming, Reply};
+use crate::transport::retry::Retries;
+use crate::transport::{dial, gzip, redirect};
 use crate::{Fault, FaultCode, Result, Target};
 
 const AGENT: HeaderValue =

@@ -7,12 +7,12 @@ use http::StatusCode;
 use serde::Serialize;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::failure::{Failure, Stage};
 use super::nodes::Nodes;
 use super::probe::Probe;
 use super::renewal;
-use super::reply::{self, Reply};
 use super::session::Session;
+use crate::transport::failure::{Failure, Stage};
+use crate::transport::reply::{self, Reply};
 use crate::{Error, ErrorKind, Fault, FaultCode, Result, Target};
 
 /// A new attempt finds a server sooner than the system's own retries of a lost packet.

@@ -7,8 +7,8 @@ use http::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::failure::{Failure, Stage};
 use super::session::Session;
+use crate::transport::failure::{Failure, Stage};
 use crate::{Result, Target};
 
 const TIMEOUT: Duration = Duration::from_secs(30);

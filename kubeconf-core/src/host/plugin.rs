@@ -12,7 +12,7 @@ use crate::model::{Exec, InteractiveMode, Redact, redact};
 use crate::text::is_secret_field;
 use crate::{Error, Fault, FaultCode, Result};
 
-pub(super) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<Reply> {
+pub(crate) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<Reply> {
     if !target.environment().runs_plugins() {
         let fault =
             plugin.fault("may not run: the target was not resolved in the real environment");
@@ -124,7 +124,7 @@ fn quote(mut fault: Fault, said: &[u8], exec: &Exec, output: &[u8]) -> Fault {
 }
 
 /// The plugin inside any wrapper, and its program if that is installed, unless the policy denies it.
-pub(super) fn check_policy(
+pub(crate) fn check_policy(
     plugin: &Plugin,
     environment: &dyn Environment,
 ) -> Result<(Plugin, Option<PathBuf>)> {

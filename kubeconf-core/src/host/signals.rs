@@ -3,14 +3,12 @@
 //! Handlers are installed only for that long, so a signal at any other time has its usual effect
 //! at once, and a program that only reads never pays for them.
 
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
-use super::system;
+use super::system::{self, PENDING};
 
 static IS_WANTED: AtomicBool = AtomicBool::new(false);
-/// The signal that has arrived, or 0.
-static PENDING: AtomicI32 = AtomicI32::new(0);
 /// How many [`Deferral`]s exist.
 static DEFERRALS: Mutex<usize> = Mutex::new(0);
 
@@ -62,9 +60,4 @@ pub(super) fn are_deferred() -> bool {
 
 pub(super) fn is_pending() -> bool {
     PENDING.load(SeqCst) != 0
-}
-
-/// All that a handler does.
-pub(super) fn note_arrival(signal: i32) {
-    PENDING.store(signal, SeqCst);
 }

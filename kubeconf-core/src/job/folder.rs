@@ -10,7 +10,7 @@ use crate::error::setting;
 use crate::fleet::layout::{self, CA, PKI, STATE};
 use crate::fleet::observed::Found;
 use crate::fleet::state::State;
-use crate::host::read::read_bounded;
+use crate::machine::read::read_bounded;
 use crate::machine::system::{self, Folder, Obstacle, Opening};
 use crate::{ErrorKind, Fault, FaultCode, Result};
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::paths::absolute;
 use super::written::{WrittenKubeconfig, written_kubeconfigs};
 use crate::fleet::layout;
-use crate::host::read::check_readable;
+use crate::machine::read::check_readable;
 use crate::machine::system;
 use crate::shell::{Shell, Variables, listable};
 use crate::{ErrorKind, Fault, FaultCode, Result, text};

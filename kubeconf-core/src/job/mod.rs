@@ -79,8 +79,8 @@ impl Job {
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let base = path.parent().unwrap_or(path);
-        let name = crate::host::argument_name(path);
-        let job = Self::from_text(crate::host::read_argument(path)?, base)
+        let name = crate::machine::argument_name(path);
+        let job = Self::from_text(crate::machine::read_argument(path)?, base)
             .map_err(|error| error.in_file(name))?;
         Ok(Self { file: Some(name.into()), ..job })
     }

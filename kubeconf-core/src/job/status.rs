@@ -9,8 +9,8 @@ use super::progress::Listener;
 use crate::fleet::inventory::check_in_order;
 use crate::fleet::status::{Inspector, sort};
 use crate::fleet::{Expiry, ExpiryKind, ExpiryState, Observed};
-use crate::host::{Host, argument_name, read_argument};
 use crate::loading::Environment;
+use crate::machine::{Host, argument_name, read_argument};
 use crate::{Fault, FaultCode, Result};
 
 impl Job {

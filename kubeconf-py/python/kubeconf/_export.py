@@ -13,11 +13,11 @@ from . import _native
 @contextmanager
 def kubeconfig_file(target: _native.Target, run_plugin: bool) -> Iterator[Path]:
     contents = target.to_kubeconfig(run_plugin)
-    # This folder is in memory, and is emptied at logout.
-    runtime = os.environ.get("XDG_RUNTIME_DIR", "")
-    parent = runtime if os.path.isabs(runtime) and os.access(runtime, os.W_OK) else None
     # kubectl puts its lock beside the file, so the file gets a folder of its own.
-    folder, process = tempfile.mkdtemp(prefix="kubeconf-", dir=parent), os.getpid()
+    folder, process = (
+        tempfile.mkdtemp(prefix="kubeconf-", dir=_native.runtime_folder()),
+        os.getpid(),
+    )
     try:
         yield _native.write_private_file(folder, contents)
     finally:

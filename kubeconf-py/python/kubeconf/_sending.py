@@ -164,7 +164,6 @@ class Sender(Generic[Pool]):
     def _repeats(
         self, exchange: Exchange, credentials: _native.RequestCredentials, answer: Answer
     ) -> bool:
-        if answer.status == 401:
-            self.target.reject(credentials)
+        self.target.note_answer(credentials, answer.status)
         header = answer.headers.get
         return exchange.repeats_after(answer.status, header("retry-after"), header("location"))

@@ -7,10 +7,10 @@ use http::Method;
 use serde_json::Value;
 
 use super::batch::{self, Batch};
-use crate::client::reply::Reply;
-use crate::client::retry::is_transient;
 use crate::client::session::Session;
 use crate::loading::server::Server;
+use crate::transport::reply::Reply;
+use crate::transport::retry::is_transient;
 use crate::{Fault, FaultCode, LoadingRules, Overrides, Result, Target};
 
 pub(super) struct Api {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt, stream};
 
-use crate::client::failure::{Failure, Stage};
-use crate::client::retry::RETRIES;
+use crate::transport::failure::{Failure, Stage};
+use crate::transport::retry::RETRIES;
 use crate::{Error, FaultCode, Result};
 
 /// How long to wait for one answer, unless the settings say.

@@ -11,13 +11,13 @@ use super::accept::Accept;
 use super::batch::{self, Batch};
 use super::endpoint::Endpoint;
 use super::files::read;
-use crate::client::failure::{Failure, Stage};
-use crate::client::reply::Reply;
-use crate::client::retry::is_transient;
-use crate::client::tls::Identity;
 use crate::pki::remote::Cfssl;
 use crate::pki::{Certificate, Chain, PrivateKey, Request};
 use crate::text::{self, base64};
+use crate::transport::failure::{Failure, Stage};
+use crate::transport::reply::Reply;
+use crate::transport::retry::is_transient;
+use crate::transport::tls::Identity;
 use crate::{Fault, FaultCode, Result};
 
 const MESSAGE: &str = "/errors/0/message";

@@ -10,14 +10,14 @@ use serde_json::Value;
 use super::batch;
 use super::files::read;
 use crate::Result;
-use crate::client::dial::{self, Dialer, Pool};
-use crate::client::failure::Failure;
 use crate::client::headers::JSON;
-use crate::client::proxy;
-use crate::client::reply::Reply;
-use crate::client::tls::Identity;
-use crate::client::trust::Trust;
 use crate::pki::Certificate;
+use crate::transport::dial::{self, Dialer, Pool};
+use crate::transport::failure::Failure;
+use crate::transport::proxy;
+use crate::transport::reply::Reply;
+use crate::transport::tls::Identity;
+use crate::transport::trust::Trust;
 
 pub(super) struct Endpoint {
     uri: Uri,

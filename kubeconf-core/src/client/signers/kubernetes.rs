@@ -15,12 +15,12 @@ use super::accept::Accept;
 use super::api::{self, Api};
 use super::batch::{self, Batch};
 use crate::Result;
-use crate::client::failure::{Failure, Stage};
-use crate::client::reply::{Reply, shorten};
-use crate::client::retry::RETRIES;
 use crate::pki::remote::{CsrApi, Signer};
 use crate::pki::{Chain, Request};
 use crate::text::base64;
+use crate::transport::failure::{Failure, Stage};
+use crate::transport::reply::{Reply, shorten};
+use crate::transport::retry::RETRIES;
 
 const REQUESTS: &str = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
 const SIGNER_NAME: &str = "kubernetes.io/kube-apiserver-client";

@@ -16,11 +16,11 @@ mod vault;
 use self::accept::Accept;
 use self::files::read;
 pub use self::tokens::request_tokens;
-use super::runtime;
 use crate::Result;
 use crate::machine::Cancel;
 use crate::pki::remote::{Service, Signer};
 use crate::pki::{Certificate, Chain, Request};
+use crate::transport::runtime;
 
 /// Has `signer` sign all of `requests`, several at a time, and gives a result for each, in order.
 ///

@@ -7,12 +7,12 @@ use serde_json::json;
 use super::api::{self, Api};
 use super::batch::{self, Batch};
 use crate::Result;
-use crate::client::failure::{Failure, Stage};
-use crate::client::reply::Reply;
-use crate::client::runtime;
 use crate::machine::Cancel;
 use crate::pki::answers;
 use crate::pki::remote::{Token, TokenApi, TokenRequest};
+use crate::transport::failure::{Failure, Stage};
+use crate::transport::reply::Reply;
+use crate::transport::runtime;
 
 /// Has a cluster give a token for each of `requests`, several at a time, in order.
 ///

@@ -10,12 +10,12 @@ use super::accept::Accept;
 use super::batch::{self, Batch};
 use super::endpoint::Endpoint;
 use super::files::read;
-use crate::client::failure::{Failure, Stage};
-use crate::client::reply::Reply;
-use crate::client::retry::is_transient;
 use crate::model::redact::REDACTED;
 use crate::pki::remote::{Vault, VaultLogin};
 use crate::pki::{Certificate, Chain, Request, answers};
+use crate::transport::failure::{Failure, Stage};
+use crate::transport::reply::Reply;
+use crate::transport::retry::is_transient;
 use crate::{Fault, FaultCode, Result, Secret, text};
 
 const MESSAGE: &str = "/errors/0";

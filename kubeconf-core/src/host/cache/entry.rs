@@ -103,7 +103,7 @@ pub(super) fn has_ended(metadata: io::Result<fs::Metadata>) -> bool {
 }
 
 /// Removes the file at `path`, if its reply is still `output`.
-pub(in crate::machine) fn forget(path: &Path, output: &[u8]) {
+pub(crate) fn forget(path: &Path, output: &[u8]) {
     let contents = open(path).map(|file| contents(&file)).unwrap_or_default();
     if Kept::read(&key(path), &contents, Timestamp::now()).is_some_and(|it| it.output == output) {
         let _ = remove(path);

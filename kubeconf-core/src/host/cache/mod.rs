@@ -2,7 +2,6 @@
 
 mod entry;
 mod key;
-mod wrapper;
 
 use std::fs::{self, DirEntry};
 use std::io;
@@ -12,9 +11,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub(super) use self::entry::{Entry, forget};
-pub use self::wrapper::{Relayed, run_cached};
-use super::{Cancel, system, waiting};
+pub(super) use self::entry::Entry;
+pub(crate) use self::entry::forget;
+use super::{Cancel, private, system, waiting};
 use crate::{Fault, FaultCode, Result};
 
 const FOLDER: &str = "kubeconf-credentials";
@@ -98,12 +97,10 @@ fn moved(path: &Path, command: &Command) -> Option<io::Result<PathBuf>> {
     (!new.as_ref().is_ok_and(|new| new == path)).then_some(new)
 }
 
-/// Where the cache may be, best first. Under `sudo`, the variables may name another account's folders.
+/// Where the cache may be, best first.
 fn folders() -> impl Iterator<Item = PathBuf> {
-    let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
-    let is_own = |it: &PathBuf| it.ancestors().find(|it| it.exists()).is_some_and(system::owns);
-    let folders = runtime.filter(|it| it.is_absolute()).into_iter().chain(system::cache_folder());
-    folders.filter(is_own).map(|folder| folder.join(FOLDER))
+    let cache = system::cache_folder().filter(|it| private::is_own(it));
+    private::runtime_folder().into_iter().chain(cache).map(|folder| folder.join(FOLDER))
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {

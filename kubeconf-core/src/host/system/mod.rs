@@ -4,6 +4,8 @@
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod native;
 
+use std::sync::atomic::AtomicI32;
+
 pub(crate) use native::access::{
     access_of, copy_access, create_private, has_trusted_owner, make_private, make_private_folder,
     mode, mode_of, owns, owns_file, set_access,
@@ -22,6 +24,12 @@ pub(crate) use native::programs::{Watchdog, find_program};
 pub(crate) use native::require_unix;
 pub(crate) use native::signals::{catch_signals, end_by, release_signals};
 pub(crate) use native::trusted_path::open_trusted;
+
+/// The signal that has arrived, or 0. A handler does nothing but store it here.
+pub(crate) static PENDING: AtomicI32 = AtomicI32::new(0);
+
+/// Whether the system judges a server's certificate itself. kubectl 1.34 then reads no CA file or variable.
+pub(crate) const JUDGES_CERTIFICATES: bool = cfg!(any(target_os = "macos", windows));
 
 /// As many links as Linux follows.
 pub(crate) const MOST_LINKS: usize = 40;

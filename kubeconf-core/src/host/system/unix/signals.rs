@@ -1,8 +1,10 @@
 //! SIGINT, SIGTERM and SIGHUP.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use nix::libc::{self, SIG_DFL, SIGHUP, SIGINT, SIGTERM, c_int, sighandler_t};
 
-use crate::machine::signals::note_arrival;
+use crate::machine::system::PENDING;
 
 /// Has each signal that would end the process noted instead.
 pub(crate) fn catch_signals() {
@@ -22,7 +24,7 @@ pub(crate) fn end_by(signal: i32) {
 
 fn our_handler() -> sighandler_t {
     extern "C" fn note(signal: c_int) {
-        note_arrival(signal);
+        PENDING.store(signal, SeqCst);
     }
     // A function can have several addresses, and the handler is recognised by this one.
     static NOTE: extern "C" fn(c_int) = note;

@@ -1,9 +1,11 @@
 //! Ctrl-C and Ctrl-Break.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 
-use crate::machine::signals::note_arrival;
+use crate::machine::system::PENDING;
 
 /// A function can have several addresses, and the handler is recognised by this one.
 static NOTE: unsafe extern "system" fn(u32) -> i32 = note;
@@ -12,7 +14,7 @@ extern "system" fn note(event: u32) -> i32 {
     // Closing the console ends the process whatever a handler says.
     let can_wait = matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT);
     if can_wait {
-        note_arrival(STATUS_CONTROL_C_EXIT);
+        PENDING.store(STATUS_CONTROL_C_EXIT, SeqCst);
     }
     can_wait.into()
 }

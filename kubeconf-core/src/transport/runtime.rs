@@ -14,7 +14,7 @@ const SHUTDOWN: Duration = Duration::from_millis(500);
 /// Runs `work` on a runtime that ends with it, so that the process can fork afterwards.
 ///
 /// The work has a thread of its own, since the caller's may be inside another runtime.
-pub(super) fn run<T: Send>(
+pub(crate) fn run<T: Send>(
     work: impl Future<Output = Result<T>> + Send,
     cancel: &Cancel,
 ) -> Result<T> {

@@ -6,15 +6,15 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
 use http::{Method, Request, StatusCode, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::client::dial::Dialer;
-use crate::client::reply::Reply;
-use crate::client::trust::Trust;
-use crate::client::{proxy, redirect, runtime};
 use crate::loading::{Environment, Pem, Tokens};
 use crate::machine::Cancel;
 use crate::model::{AuthProvider, SecretData, redact};
 use crate::pki::Certificate;
 use crate::text::base64;
+use crate::transport::dial::Dialer;
+use crate::transport::reply::Reply;
+use crate::transport::trust::Trust;
+use crate::transport::{proxy, redirect, runtime};
 use crate::{Fault, FaultCode, Result, Secret};
 
 /// Other edits wait for a minute, and the kubeconfig is locked meanwhile.

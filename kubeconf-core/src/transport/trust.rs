@@ -18,11 +18,12 @@ use super::crypto::PROVIDER;
 use super::failure::{Failure, Stage};
 use super::marked_ca::Unmarked;
 use super::{chain_rules, system_cas};
+use crate::machine::system::JUDGES_CERTIFICATES;
 use crate::pki::Certificate;
 use crate::{Fault, Result};
 
 #[derive(Clone, Debug)]
-pub(super) struct Trust(pub Arc<dyn ServerCertVerifier>);
+pub(crate) struct Trust(pub Arc<dyn ServerCertVerifier>);
 
 impl Trust {
     pub fn anyone() -> Self {
@@ -30,7 +31,7 @@ impl Trust {
     }
 
     pub fn system() -> Result<Self> {
-        if !system_cas::ARE_THE_PLATFORMS {
+        if !JUDGES_CERTIFICATES {
             return Self::only(system_cas::load()?);
         }
         let verifier = rustls_platform_verifier::Verifier::new(PROVIDER.clone());

@@ -13,16 +13,16 @@ use super::failure::{Failure, Stage};
 use super::retry::{is_transient, retry_after};
 
 /// The size of an answer that we read ourselves, once it is unpacked.
-pub(super) const MOST_BYTES: usize = 16 << 20;
+pub(crate) const MOST_BYTES: usize = 16 << 20;
 
 /// More than this of a server's own words is not shown.
 const QUOTED_CHARS: usize = 300;
 
 /// The body of an answer.
-pub(super) type Incoming = UnsyncBoxBody<Bytes, BoxError>;
+pub(crate) type Incoming = UnsyncBoxBody<Bytes, BoxError>;
 
 /// A server's answer, whatever its status.
-pub(super) struct Reply {
+pub(crate) struct Reply {
     pub status: StatusCode,
     pub body: Vec<u8>,
     pub retry_after: Option<Duration>,
@@ -87,6 +87,6 @@ fn too_large() -> Failure {
         .remedy("check that the URL is that of the right server")
 }
 
-pub(super) fn shorten(text: &str) -> &str {
+pub(crate) fn shorten(text: &str) -> &str {
     &text[..text.char_indices().nth(QUOTED_CHARS).map_or(text.len(), |(end, _)| end)]
 }

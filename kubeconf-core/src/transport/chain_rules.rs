@@ -5,13 +5,13 @@ use jiff::Timestamp;
 use super::failure::{Failure, Stage};
 use crate::pki::Certificate;
 
-pub(super) fn check_server(certificate: &Certificate, now: Timestamp) -> Result<(), Failure> {
+pub(crate) fn check_server(certificate: &Certificate, now: Timestamp) -> Result<(), Failure> {
     let name = "the server's certificate";
     check(certificate, name, 0, now).and_then(|()| check_key(certificate, name))
 }
 
 /// `cas_beneath` counts the CAs between this one and the server's certificate.
-pub(super) fn check_ca(
+pub(crate) fn check_ca(
     ca: &Certificate,
     cas_beneath: usize,
     now: Timestamp,
@@ -23,7 +23,7 @@ pub(super) fn check_ca(
     check(ca, &name, cas_beneath, now)
 }
 
-pub(super) fn check_ca_key(ca: &Certificate) -> Result<(), Failure> {
+pub(crate) fn check_ca_key(ca: &Certificate) -> Result<(), Failure> {
     check_key(ca, &ca_name(ca))
 }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::child::Ended;
+use super::{Cancel, Host, cache, plugin, system};
 use crate::Result;
 use crate::loading::{EXEC_INFO, Plugin};
-use crate::machine::child::Ended;
-use crate::machine::{Cancel, Host, plugin, system};
 use crate::model::Exec;
 
 /// A wait that is longer than this is explained, since the other run may be at a prompt.
@@ -37,7 +37,7 @@ pub fn run_cached(program: String, args: Vec<String>, warn: impl Fn(String)) -> 
     // kubectl's policy sees only the wrapper, which must not be a way around it.
     let (plugin, mut command) = plugin::prepare(&plugin, &Host)?;
     let (cancel, mut has_warned) = (Cancel::default(), false);
-    let entry = super::lock(&command, &cancel, |waited| {
+    let entry = cache::lock(&command, &cancel, |waited| {
         if waited > SILENT_WAIT && !std::mem::replace(&mut has_warned, true) {
             warn("waiting for another run of the plugin, which may be asking for a login".into());
         }
@@ -50,7 +50,7 @@ pub fn run_cached(program: String, args: Vec<String>, warn: impl Fn(String)) -> 
     }
     let Ended { output, failure } = plugin::supervise(&plugin, &mut command, true, &cancel)?;
     if let (Some(entry), None, Ok(reply)) = (&mut entry, failure, plugin.parse_reply(&output)) {
-        super::keep(entry, &command, &output, reply.expiry, asker);
+        cache::keep(entry, &command, &output, reply.expiry, asker);
     }
     Ok(Relayed { output, failure })
 }

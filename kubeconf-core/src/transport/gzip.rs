@@ -17,7 +17,7 @@ const PIECE_BYTES: usize = 64 << 10;
 const GZIP_WINDOW: u8 = 16 + 15;
 
 /// Asks for gzip, and says whether it did. A caller that names an encoding gets the answer as it is.
-pub(super) fn ask(head: &mut request::Parts) -> bool {
+pub(crate) fn ask(head: &mut request::Parts) -> bool {
     let has = |name| head.headers.contains_key(name);
     let asks = head.method != Method::HEAD && ![ACCEPT_ENCODING, RANGE, UPGRADE].iter().any(has);
     if asks {
@@ -27,7 +27,7 @@ pub(super) fn ask(head: &mut request::Parts) -> bool {
 }
 
 /// `response`, unpacked as it arrives if it is compressed.
-pub(super) fn unpack(mut response: Response<Incoming>) -> Response<Incoming> {
+pub(crate) fn unpack(mut response: Response<Incoming>) -> Response<Incoming> {
     let headers = response.headers_mut();
     if !headers.get(CONTENT_ENCODING).is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"gzip"))
     {

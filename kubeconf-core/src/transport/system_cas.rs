@@ -6,11 +6,9 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 use std::{env, fs};
 
+use crate::machine::system::JUDGES_CERTIFICATES;
 use crate::pki::Certificate;
 use crate::{Fault, Result, machine};
-
-/// These systems judge a certificate themselves, and Go reads no file or variable there.
-pub(super) const ARE_THE_PLATFORMS: bool = cfg!(any(target_os = "macos", windows));
 
 /// The first of these that can be read counts.
 const FILES: [&str; 7] = [
@@ -32,7 +30,7 @@ const FOLDERS: [&str; 2] = ["/etc/ssl/certs", "/etc/pki/tls/certs"];
 /// Fails if the system has none.
 pub fn system_cas() -> Result<Option<String>> {
     let pem = || Ok(load()?.iter().map(Certificate::to_pem).collect());
-    (!ARE_THE_PLATFORMS).then(pem).transpose()
+    (!JUDGES_CERTIFICATES).then(pem).transpose()
 }
 
 /// They are read again only when a variable, a bundle or a folder's list of files has changed.

@@ -11,7 +11,7 @@ use crate::{Error, Fault, FaultCode};
 
 /// The steps of a request, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(crate) enum Stage {
     NameLookup,
     Connection,
     Tls,
@@ -23,7 +23,7 @@ pub(super) enum Stage {
 
 /// A fault that does not name its server yet, and the stage that the request had reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Failure {
+pub(crate) struct Failure {
     pub stage: Stage,
     pub fault: Box<Fault>,
     /// When a busy server wants to be asked again.

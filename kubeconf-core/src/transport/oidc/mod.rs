@@ -11,19 +11,16 @@ use std::sync::PoisonError;
 use self::issuer::Issuer;
 use crate::edit::UserFields;
 use crate::loading::{Environment, Oidc, Reply, Tokens};
-use crate::machine::{Cancel, EditOptions, Editor, Refresh};
+use crate::machine::{Cancel, EditOptions, Editor};
 use crate::model::AuthProvider;
 use crate::{Error, Fault, FaultCode, Result};
 
 /// How often a save is tried while a program that takes no lock changes the file.
 const SAVES: usize = 5;
 
-/// The crate's root hands this to `host`, which may not import it.
-pub(crate) const REFRESH: Refresh = Oidc::refresh;
-
 impl Oidc {
     /// A current id-token: the one that another process has saved, or else a new one.
-    fn refresh(&self, environment: &dyn Environment, cancel: &Cancel) -> Result<Reply> {
+    pub(crate) fn refresh(&self, environment: &dyn Environment, cancel: &Cancel) -> Result<Reply> {
         let entry = self.entry.as_ref().filter(|(file, _)| environment.file_mode(file).is_some());
         let (file, user) = entry.ok_or_else(|| {
             let message = "the oidc id-token must be refreshed, but the kubeconfig is not a file";

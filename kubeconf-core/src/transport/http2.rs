@@ -37,7 +37,7 @@ const RESENDS: usize = 6;
 
 /// When a silent connection is pinged, and how long the answer may take.
 #[derive(Clone, Copy)]
-pub(super) struct Pings {
+pub(crate) struct Pings {
     after: Option<Duration>,
     timeout: Duration,
 }

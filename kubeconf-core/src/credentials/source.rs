@@ -5,14 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 
-use super::{Cancel, cache, plugin};
-use crate::loading::{Authentication, Environment, Oidc, Pem, Reply, Settings, Target, read_token};
+use crate::loading::{Authentication, Oidc, Pem, Reply, Settings, Target, read_token};
+use crate::machine::{Cancel, cache, plugin};
 use crate::model::SecretData;
 use crate::text::base64;
 use crate::{Result, Secret};
-
-/// Gets a current id-token. That needs the network, which is a layer above this one.
-pub(crate) type Refresh = fn(&Oidc, &dyn Environment, &Cancel) -> Result<Reply>;
 
 /// The source of a target's credentials. All those of a target and its clones share one answer
 /// of its plugin or issuer.
@@ -129,15 +126,17 @@ impl Credentials {
         Ok(settings)
     }
 
+    #[cfg_attr(not(feature = "client"), expect(unused_variables))]
     fn id_token(&self, oidc: &Oidc, cancel: &Cancel) -> Result<Option<Secret>> {
         let environment = self.target.environment();
-        match (oidc.token(environment.now()), crate::OIDC_REFRESH) {
+        match oidc.token(environment.now()) {
             // Even without a refresh token, the file may have a newer id-token.
-            (Ok(None) | Err(_), Some(refresh)) if oidc.entry.is_some() => {
-                let refresh = || refresh(oidc, environment, cancel);
+            #[cfg(feature = "client")]
+            Ok(None) | Err(_) if oidc.entry.is_some() => {
+                let refresh = || oidc.refresh(environment, cancel);
                 Ok(oidc.runs.share(Default::default(), cancel, refresh)?.token)
             }
-            (stored, _) => Ok(stored?.cloned()),
+            stored => Ok(stored?.cloned()),
         }
     }
 

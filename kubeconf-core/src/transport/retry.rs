@@ -8,7 +8,7 @@ use http::{Response, StatusCode};
 use super::failure::Failure;
 
 /// How often a request is repeated for a server that asks for that, or after a conflict.
-pub(super) const RETRIES: usize = 10;
+pub(crate) const RETRIES: usize = 10;
 const AFTER_LOST_CONNECTION: Duration = Duration::from_secs(1);
 
 /// The retries that one call has left. Each method gives the pause before the next attempt, or
@@ -50,7 +50,7 @@ impl Retries {
     }
 
     /// Either of the above. An answer is given as its [`retry_after`].
-    pub(super) fn after(
+    pub(crate) fn after(
         &mut self,
         method: &http::Method,
         outcome: Result<Option<Duration>, &Failure>,
@@ -70,12 +70,12 @@ impl Retries {
 }
 
 /// Whether asking again may help.
-pub(super) fn is_transient(status: StatusCode) -> bool {
+pub(crate) fn is_transient(status: StatusCode) -> bool {
     status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS
 }
 
 /// When the server says to come back.
-pub(super) fn retry_after<B>(response: &Response<B>) -> Option<Duration> {
+pub(crate) fn retry_after<B>(response: &Response<B>) -> Option<Duration> {
     asked_pause(response.status(), response.headers().get(RETRY_AFTER)?.to_str().ok()?)
 }
 

@@ -30,7 +30,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_CONNECTIONS: usize = 100;
 
 /// How one server is reached and recognised.
-pub(super) struct Dialer {
+pub(crate) struct Dialer {
     server_name: Option<ServerName<'static>>,
     trust: Trust,
     route: Route,
@@ -98,7 +98,7 @@ impl Dialer {
 
 /// Connections that all present one identity. It follows no redirects.
 #[derive(Clone)]
-pub(super) struct Pool(Arc<Protocols>);
+pub(crate) struct Pool(Arc<Protocols>);
 
 struct Protocols {
     http1: Client<Connector<Secured>, Body>,
@@ -149,7 +149,7 @@ impl Pool {
 }
 
 /// `path` beneath the server's own path. Nothing in it can name another server.
-pub(super) fn beneath(server: &Uri, path: &str) -> Result<Uri, http::Error> {
+pub(crate) fn beneath(server: &Uri, path: &str) -> Result<Uri, http::Error> {
     let mut parts = server.clone().into_parts();
     let prefix = server.path().trim_end_matches('/');
     parts.path_and_query = Some(format!("{prefix}{path}").try_into()?);

@@ -1,15 +1,15 @@
 //! A target as a kubeconfig, for another program to use.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Credential, plugin, system};
+use super::source::Credential;
 use crate::loading::{Authentication, PLUGIN_EXTENSION, Settings};
+use crate::machine::plugin;
 use crate::model::{Context, User};
 use crate::text::Url;
-use crate::{Fault, Kubeconfig, Result, Target};
+use crate::{Kubeconfig, Result, Target};
 
 /// The name of an entry that the target did not take from a kubeconfig.
 const UNNAMED: &str = "default";
@@ -98,19 +98,4 @@ impl Target {
             .context(context_name, Context::new(cluster_name, user_name).namespace(namespace))
             .current_context(context_name))
     }
-}
-
-/// Writes `contents` to a new file in `folder` that only this user can read. The caller removes it.
-///
-/// # Errors
-///
-/// If it cannot be written. Nothing is left then.
-pub fn write_private_file(folder: &Path, contents: &[u8]) -> Result<PathBuf> {
-    let write = || -> io::Result<_> {
-        let mut file =
-            tempfile::Builder::new().prefix("kubeconf-").make_in(folder, system::create_private)?;
-        file.write_all(contents)?;
-        Ok(file.into_temp_path().keep()?)
-    };
-    Ok(write().map_err(|error| Fault::io("write in", folder, &error))?)
 }

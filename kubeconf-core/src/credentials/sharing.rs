@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::{Cancel, waiting};
 use crate::loading::Reply;
 use crate::loading::runs::{Question, Runs};
+use crate::machine::{Cancel, waiting};
 use crate::{FaultCode, Result};
 
 /// The right to run. Dropping it lets the next caller in, even after a panic.

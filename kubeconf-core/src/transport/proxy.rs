@@ -9,7 +9,7 @@ use crate::text::address::is_loopback;
 use crate::{Fault, Result};
 
 /// The proxy for `server`: the `configured` one whatever NO_PROXY says, else the environment's.
-pub(super) fn url(
+pub(crate) fn url(
     server: &Uri,
     configured: Option<&str>,
     environment: &dyn Environment,
@@ -30,7 +30,7 @@ pub(super) fn url(
 }
 
 /// [`url`], with its login set apart.
-pub(super) fn choose(
+pub(crate) fn choose(
     server: &Uri,
     configured: Option<&str>,
     environment: &dyn Environment,
@@ -41,7 +41,7 @@ pub(super) fn choose(
         .transpose()?)
 }
 
-pub(super) fn without_login(url: &Uri) -> Option<Uri> {
+pub(crate) fn without_login(url: &Uri) -> Option<Uri> {
     let mut parts = url.clone().into_parts();
     parts.authority = url.authority()?.as_str().rsplit('@').next()?.parse().ok();
     Uri::from_parts(parts).ok()

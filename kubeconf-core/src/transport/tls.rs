@@ -13,14 +13,13 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use super::crypto::{ClientKey, PROVIDER};
 use super::trust::Trust;
 use crate::loading::Pem;
-use crate::machine::Credential;
 use crate::model::SecretData;
 use crate::pki::{Chain, PrivateKey, portable};
 use crate::{Fault, FaultCode, Result, Target};
 
 /// A client certificate with its key.
 #[derive(Clone, Debug)]
-pub(super) struct Identity {
+pub(crate) struct Identity {
     pub chain: Chain,
     pub key: PrivateKey,
 }
@@ -38,8 +37,8 @@ impl Identity {
     }
 
     /// The certificate and key in one of `target`'s credentials.
-    pub fn of(credential: &Credential, target: &Target) -> Result<Option<Self>> {
-        let Some((chain, key)) = &credential.certificate_and_key else { return Ok(None) };
+    pub fn of(pair: &Option<(SecretData, SecretData)>, target: &Target) -> Result<Option<Self>> {
+        let Some((chain, key)) = pair else { return Ok(None) };
         let from_plugin = Pem::Data(SecretData::default());
         let sources = target.client_certificate.as_ref().map(|it| (&it.certificate, &it.key));
         let (chain_source, key_source) = sources.unwrap_or((&from_plugin, &from_plugin));
@@ -64,7 +63,7 @@ impl Identity {
 }
 
 /// The CAs to trust, the name to expect of the server, and the certificate to present.
-pub(super) struct Tls {
+pub(crate) struct Tls {
     config: ClientConfig,
     server_name: Option<ServerName<'static>>,
 }

@@ -3,7 +3,7 @@
 use http::{Method, Uri};
 
 /// Where to repeat the request, if `location` is on `server` and the method can stay as it is.
-pub(super) fn to_follow(server: &Uri, method: &Method, status: u16, location: &str) -> Option<Uri> {
+pub(crate) fn to_follow(server: &Uri, method: &Method, status: u16, location: &str) -> Option<Uri> {
     match status {
         301..=303 if method.is_safe() => {}
         307 | 308 => {}

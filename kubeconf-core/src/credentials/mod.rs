@@ -1,0 +1,7 @@
+//! A target's credentials, from its files, its plugin or its oidc issuer. Callers find them in `host`.
+
+mod export;
+mod sharing;
+mod source;
+
+pub use source::{Credential, Credentials};
