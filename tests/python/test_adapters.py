@@ -110,16 +110,27 @@ def test_a_proxy_and_a_server_name(connect, apiserver, admin, scheme, monkeypatc
         request.applymarker(
             pytest.mark.xfail(reason="no TLS in TLS", raises=TypeError, strict=True)
         )
-    # The system's CAs vouch for the proxy.
-    monkeypatch.setenv("SSL_CERT_FILE", str(apiserver.ca.cert))
     monkeypatch.setenv("NO_PROXY", "*")
-    tls = apiserver.ca.server("python-proxy") if scheme == "https" else None
+    # As with kubectl, the cluster's CA and server name hold for the proxy too.
+    tls = (
+        apiserver.ca.server("python-proxy", [apiserver.SERVER_NAME]) if scheme == "https" else None
+    )
     with proxy(apiserver.port, login="me:p@ss", tls=tls) as through:
         url = f"{scheme}://me:p%40ss@{through.address}"
         overrides = {"server": "https://far.invalid:1", "tls_server_name": apiserver.SERVER_NAME}
         assert "default" in connect(admin.resolve(proxy_url=url, **overrides)).namespaces()
         assert probed(through.server_address[1]) == [True]
     assert through.asked_for == ["far.invalid:1"]
+
+
+def test_an_https_proxy_is_verified_for_an_http_server(connect, config, tmp_path, monkeypatch):
+    ca = Authority(tmp_path)
+    with scripted(lambda _: EMPTY_LIST, tls=ca.server()) as relay:
+        target = kubeconf.load(config("http://far.invalid")).resolve(proxy_url=relay.url)
+        with pytest.raises(Exception, match="CERTIFICATE_VERIFY_FAILED"):
+            connect(target).namespaces()
+        monkeypatch.setenv("SSL_CERT_FILE", str(ca.cert))
+        assert connect(target).namespaces() == []
 
 
 def test_the_environments_proxy_is_used_by_gos_rules(connect, apiserver, admin, monkeypatch):

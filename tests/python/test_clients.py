@@ -126,6 +126,18 @@ def test_a_raw_response_is_decompressed_however_it_is_read(admin, large):
         assert json.loads(body(response))["data"] == large
 
 
+def test_a_stream_follows_no_redirect(fake):
+    def redirect(_):
+        return 307, "", {"Location": other.url.replace("http", "ws")}
+
+    with (
+        scripted(lambda _: EMPTY_LIST) as other,
+        fake(redirect, {"token": "hunter2"}) as (server, target),
+    ):
+        assert "redirect" in stream(target).lower()
+    assert (len(server.requests), other.requests) == (1, [])
+
+
 @pytest.mark.parametrize("package", [it for it in ASYNC if "httpx" not in it])
 def test_async_watches_patches_and_streams(admin, package):
     client, watch, stream = (

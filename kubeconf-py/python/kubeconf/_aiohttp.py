@@ -12,7 +12,7 @@ from yarl import URL
 
 from . import _native
 from ._sending import Answer, Headers, Loop, Sender, keep_alive
-from ._tls import ServerContext, system_context
+from ._tls import ServerContext
 
 # What the two Kubernetes packages pass when their caller gave no timeout.
 _NO_TIMEOUT = (None, 5 * 60, aiohttp.ClientTimeout())
@@ -58,7 +58,7 @@ class Session:
     """aiohttp keeps connections apart by their SSL context, so that context is the pool."""
 
     def __init__(self, target: _native.Target, qps: float | None, burst: int | None) -> None:
-        self._sender = Sender(target, qps, burst, partial(ServerContext.create, target), _is_lost)
+        self._sender = Sender(target, qps, burst, self._context, _is_lost)
         self._loop = Loop(asyncio.sleep, asyncio.to_thread, asyncio.Lock())
 
     async def request(self, method: str, url: str, headers: Any = None, **options: Any) -> Any:
@@ -103,13 +103,21 @@ class Session:
         if session := vars(self).pop("_session", None):
             await session.close()
 
+    def _context(self, credentials: _native.RequestCredentials) -> ServerContext:
+        target, proxy = self._sender.target, self._sender.proxy
+        if proxy and proxy.scheme == "https":
+            # aiohttp meets the proxy with the server's context.
+            server = URL(target.server()).host or ""
+            return ServerContext.create(target, credentials, server, proxy.host)
+        return ServerContext.create(target, credentials)
+
     def _settings(self, context: ServerContext, given: Any, ours: Headers) -> dict[str, Any]:
         headers = CIMultiDict[str](given or ())
         for name, _ in ours:
             headers.popall(name, None)
         headers.extend(ours)
         settings = {"ssl": context, "headers": headers}
-        if (proxy := self._sender.proxy) and proxy.scheme == "http":
+        if (proxy := self._sender.proxy) and proxy.scheme != "socks5":
             settings |= {"proxy": proxy.address, "proxy_headers": proxy.headers()}
         return settings
 
@@ -117,21 +125,19 @@ class Session:
     def _session(self) -> aiohttp.ClientSession:
         target, proxy = self._sender.target, self._sender.proxy
         # Each watch holds a connection, so a limit would make the next request hang.
-        if not proxy or proxy.scheme == "http":
+        if not proxy or proxy.scheme != "socks5":
             connector = _Connector(limit=0)
         else:
-            # aiohttp has no SOCKS, and would check an https proxy as if it were the server.
             from aiohttp_socks import ProxyConnector, ProxyType
 
             username, password = proxy.login or (None, None)
             connector = type("Connector", (_Connector, ProxyConnector), {})(
-                proxy_type=ProxyType.SOCKS5 if proxy.scheme == "socks5" else ProxyType.HTTP,
+                proxy_type=ProxyType.SOCKS5,
                 host=proxy.host,
                 port=proxy.port,
                 username=username,
                 password=password,
                 rdns=True,
-                proxy_ssl=system_context() if proxy.scheme == "https" else None,
                 limit=0,
             )
         connector.target, connector.server = target, URL(target.server())

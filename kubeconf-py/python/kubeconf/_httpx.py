@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from . import _native
 from ._native import Exchange
 from ._sending import SOCKET_OPTIONS, Answer, Headers, Loop, Sender, keep_alive
-from ._tls import ServerContext, system_context
+from ._tls import ServerContext
 
 _Client = TypeVar("_Client")
 # httpx would ignore some of these, and send requests past the transport for the others.
@@ -107,8 +107,9 @@ class Transport:
         return isinstance(error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError)
 
     def _open_pool(self, credentials: _native.RequestCredentials) -> _Pool:
-        proxy = self._sender.proxy
-        context = system_context() if proxy and proxy.scheme == "https" else None
+        proxy, context = self._sender.proxy, None
+        if proxy and proxy.scheme == "https":
+            context = ServerContext.create(self._sender.target, credentials, proxy.host)
         transport = self._kind(
             verify=ServerContext.create(self._sender.target, credentials),
             proxy=proxy and self._httpx.Proxy(proxy.address, auth=proxy.login, ssl_context=context),

@@ -12,6 +12,7 @@ from kubernetes.client import ApiClient, Configuration
 from . import _native
 from ._errors import InvalidError
 from ._sending import Sender
+from ._streams import forbid_redirects
 from ._tls import MemoryFile
 from ._urllib3 import Provisional, Transport
 
@@ -66,6 +67,9 @@ class _Configuration(Configuration):  # type: ignore[misc]
         value = self.live and self.live.sender.refresh().credentials.authorization()
         header = {"type": "api_key", "in": "header", "key": "authorization"}
         return {"BearerToken": header | {"value": Provisional(value)}} if value else {}
+
+
+forbid_redirects(_Configuration)
 
 
 class _Replaceable:

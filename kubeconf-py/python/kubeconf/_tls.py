@@ -64,31 +64,20 @@ class MemoryFile:
     __del__ = close
 
 
-def trust_system(context: ssl.SSLContext) -> None:
-    if cas := _native.system_cas():
-        context.load_verify_locations(cadata=cas)
-    else:
-        context.load_default_certs()
-
-
-def system_context() -> ssl.SSLContext:
-    """The context for an https proxy, which sees neither the cluster's CA nor its certificate."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    trust_system(context)
-    return context
-
-
 class ServerContext(ssl.SSLContext):
-    """A context that expects the target's server name, and connects to no other host."""
+    """A context with a target's trust, server name and certificate, which serves no other host."""
 
-    _host: str
-    _name: str
+    _hosts: tuple[str, ...]
+    _name: str | None
 
     @classmethod
-    def create(cls, target: _native.Target, current: _native.RequestCredentials) -> "ServerContext":
+    def create(
+        cls, target: _native.Target, current: _native.RequestCredentials, *hosts: str
+    ) -> "ServerContext":
+        """`hosts` take the server's place. kubectl meets an https proxy with the same settings."""
         context = cls(ssl.PROTOCOL_TLS_CLIENT)
-        context._host = urlsplit(target.server()).hostname or ""
-        context._name = target.tls_server_name() or context._host
+        context._hosts = hosts or (urlsplit(target.server()).hostname or "",)
+        context._name = target.tls_server_name()
         # As in Go, any certificate of the CA file is an anchor, and a common name is no host name.
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         context.hostname_checks_common_name = False
@@ -97,8 +86,11 @@ class ServerContext(ssl.SSLContext):
             context.load_verify_locations(cadata=trust)
         elif target.is_insecure():
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        elif target.server().startswith("https:"):
-            trust_system(context)
+        elif hosts or target.server().startswith("https:"):
+            if cas := _native.system_cas():
+                context.load_verify_locations(cadata=cas)
+            else:
+                context.load_default_certs()
         if identity:
             with closing(MemoryFile(identity)) as chain, closing(MemoryFile(identity)) as key:
                 context.load_cert_chain(chain, key)
@@ -122,7 +114,8 @@ class ServerContext(ssl.SSLContext):
         return super().wrap_bio(incoming, outgoing, server_side, name, session)
 
     def _expected(self, host: str | bytes | None) -> str:
-        own = (name.lower().rstrip(".") for name in (self._host, self._name))
-        if host and os.fsdecode(host).lower().strip("[]").rstrip(".") not in own:
-            raise InvalidError(f"this SSL context is for {self._host}, and not for {host!r}")
-        return self._name.rstrip(".")
+        own = (name.lower().rstrip(".") for name in (*self._hosts, self._name) if name)
+        given = os.fsdecode(host or self._hosts[0]).strip("[]").rstrip(".")
+        if given.lower() not in own:
+            raise InvalidError(f"this SSL context is for {self._hosts[0]}, and not for {host!r}")
+        return (self._name or given).rstrip(".")

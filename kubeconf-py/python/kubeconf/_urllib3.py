@@ -65,6 +65,11 @@ class Transport(urllib3.PoolManager):
             options["server_hostname"] = target.tls_server_name()
         if not proxy:
             return urllib3.PoolManager(**options)
+        if proxy.scheme == "https":
+            # Without TLS to the server, the pool's own context is the one that meets the proxy.
+            key = "proxy_ssl_context" if "ssl_context" in options else "ssl_context"
+            options[key] = context = ServerContext.create(target, credentials, proxy.host)
+            options["cert_reqs"] = context.verify_mode
         if proxy.scheme != "socks5":
             return urllib3.ProxyManager(proxy.address, proxy_headers=proxy.headers(), **options)
         from urllib3.contrib.socks import SOCKSProxyManager
