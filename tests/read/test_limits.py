@@ -55,6 +55,15 @@ def test_huge_and_endless_input_is_refused(kubeconf, tmp_path, reader, path):
     assert "larger than the limit of 128 MiB" in message
 
 
+@pytest.mark.parametrize("form", ['{{"{}": 1}}', 'users: []\n"{}": 1\n'])
+def test_a_long_key_is_refused_as_by_kubectl(kubeconf, kubectl, tmp_path, form):
+    for length, code in ((1022, 0), (1023, 1)):
+        (tmp_path / "long").write_text(form.format("k" * length))
+        kubectl("config", "view", "--kubeconfig=long", code=code)
+        message = kubeconf("view", "--kubeconfig=long", code=code).stderr
+    assert "at most 1,024 characters" in message
+
+
 def test_ten_thousand_contexts_in_100_mb_load(kubeconf, tmp_path):
     data, count = base64.b64encode(bytes(7500)).decode(), 10_000
     cluster = "- name: c{0}\n  cluster:\n    server: https://h{0}\n    certificate-authority-data: "

@@ -32,7 +32,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let renames = match merged.merge(sources, &options) {
             Ok(report) => report.renames,
             Err(error) => {
-                assert!(overwrite && error.code() == FaultCode::NameTaken && !merged.is_changed());
+                let is_taken = overwrite && error.code() == FaultCode::NameTaken;
+                let is_damaged =
+                    error.code() == FaultCode::Mangled || error.to_string().contains("YAML joins");
+                assert!((is_taken || is_damaged) && !merged.is_changed(), "{error}");
                 continue;
             }
         };

@@ -32,11 +32,24 @@ pub(super) fn syntax_fault(error: &ScanError, text: &str) -> Fault {
             let message = "not valid YAML or JSON: a value has a character that needs quotes";
             return fault(line, message, "put the value in quotes");
         }
+        _ if may_end_long_key(error, text) => {
+            "check the quotes, and that the key has at most 1,024 characters with them"
+        }
         _ => "check the indentation and quotes here and on the line above",
     };
     let message =
         format!("not valid YAML or JSON at column {}: {}", error.marker().col() + 1, error.info());
     fault(line, message, remedy)
+}
+
+/// YAML's bound on a key holds for JSON too, in kubectl as here.
+fn may_end_long_key(error: &ScanError, text: &str) -> bool {
+    let rest = error.marker().byte_offset().and_then(|offset| text.get(offset..)).unwrap_or("");
+    // Between brackets the parser stops at the colon, and elsewhere at the key.
+    match error.kind() {
+        Syntax::SimpleKeyExpected => rest.lines().next().and_then(|it| it.find(':')) > Some(1024),
+        _ => error.marker().col() > 1024 && rest.starts_with(':'),
+    }
 }
 
 pub(super) fn fault(line: u32, message: impl Into<String>, remedy: &str) -> Fault {

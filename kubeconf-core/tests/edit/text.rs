@@ -30,6 +30,8 @@ fn a_value_changes_where_it_is() {
         ("{\"token\":#note\n    }", "{\"token\": new #note\n    }"),
         ("{as: b}", "{as: b, token: new}"),
         ("{username: u, as: b, password: p}", "{as: b, token: new}"),
+        ("{as: }", "{as: , token: new }"),
+        ("{as: , username: u}", "{as: , token: new }"),
         ("{as: b, token, }", "{as: b, token: new, }"),
     ];
     let file =

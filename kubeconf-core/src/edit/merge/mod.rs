@@ -55,6 +55,7 @@ impl Document {
     /// `overwrite` is not set. `InvalidValue` if `name` or `server` is given and the sources do not
     /// have exactly one context or cluster for it. `Untrusted` if an entry that is to be merged names
     /// a local file or a plugin, and its source is not [`trusted`](MergeOptions::trusted).
+    /// `Mangled` or `InvalidValue` if a source is damaged, as by a wrongly indented line in a name.
     pub fn merge(&mut self, sources: &[Document], options: &MergeOptions) -> Result<Merged> {
         self.merge_in(sources, options, &Snapshot::default())
     }

@@ -178,6 +178,13 @@ impl Splicer<'_> {
         }
         let last = &entries[last_kept];
         let margin = indent(text, last.start);
+        let stays_empty = last.value.range.is_empty()
+            && last.has_colon()
+            && plan.changed.iter().all(|(index, ..)| *index != last_kept);
+        // To kubectl, a colon that touches the comma is part of the key.
+        if stays_empty && !plan.added.is_empty() {
+            self.splice(last.end()..last.end(), " ");
+        }
         for (key, value) in plan.added {
             let entry = self.style.entry(key, &value, margin);
             self.splice(last.end()..last.end(), self.style.separator(margin) + &entry);
