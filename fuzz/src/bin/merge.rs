@@ -68,6 +68,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         if overwrite && !sources.iter().all(|it| is_self_contained(it.config())) {
             continue;
         }
+        // Sources that spell one entry in two ways agree on it only once the target has it.
+        if sources.iter().any(|it| borrows_from_several(it.config(), sources)) {
+            continue;
+        }
         merged.merge(sources, &options).unwrap();
         assert!(!merged.is_changed(), "overwrite: {overwrite}, again: {:?}", merged.changes());
     }
@@ -117,6 +121,16 @@ fn is_self_contained(config: &Kubeconfig) -> bool {
     let mut contexts = config.contexts.values();
     contexts
         .all(|it| config.clusters.contains_key(&it.cluster) && config.users.contains_key(&it.user))
+}
+
+fn borrows_from_several(config: &Kubeconfig, sources: &[Document]) -> bool {
+    let is_borrowed = |defines: &dyn Fn(&Kubeconfig) -> bool| {
+        !defines(config) && sources.iter().filter(|it| defines(it.config())).count() > 1
+    };
+    config.contexts.values().any(|context| {
+        is_borrowed(&|it| it.clusters.contains_key(&context.cluster))
+            || is_borrowed(&|it| it.users.contains_key(&context.user))
+    })
 }
 
 /// The target's namespace, proxy and other settings may stand in for the source's.
