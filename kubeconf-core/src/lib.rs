@@ -1,5 +1,5 @@
 #![doc = include_str!("guide.md")]
-// Everything outside the modules that are allowed more below is a function of values; clippy.toml lists what that rules out.
+// The layers below `host` are functions of values; clippy.toml lists what that rules out.
 #![cfg_attr(not(test), deny(clippy::disallowed_methods, clippy::disallowed_types))]
 // Helpers that only another feature calls are dead without it; the full build finds real dead code.
 #![cfg_attr(not(all(feature = "client", feature = "fleet")), allow(dead_code, unused_imports))]
