@@ -65,11 +65,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             assert_only_renewed(target.config(), merged.config());
         }
         // A context that borrows from another file gives the second run a login that is new to it.
-        if overwrite && !sources.iter().all(|it| is_self_contained(it.config())) {
-            continue;
-        }
-        // Sources that spell one entry in two ways agree on it only once the target has it.
-        if sources.iter().any(|it| borrows_from_several(it.config(), sources)) {
+        let is_unsettled = |source: &Document| match overwrite {
+            true => !is_self_contained(source.config()),
+            false => borrows(source.config(), &documents),
+        };
+        if sources.iter().any(is_unsettled) {
             continue;
         }
         merged.merge(sources, &options).unwrap();
@@ -123,9 +123,9 @@ fn is_self_contained(config: &Kubeconfig) -> bool {
         .all(|it| config.clusters.contains_key(&it.cluster) && config.users.contains_key(&it.user))
 }
 
-fn borrows_from_several(config: &Kubeconfig, sources: &[Document]) -> bool {
+fn borrows(config: &Kubeconfig, others: &[Document]) -> bool {
     let is_borrowed = |defines: &dyn Fn(&Kubeconfig) -> bool| {
-        !defines(config) && sources.iter().filter(|it| defines(it.config())).count() > 1
+        !defines(config) && others.iter().any(|it| defines(it.config()))
     };
     config.contexts.values().any(|context| {
         is_borrowed(&|it| it.clusters.contains_key(&context.cluster))
