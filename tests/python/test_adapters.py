@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import aiohttp
 import kubeconf
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -108,7 +109,9 @@ def test_a_proxy_and_a_server_name(connect, apiserver, admin, scheme, monkeypatc
     is_nested = request.node.callspec.id == "kubernetes_asyncio-https"
     if is_nested and sys.version_info < (3, 11):
         request.applymarker(
-            pytest.mark.xfail(reason="no TLS in TLS", raises=TypeError, strict=True)
+            pytest.mark.xfail(
+                reason="no TLS in TLS", raises=aiohttp.ClientConnectionError, strict=True
+            )
         )
     monkeypatch.setenv("NO_PROXY", "*")
     # As with kubectl, the cluster's CA and server name hold for the proxy too.
