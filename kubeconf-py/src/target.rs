@@ -181,5 +181,5 @@ pub fn write_private_file(py: Python<'_>, folder: PathBuf, contents: &[u8]) -> P
 
 #[pyfunction]
 pub fn runtime_folder() -> Option<PathBuf> {
-    bindings::runtime_folder()
+    bindings::usable_runtime_folder()
 }

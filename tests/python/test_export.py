@@ -203,3 +203,10 @@ def test_the_file_is_private_and_removed_by_its_maker_alone(python, config, tmp_
     """
     done = python.run(code, env={"XDG_RUNTIME_DIR": tmp_path / "runtime"})
     assert done.stdout == "runtime 600 700\n" and os.listdir("runtime") == []
+
+
+def test_a_runtime_folder_that_is_gone_is_passed_over(config, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path / "gone"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with kubeconf.load(config("https://api.test")).resolve().kubeconfig_file() as path:
+        assert path.parent.parent == tmp_path

@@ -15,7 +15,7 @@ pub use crate::loading::{stored::Sources, summary::CertificateSummary};
 #[cfg(feature = "host")]
 pub use crate::machine::edit::exposure::{holds_secret, protect_standard_output};
 #[cfg(feature = "host")]
-pub use crate::machine::private::{runtime_folder, write_private_file};
+pub use crate::machine::private::{usable_runtime_folder, write_private_file};
 #[cfg(feature = "client")]
 pub use crate::transport::{retry::Retries, system_cas::system_cas};
 pub use crate::values::{Values, check_unmasked};

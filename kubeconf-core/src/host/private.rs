@@ -7,9 +7,14 @@ use super::system;
 use crate::{Fault, Result};
 
 /// `XDG_RUNTIME_DIR`, which is in memory and is emptied at logout, if it is this account's own.
-pub fn runtime_folder() -> Option<PathBuf> {
+pub(super) fn runtime_folder() -> Option<PathBuf> {
     let folder = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
     folder.filter(|it| it.is_absolute() && is_own(it))
+}
+
+/// The runtime folder, if a file can be put there now. A process may outlive the login that had it.
+pub fn usable_runtime_folder() -> Option<PathBuf> {
+    runtime_folder().filter(|it| it.is_dir() && system::is_writable(it))
 }
 
 /// Under `sudo`, the variables may name another account's folders.

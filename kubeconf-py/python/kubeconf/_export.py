@@ -14,10 +14,8 @@ from . import _native
 def kubeconfig_file(target: _native.Target, run_plugin: bool) -> Iterator[Path]:
     contents = target.to_kubeconfig(run_plugin)
     # kubectl puts its lock beside the file, so the file gets a folder of its own.
-    folder, process = (
-        tempfile.mkdtemp(prefix="kubeconf-", dir=_native.runtime_folder()),
-        os.getpid(),
-    )
+    folder = tempfile.mkdtemp(prefix="kubeconf-", dir=_native.runtime_folder())
+    process = os.getpid()
     try:
         yield _native.write_private_file(folder, contents)
     finally:
