@@ -39,3 +39,10 @@ def test_each_module_imports_only_from_its_own_row_and_below():
     assert upward == []
     # This raises an error for a cycle within a row.
     TopologicalSorter(imported).prepare()
+
+
+def test_the_host_does_not_reach_up_to_the_network():
+    files = list((SOURCE / "host").rglob("*.rs"))
+    # A method that a higher layer adds to a type needs no import, but it needs the feature.
+    upward = re.compile(r'\bclient::|feature = "client"')
+    assert files and [file.name for file in files if upward.search(file.read_text())] == []
