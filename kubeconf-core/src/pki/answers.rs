@@ -11,7 +11,7 @@ use crate::{Fault, FaultCode, Result};
 /// The chain that a signer gave for `request` as PEM.
 pub fn pem_chain(request: &Request, pem: &[u8]) -> Result<Chain> {
     Chain::parse(pem).map_err(|error| {
-        refusal(request, &format!("is unreadable: {}", error.faults()[0].message)).into()
+        request.refusal(&format!("is unreadable: {}", error.faults()[0].message)).into()
     })
 }
 
@@ -40,18 +40,13 @@ pub fn accept(
     let signed_by_ours = |it: &Certificate| known.iter().any(|ca| it.is_issued_by(ca));
     if !known.is_empty() && !given.certificates().iter().any(signed_by_ours) {
         let flaw = format!("is from another CA, {}", given.leaf().issuer());
-        return Err(refusal(request, &flaw).remedy("check the signer's settings and `ca`").into());
+        return Err(request.refusal(&flaw).remedy("check the signer's settings and `ca`").into());
     }
     let chain = Chain::build(given.leaf().clone(), &[given.certificates(), known].concat());
     if chain != *given {
         request.check(&chain, now)?;
     }
     Ok(chain)
-}
-
-fn refusal(request: &Request, flaw: &str) -> Fault {
-    let message = format!("the certificate returned for {} {flaw}", request.subject());
-    Fault::new(FaultCode::NotIssued, message)
 }
 
 /// The token in an API server's `answer` to `request`.

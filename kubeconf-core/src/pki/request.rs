@@ -85,9 +85,12 @@ impl Request {
         } else {
             return Ok(());
         };
+        Err(self.refusal(&flaw).remedy("check the signer's profile and clock").into())
+    }
+
+    /// The fault for an answer to this request that has `flaw`.
+    pub(super) fn refusal(&self, flaw: &str) -> Fault {
         let message = format!("the certificate returned for {} {flaw}", self.subject);
-        Err(Fault::new(FaultCode::NotIssued, message)
-            .remedy("check the signer's profile and clock")
-            .into())
+        Fault::new(FaultCode::NotIssued, message)
     }
 }

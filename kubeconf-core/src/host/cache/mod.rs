@@ -99,7 +99,7 @@ fn moved(path: &Path, command: &Command) -> Option<io::Result<PathBuf>> {
 
 /// Where the cache may be, best first.
 fn folders() -> impl Iterator<Item = PathBuf> {
-    let cache = system::cache_folder().filter(|it| private::is_own(it));
+    let cache = system::cache_folder().into_iter().filter(|it| private::is_own(it));
     private::runtime_folder().into_iter().chain(cache).map(|folder| folder.join(FOLDER))
 }
 
