@@ -26,6 +26,7 @@ mod rejection;
 mod renewal;
 mod service;
 mod session;
+pub(crate) mod sign_in;
 #[cfg(feature = "pki")]
 pub mod signers;
 mod wait;

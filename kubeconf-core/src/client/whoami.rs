@@ -7,11 +7,16 @@ use http::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::rejection;
+use super::renewal::Sender;
 use super::session::Session;
 use crate::transport::failure::{Failure, Stage};
+use crate::transport::reply::Reply;
 use crate::{Result, Target};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// The user of a request that the server could not attribute to anyone.
+pub(super) const ANONYMOUS: &str = "system:anonymous";
 
 /// An identity as the server sees it, after any impersonation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,21 +62,37 @@ impl Target {
         let session = Session::new(self)?;
         let failed = |failure: Failure| failure.at(&session.server);
         let sender = session.sender().await.map_err(|error| failed(error.into()))?;
-        // Kubernetes 1.27 has only the beta.
-        for version in ["authentication.k8s.io/v1", "authentication.k8s.io/v1beta1"] {
-            let path = format!("/apis/{version}/selfsubjectreviews");
-            let review = json!({"apiVersion": version, "kind": "SelfSubjectReview"});
-            let timeout = self.timeout.unwrap_or(TIMEOUT);
-            let reply = session
-                .call_with_retries(&sender, (Method::POST, &path), Some(&review), timeout)
-                .await;
-            let reply = reply.map_err(failed)?;
-            if reply.status != StatusCode::NOT_FOUND {
-                let user = UserInfo::deserialize(&reply.json()["status"]["userInfo"]);
-                return Ok(user.map_err(|_| failed(reply.refusal()))?);
-            }
-        }
-        let failure = Failure::new(Stage::Request, "the server has no SelfSubjectReview API");
-        Err(failed(failure.remedy("check that it is Kubernetes 1.27 or later")).into())
+        let timeout = self.timeout.unwrap_or(TIMEOUT);
+        Ok(review(&session, &sender, timeout).await.map_err(failed)?)
     }
+}
+
+/// Asks for a SelfSubjectReview.
+pub(super) async fn review(
+    session: &Session,
+    sender: &Sender,
+    timeout: Duration,
+) -> Result<UserInfo, Failure> {
+    // Kubernetes 1.27 has only the beta.
+    for version in ["authentication.k8s.io/v1", "authentication.k8s.io/v1beta1"] {
+        let path = format!("/apis/{version}/selfsubjectreviews");
+        let review = json!({"apiVersion": version, "kind": "SelfSubjectReview"});
+        let reply = session
+            .call_with_retries(sender, (Method::POST, &path), Some(&review), timeout)
+            .await?;
+        if is_refused_as_anonymous(&reply) {
+            return Err(rejection::failure(&sender.credential, &session.server));
+        } else if reply.status != StatusCode::NOT_FOUND {
+            let user = UserInfo::deserialize(&reply.json()["status"]["userInfo"]);
+            return user.map_err(|_| reply.refusal());
+        }
+    }
+    let failure = Failure::new(Stage::Request, "the server has no SelfSubjectReview API");
+    Err(failure.remedy("check that it is Kubernetes 1.27 or later"))
+}
+
+/// A server that asks for no client certificate, or never gets it, answers 403 in place of 401.
+fn is_refused_as_anonymous(reply: &Reply) -> bool {
+    reply.status == StatusCode::FORBIDDEN
+        && reply.describe("/message").contains(&format!("User {ANONYMOUS:?}"))
 }
