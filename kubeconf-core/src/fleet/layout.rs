@@ -11,7 +11,7 @@ pub(crate) const STATE_MODE: u32 = 0o644;
 /// The longest name that the usual file systems take, in bytes.
 pub(crate) const LONGEST_NAME: usize = 255;
 
-const TOKEN_ENDING: &str = ".token";
+pub(super) const TOKEN_ENDING: &str = ".token";
 
 /// The files of a certificate and its key. A token does the job of both, so its one file is both.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -38,6 +38,31 @@ pub(crate) struct Written {
     /// the files that a wrong inventory adds would let its second run delete the rest.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub count_when_refused: Option<usize>,
+    /// What was taken out of use and still signs in. The first run after its end drops it.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub retired: Vec<Retired>,
+}
+
+/// A certificate or token that was deleted or replaced on purpose. Kubernetes cannot revoke it, so
+/// a copy signs in until it expires.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Retired {
+    /// Where it lay in the output folder. That file is gone, or holds its successor.
+    pub file: String,
+    pub user: String,
+    /// The Kubernetes groups that it signs in with. A token names none.
+    pub groups: Vec<String>,
+    /// The names and aliases of the clusters whose kubeconfigs had it.
+    pub clusters: Vec<String>,
+    /// Why it was retired, such as "its key was rotated".
+    pub reason: String,
+    pub not_after: Timestamp,
+}
+
+impl Retired {
+    pub fn is_token(&self) -> bool {
+        self.file.ends_with(layout::TOKEN_ENDING)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -133,6 +158,7 @@ impl State {
             kubeconfigs: BTreeMap::new(),
             strays: BTreeSet::new(),
             count_when_refused: None,
+            retired: Vec::new(),
         };
         self.inventories.get(name).unwrap_or(&NOTHING)
     }
