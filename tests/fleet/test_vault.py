@@ -99,6 +99,38 @@ def test_an_approle_with_only_the_policy_of_the_manual(fleet, vault, mount, sett
     assert "check the role ID and the secret ID" in message and secret_id not in message
 
 
+def approle(fleet, vault, mount, settings, rule="", **limits):
+    """Has the issuer log in with a role of the test's own, whose policy has `rule`."""
+    name = fleet.folder.name.lower()
+    vault.call(f"sys/auth/{name}", type="approle")
+    policy = f'path "{mount}/sign*" {{ capabilities = ["update"]\n{rule} }}'
+    vault.call(f"sys/policies/acl/{name}", policy=policy)
+    role = f"auth/{name}/role/kubeconf"
+    vault.call(role, token_policies=[name], **limits)
+    (fleet.folder / "role-id").write_text(vault.call(f"{role}/role-id", "GET")["data"]["role_id"])
+    (fleet.folder / "secret-id").write_text(vault.call(f"{role}/secret-id")["data"]["secret_id"])
+    del settings["token_file"]
+    settings |= {"role_id_file": "role-id", "secret_id_file": "secret-id", "approle_mount": name}
+
+
+def test_a_token_of_ten_uses_costs_one_login_for_ten_users(fleet, vault, mount, settings):
+    approle(fleet, vault, mount, settings, token_num_uses=10, secret_id_num_uses=7)
+    fleet.services["shop"]["usernames"] = [{"name": f"user-{number}"} for number in range(50)]
+    assert len(fleet.apply()) == 150
+    # Two logins are left, and what they signed is kept.
+    assert "and 29 more" in failure(fleet, "--rotate-keys")
+
+
+def test_denied_names_cost_only_those_users(fleet, vault, mount, settings):
+    rule = 'denied_parameters = { "common_name" = ["denied-*"] }'
+    approle(fleet, vault, mount, settings, rule, secret_id_num_uses=1)
+    settings["verbatim"], fleet.inventory["rbac_groups"] = False, []
+    names = [f"{kind}-{number}" for kind in ("denied", "user") for number in range(40)]
+    fleet.services["shop"]["usernames"] = [{"name": name} for name in names]
+    assert '"denied-0" and 39 more' in failure(fleet)
+    assert fleet.files() == {file for name in names[40:] for file in fleet.files_of(name)}
+
+
 @pytest.mark.parametrize(
     ("change", "remedy"),
     [

@@ -65,7 +65,9 @@ fn a_server_that_says_when_to_come_back_is_asked_ten_more_times() {
     sign(1, move |_, _| refusals.next().map(|_| busy("0"))).0.remove(0).unwrap();
     let (results, methods) = sign(1, |_, _| Some(busy("0")));
     assert_all_fail(results, NotIssued, "429");
-    assert_eq!(methods, ["POST"; 11]);
+    assert_eq!(methods[..11], ["POST"; 11]);
+    // The server is then asked whether it is up.
+    assert_eq!(methods[11..], ["GET"]);
 }
 
 #[test]

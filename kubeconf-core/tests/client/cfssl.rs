@@ -176,7 +176,8 @@ fn a_dead_signer_is_given_up_on_once() {
         let server = Scripted::start(None, move |_| answer.clone());
         let signer = Signer { ca: ca.clone(), timeout, ..signer(&settings(&scratch, &server.url)) };
         assert_all_fail(Batch::of("ci", 500).sign(&signer), NotIssued, cause);
-        assert!(server.requests().len() <= 16 * 3);
+        // The last one asks whether the server is up.
+        assert!(server.requests().len() <= 16 * 3 + 1);
     }
 }
 
@@ -227,8 +228,9 @@ fn one_bad_request_does_not_fail_the_others() {
     good.and(flaky).unwrap();
     assert_fault(broken, NotIssued, "try\\u{1b}[2J later (500");
     assert_fault(swapped, NotIssued, "is for \"root\"");
-    // One asks for the CA, and the flaky and the broken one are tried three times each.
-    assert_eq!(server.requests().len(), 1 + 1 + 3 + 3 + 1);
+    // The flaky and the broken one are tried three times each.
+    let signing = server.requests().into_iter().filter(|request| !request.path.ends_with("/info"));
+    assert_eq!(signing.count(), 1 + 3 + 3 + 1);
 }
 
 #[test]

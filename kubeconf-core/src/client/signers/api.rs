@@ -62,6 +62,12 @@ impl Api {
                 self.session.call(&sender, (method.clone(), path), body, self.timeout).await?;
             if is_transient(reply.status) { Err(reply.refusal()) } else { Ok(reply) }
         };
-        batch.call(attempt).await
+        batch.call(attempt, self.is_up()).await
+    }
+
+    async fn is_up(&self) -> bool {
+        let Ok(sender) = self.session.sender().await else { return false };
+        let question = (Method::GET, "/readyz");
+        batch::shows_life(self.session.call(&sender, question, None, self.timeout).await)
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use data_encoding::HEXLOWER_PERMISSIVE;
-use http::StatusCode;
+use http::{HeaderMap, StatusCode};
 use ring::hmac;
 use serde_json::{Value, json};
 
@@ -32,10 +32,11 @@ pub(super) async fn sign(
     let batch = Batch::new(format!("cfssl at {}", settings.url));
     if accept.cas.is_empty() {
         // `authsign` returns the leaf alone.
-        accept.cas = batch.call(|| server.ca()).await?;
+        accept.cas = batch.call(|| server.ca(), server.is_up()).await?;
     }
     let sign = async |request: &Request| {
-        accept.answer(request, batch.call(|| server.sign(request)).await?.as_bytes())
+        let pem = batch.call(|| server.sign(request), server.is_up()).await?;
+        accept.answer(request, pem.as_bytes())
     };
     Ok(batch::each(requests, &sign).await)
 }
@@ -73,6 +74,10 @@ impl<'a> Server<'a> {
         })
     }
 
+    async fn is_up(&self) -> bool {
+        batch::shows_life(self.post("info", self.selection()).await)
+    }
+
     async fn sign(&self, request: &Request) -> Result<String, Failure> {
         let mut message = self.selection();
         message["certificate_request"] = request.pem().into();
@@ -88,7 +93,7 @@ impl<'a> Server<'a> {
     }
 
     async fn post(&self, name: &str, body: Value) -> Result<Reply, Failure> {
-        self.endpoint.post(&format!("/api/v1/cfssl/{name}"), &body).await
+        self.endpoint.post(&format!("/api/v1/cfssl/{name}"), &body, HeaderMap::new()).await
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, Uri};
+use http::{HeaderMap, Method, Uri};
 use serde_json::Value;
 
 use super::batch;
@@ -42,11 +42,31 @@ impl Endpoint {
         Ok(Self { uri, pool, timeout: timeout.unwrap_or(batch::TIMEOUT), headers })
     }
 
-    pub async fn post(&self, path: &str, body: &Value) -> Result<Reply, Failure> {
+    pub async fn get(&self, path: &str) -> Result<Reply, Failure> {
+        self.send(Method::GET, path, Vec::new(), HeaderMap::new()).await
+    }
+
+    pub async fn post(
+        &self,
+        path: &str,
+        body: &Value,
+        headers: HeaderMap,
+    ) -> Result<Reply, Failure> {
+        self.send(Method::POST, path, body.to_string().into_bytes(), headers).await
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Vec<u8>,
+        headers: HeaderMap,
+    ) -> Result<Reply, Failure> {
         let request = dial::beneath(&self.uri, path)
-            .and_then(|uri| http::Request::post(uri).body(body.to_string().into_bytes().into()));
+            .and_then(|uri| http::Request::builder().method(method).uri(uri).body(body.into()));
         let mut request = request.map_err(|error| Failure::diagnose(&error))?;
         request.headers_mut().clone_from(&self.headers);
+        request.headers_mut().extend(headers);
         Reply::receive(self.pool.request(request), self.timeout).await
     }
 }
