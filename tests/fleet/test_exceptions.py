@@ -60,6 +60,66 @@ def test_a_service_runs_on_some_clusters_of_its_group(fleet):
     assert configs(fleet) == everywhere
 
 
+def test_a_key_with_a_clusters_name_adds_to_its_group(fleet):
+    fleet.inventory["clusters"]["west"] = fleet.cluster | {"aliases": ["live"]}
+    fleet.services["shop"]["namespace"] = "store"
+    own = fleet.inventory["services"]["west"] = {
+        "ci": {"usernames": [{"name": "ci"}]},
+        "shop": {"usernames": [{"name": "debug"}, {"name": "shop", "mode": "0640"}]},
+    }
+    assert fleet.run("plan").stderr.count("warning") == 0
+    fleet.apply()
+    on_east = {"shop-east", "shop-deploy-east"}
+    stems = ["ci", "debug", "shop", "shop-deploy"]
+    assert configs(fleet) == on_east | {f"{a}-{b}" for a in stems for b in ("west", "live")}
+    assert (fleet.mode("shop-east.config"), fleet.mode("shop-west.config")) == (0o600, 0o640)
+    assert fleet.config("debug-west.config")["contexts"][0]["context"]["namespace"] == "store"
+
+    own["shop"] = {"ensure": "absent"}
+    assert fleet.apply()["pki/prod__debug-key.pem"][0] == "delete"
+    assert configs(fleet) == on_east | {"ci-west", "ci-live"}
+
+
+def test_a_cluster_that_is_called_like_another_group_gets_none_of_its_services(fleet):
+    fleet.inventory["clusters"]["main"] = fleet.cluster | {"group": "lab"}
+    fleet.inventory["services"]["lab"] = {}
+    fleet.apply()
+    assert configs(fleet) == {"shop-east", "shop-deploy-east"}
+
+
+def test_hiera_data_may_have_a_clusters_key_and_an_absent_user(fleet):
+    cluster = {"master": "east.test", "pki_intermediate_base": "prod"}
+    users = [{"name": "ci"}, {"name": "old-deploy", "ensure": "absent"}]
+    services = {"main": fleet.services, "west": {"ci": {"usernames": users}}}
+    data = {
+        "kubernetes::clusters": {"main": {"east": cluster, "west": cluster}},
+        "profile::kubernetes::deployment_server::services": services,
+    }
+    imported = fleet.kubeconf.json("import", "hiera", "-", input=json.dumps(data))
+    fleet.inventory = imported | {"output_dir": "out"}
+    fleet.run("apply")
+    shop = {f"{stem}-{name}" for stem in ("shop", "shop-deploy") for name in ("east", "west")}
+    assert configs(fleet) == shop | {"ci-west"}
+
+
+@pytest.mark.parametrize("loses_state", [False, True])
+def test_one_user_is_absent(fleet, loses_state):
+    fleet.apply()
+    fleet.services["shop"]["usernames"][1]["ensure"] = "absent"
+    if loses_state:
+        (fleet.out / ".kubeconf-state.json").unlink()
+    changes = fleet.apply(*["--adopt"] * loses_state)
+    for file in fleet.files_of("shop-deploy"):
+        assert changes[file] == ("delete", "its user is absent")
+    assert fleet.files() == fleet.files_of("shop")
+
+
+def test_a_user_that_only_left_the_list_is_an_orphan_beside_an_absent_one(fleet):
+    fleet.apply()
+    fleet.services["shop"]["usernames"] = [{"name": "shop", "ensure": "absent"}]
+    assert fleet.orphans() == fleet.files() == fleet.files_of("shop-deploy")
+
+
 def test_each_node_gets_a_file_to_take_along(fleet, apiserver, whoami):
     fleet.use(apiserver)
     fleet.services.clear()

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from peers.apiserver import ApiServer
-from peers.programs import free_port
+from peers.programs import eventually, free_port
 from peers.scripted import scripted
 
 TOKEN = "pki/prod__default__shop.token"
@@ -138,6 +138,37 @@ def test_refusals_name_their_remedy_and_hold_up_nobody_else(fleet, managed, sett
     weak = managed.write_config(fleet.folder / "weak", {"token": managed.TOKEN})
     settings["kubeconfig"] = str(weak)
     assert "create serviceaccounts/token" in fleet.refused()
+
+
+def test_a_namespace_whose_webhook_is_down_costs_only_its_users(fleet, managed, kubectl):
+    hook = {
+        "name": "broken.example.org",
+        "clientConfig": {"url": f"https://127.0.0.1:{free_port()}"},
+        "rules": [{"operations": ["*"], "apiGroups": [""], "apiVersions": ["v1"]}],
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "broken"}},
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+    }
+    hook["rules"][0]["resources"] = ["serviceaccounts", "serviceaccounts/token"]
+    hooks = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "broken"}}
+    hooks |= {"kind": "ValidatingWebhookConfiguration", "webhooks": [hook]}
+    admin = ["--kubeconfig", managed.admin_config]
+    kubectl(*admin, "create", "namespace", "broken")
+    kubectl(*admin, "create", "--validate=false", "-f", "-", input=json.dumps(hooks))
+    attempt = [*admin, "create", "sa", "a", "-n", "broken", "--dry-run=server"]
+    eventually(lambda: kubectl(*attempt, code=None).returncode, "the webhook")
+
+    fleet.services["broken"] = {"usernames": [{"name": f"user-{number}"} for number in range(100)]}
+    message = fleet.run("apply", code=1).stderr
+    assert "and 99 more" in message and "failed calling webhook" in message
+    assert {"shop-east.config", "shop-deploy-east.config"} <= fleet.files()
+
+
+def test_a_token_cannot_have_groups(fleet):
+    fleet.services["shop"]["usernames"][0]["groups"] = ["audit"]
+    (fault,) = fleet.report("apply", code=1)["faults"]
+    assert fault["keys"] == ["services", "main", "shop", "usernames", 0, "groups"]
+    assert "a token cannot have `groups`" in fault["message"]
 
 
 def test_tokens_do_not_follow_the_current_context_to_another_cluster(fleet, managed, settings):

@@ -1,6 +1,6 @@
 //! Which services a cluster runs, and the mistakes that would leave it with none.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::schema::{Cluster, Document, Text};
 use super::values::Checker;
@@ -13,11 +13,29 @@ pub(super) fn group_of<'a>(name: &'a Text, cluster: &'a Cluster) -> &'a str {
     cluster.group.as_ref().unwrap_or(name)
 }
 
+/// The keys of `services` that name one cluster and no cluster group, each with that cluster's group.
+pub(super) fn cluster_keys(document: &Document) -> HashMap<&str, &str> {
+    let groups = used_groups(document);
+    let defined: HashSet<_> = document.services.keys().map(|key| key.as_str()).collect();
+    let mut keys = HashMap::new();
+    for (name, cluster) in &document.clusters {
+        if defined.contains(name.as_str()) && !groups.contains(name.as_str()) {
+            keys.insert(name.as_str(), group_of(name, cluster));
+        }
+    }
+    keys
+}
+
+fn used_groups(document: &Document) -> HashSet<&str> {
+    document.clusters.iter().map(|(name, cluster)| group_of(name, cluster)).collect()
+}
+
 /// A mistyped cluster group would make orphans of a cluster's files, and so stop their renewal.
 pub(super) fn check(document: &Document, check: &mut Checker<'_>) {
     let known = || document.services.keys().map(|group| group.as_str());
     let defined: HashSet<_> = known().collect();
-    let used: HashSet<_> = document.clusters.iter().map(|(name, it)| group_of(name, it)).collect();
+    let mut used = used_groups(document);
+    used.extend(cluster_keys(document).into_keys());
     let unused = document.services.iter().filter(|(group, services)| {
         !used.contains(group.as_str()) && services.values().any(|it| !it.is_absent())
     });
@@ -31,7 +49,7 @@ pub(super) fn check(document: &Document, check: &mut Checker<'_>) {
         let compares = number < MOST_COMPARED && (cluster.group.is_some() || !unused.is_empty());
         let similar = compares.then(|| text::nearest(group, known())).flatten();
         let cause = format!(
-            "`services` has no group {:?}, so the cluster {:?} gets no service's files",
+            "`services` has no group {:?}, so the cluster {:?} gets none of its services",
             group.value, name.value
         );
         let if_meant = format!("if it runs none, add `{}: {{}}` to `services`", group.value);
@@ -43,7 +61,8 @@ pub(super) fn check(document: &Document, check: &mut Checker<'_>) {
                 )
             }
             (None, None) => {
-                let is_odd = cluster.group.is_some() && !defined.is_empty();
+                let has_own = defined.contains(name.as_str());
+                let is_odd = cluster.group.is_some() && !defined.is_empty() && !has_own;
                 check.warnings.extend(is_odd.then_some(cause));
                 continue;
             }

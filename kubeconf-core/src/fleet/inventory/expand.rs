@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::claims::Claims;
-use super::cluster_groups::{self, group_of};
+use super::cluster_groups;
 use super::files::ClusterFiles;
 use super::members::Members;
 use super::schema::{self, Document, Text};
@@ -15,7 +15,7 @@ use crate::{Fault, FaultCode, limits};
 pub(super) fn expand(document: &Document, inventory: &mut Inventory, check: &mut Checker<'_>) {
     let members = Members::new(document, inventory, check);
     let counts = document.clusters.iter().map(|(name, cluster)| {
-        let users: usize = members.of(name, cluster).map(<[_]>::len).sum();
+        let users: usize = members.parts(name, cluster).map(<[_]>::len).sum();
         let nodes = cluster.components.values().filter_map(|it| Some(it.nodes.as_ref()?.len()));
         (cluster.aliases.len() + 1) * (users + 1) + nodes.sum::<usize>()
     });
@@ -55,18 +55,16 @@ pub(super) fn expand(document: &Document, inventory: &mut Inventory, check: &mut
                 files.check.note(FaultCode::Repeated, label.position(), cause, "remove this alias");
                 continue;
             }
-            files
-                .inventory
-                .cluster_groups
-                .insert(label.value.clone(), group_of(name, written).into());
+            let keys = members.keys(name, written).map(String::from).collect();
+            files.inventory.service_keys.insert(label.value.clone(), keys);
             if !files.check.file_name("cluster name", label) {
                 continue;
             }
             if written.include_admin.unwrap_or(document.include_admin) {
                 files.admin(label, document.embed.unwrap_or(true));
             }
-            for member in members.of(name, written).flatten() {
-                files.member(member, label, group_of(name, written));
+            for member in members.of(name, written) {
+                files.member(member, label);
             }
         }
         for (key, component) in &written.components {

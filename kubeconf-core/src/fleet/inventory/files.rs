@@ -8,7 +8,7 @@ use super::login::{Credential, Login};
 use super::members::Member;
 use super::schema::{self, Text};
 use super::values::Checker;
-use super::{ConfigFile, Inventory};
+use super::{ConfigFile, Inventory, Signer};
 use crate::fleet::access::Readers;
 use crate::fleet::layout;
 use crate::fleet::state::ConfigRecord;
@@ -65,17 +65,35 @@ pub(super) struct ClusterFiles<'a, 'b> {
 }
 
 impl ClusterFiles<'_, '_> {
-    pub fn member(&mut self, member: &Member<'_>, label: &Text, group: &str) {
+    pub fn member(&mut self, member: &Member<'_>, label: &Text) {
+        self.refuse_groups_for_token(member);
         let record = ConfigRecord {
             stem: member.stem.into(),
             cluster: label.value.clone(),
             namespace: member.namespace.into(),
-            service: Some([group.into(), member.service.into()]),
+            service: Some([member.key.into(), member.service.into()]),
             ..Default::default()
         };
         let names = Names::for_service(member.stem, &member.subject.user, &self.domain);
         let file = layout::kubeconfig(member.stem, label);
         self.add(file, names, record, member.login.clone(), None, &member.subject);
+    }
+
+    fn refuse_groups_for_token(&mut self, member: &Member<'_>) {
+        let cluster = &self.inventory.clusters[self.index];
+        if let (Some(position), Some(issuer)) = (member.own_groups, cluster.issuer)
+            && matches!(member.login.credential, Credential::Issued(()))
+            && matches!(self.inventory.issuers[issuer].signer, Signer::Tokens(_))
+        {
+            let cause = format!(
+                "this user gets a ServiceAccount token on the cluster {:?}, and a token cannot \
+                 have `groups`",
+                cluster.name.value
+            );
+            let remedy = "remove them and bind roles to the ServiceAccount; if they are for the \
+                          user's certificates on other clusters, give them in `rbac_groups`";
+            self.check.refuse(position, cause, remedy);
+        }
     }
 
     pub fn admin(&mut self, label: &Text, embed: bool) {
@@ -111,6 +129,7 @@ impl ClusterFiles<'_, '_> {
             written;
         self.check.refuse_keys([("name", name), ("kubeconfig", kubeconfig)], "a component");
         self.check.refuse_keys([("groups", groups)], "a component");
+        self.check.refuse_keys([("ensure", &written.ensure)], "a component");
         // A component runs for longer than a certificate lasts, and reloads only one that is a file.
         // The files of `nodes` are copied to other hosts, where paths would lead nowhere.
         let embed = role == ADMIN || nodes.is_some() || embed == Some(true);

@@ -1,5 +1,6 @@
 //! An inventory, checked and expanded into the files that it asks for.
 
+mod absent;
 mod ca;
 mod claims;
 mod cluster_groups;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use absent::{Absence, AbsentService};
 pub(crate) use ca::CaSource;
 pub(crate) use issuer::{Issuer, Signer};
 pub(crate) use login::{Credential, Login};
@@ -54,10 +56,10 @@ pub struct Inventory {
     pub(crate) clusters: Vec<Cluster>,
     pub(crate) identities: Vec<Identity>,
     pub(crate) configs: Vec<ConfigFile>,
-    /// The services with `ensure: absent`, by cluster group and name.
+    /// What has `ensure: absent`, by its key in `services` and its service's name.
     pub(crate) absent: BTreeMap<[String; 2], AbsentService>,
-    /// The cluster group of each cluster's name and alias.
-    pub(crate) cluster_groups: HashMap<String, String>,
+    /// The keys of `services` that apply to each cluster's name and alias.
+    pub(crate) service_keys: HashMap<String, Vec<String>>,
     /// Where each owner and Unix group is first named.
     pub(crate) owners: BTreeMap<Arc<str>, Position>,
     pub(crate) groups: BTreeMap<Arc<str>, Position>,
@@ -86,14 +88,6 @@ impl Cluster {
     pub fn embeds_ca(&self) -> bool {
         self.has_embedding_file || !matches!(self.ca.as_deref(), Some([CaSource::File(_)]))
     }
-}
-
-/// What an absent service still says of its files.
-#[derive(Debug)]
-pub(crate) struct AbsentService {
-    pub namespace: String,
-    /// Each user's name, and the stem of its files' names.
-    pub users_and_stems: Vec<[String; 2]>,
 }
 
 /// A certificate or token to keep valid.
@@ -171,14 +165,6 @@ impl Inventory {
         let authorities = self.issuers.iter().filter_map(Issuer::created_files);
         let pairs = authorities.chain(self.identities.iter().map(|identity| &identity.files));
         pairs.flat_map(PairFiles::all).chain(self.configs.iter().map(|config| config.file.as_str()))
-    }
-
-    /// Whether the kubeconfig's service is absent from the cluster group that its cluster had, or has now.
-    pub(crate) fn is_absent(&self, record: &ConfigRecord) -> bool {
-        record.service.as_ref().is_some_and(|[group, service]| {
-            let mut groups = [group].into_iter().chain(self.cluster_groups.get(&record.cluster));
-            groups.any(|group| self.absent.contains_key(&[group.clone(), service.clone()]))
-        })
     }
 
     /// The paths of [`inputs`](Self::inputs), and of the files that remote signers read.

@@ -167,6 +167,7 @@ impl Service {
 pub(super) struct User {
     pub name: Option<Text>,
     pub kubeconfig: Option<Text>,
+    pub ensure: Option<Text>,
     pub groups: Option<Located<Vec<Text>>>,
     pub lifetime: Option<Text>,
     pub node: Option<Text>,
@@ -183,6 +184,17 @@ pub(super) struct User {
     pub exec: Option<Located<ExecSettings>>,
     #[serde(rename = "$origin")]
     pub origin: Origin,
+}
+
+impl User {
+    pub fn is_absent(&self) -> bool {
+        self.ensure.as_ref().is_some_and(|ensure| ensure.value == "absent")
+    }
+
+    /// The start of its files' names.
+    pub fn stem(&self) -> Option<&Text> {
+        self.kubeconfig.as_ref().or(self.name.as_ref())
+    }
 }
 
 /// The value of a `ca`. Each text is a path or PEM.

@@ -113,14 +113,15 @@ fn record_of_copy(
     })
 }
 
-/// Each way to read `file` as a kubeconfig of one of the inventory's clusters: that cluster's group
-/// and the stem, and then the cluster's name or alias.
+/// Each way to read `file` as a kubeconfig of one of the inventory's clusters: a key of `services`
+/// that applies there and the stem, and then the cluster's name or alias.
 fn groups_and_stems<'a>(
     situation: Situation<'a>,
     file: &'a str,
 ) -> impl Iterator<Item = ([&'a str; 2], &'a str)> {
-    layout::stems_and_clusters(file).filter_map(move |(stem, cluster)| {
-        Some(([situation.inventory.cluster_groups.get(cluster)?.as_str(), stem], cluster))
+    layout::stems_and_clusters(file).flat_map(move |(stem, cluster)| {
+        let keys = situation.inventory.service_keys.get(cluster).into_iter().flatten();
+        keys.map(move |key| ([key.as_str(), stem], cluster))
     })
 }
 
@@ -151,10 +152,13 @@ impl<'a> Absent<'a> {
         let context = config.contexts.get(&config.current_context)?;
         let domain = format!("-{}", context.cluster);
         let stem = config.current_context.strip_suffix(&domain)?;
-        let ([group, _], cluster) = groups_and_stems(situation, file).find(|it| it.0[1] == stem)?;
-        let by_namespace = || self.by_namespace.get(&[group, context.namespace.as_str()]).copied();
-        let service = self.by_stem.get(&[group, stem]).copied().or_else(by_namespace);
-        if service.is_none() && !self.open_groups.contains(group) {
+        let (_, cluster) = layout::stems_and_clusters(file).find(|(start, _)| *start == stem)?;
+        let keys = situation.inventory.service_keys.get(cluster)?;
+        let service = keys.iter().find_map(|key| {
+            let by_namespace = self.by_namespace.get(&[key.as_str(), context.namespace.as_str()]);
+            self.by_stem.get(&[key.as_str(), stem]).or(by_namespace).copied()
+        });
+        if service.is_none() && !keys.iter().any(|key| self.open_groups.contains(key.as_str())) {
             return None;
         }
         let record = ConfigRecord {

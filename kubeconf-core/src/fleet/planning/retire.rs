@@ -3,13 +3,13 @@
 //! A created CA is not among them: it cannot be made again, and anything may be signing with it.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::pruning;
 use super::situation::Situation;
 use super::survey::Survey;
 use crate::Fault;
-use crate::fleet::inventory::ConfigFile;
+use crate::fleet::inventory::{Absence, ConfigFile};
 use crate::fleet::layout::{self, PairFiles};
 use crate::fleet::observed::Found;
 use crate::fleet::state::{Written, digest};
@@ -97,20 +97,22 @@ fn retire(
     };
     let stalled = stalled.iter().filter_map(|it| situation.written().kubeconfigs.get(&it.file));
     let mut in_use: HashSet<_> = stalled.flat_map(|record| record.certificates()).collect();
-    let (mut of_absent, mut of_orphans) = (HashSet::new(), HashSet::new());
+    let (mut of_absent, mut of_orphans) = (HashMap::new(), HashSet::new());
     for (file, record) in unwanted(&own, |it| &it.kubeconfigs, &wanted) {
-        let is_absent = inventory.is_absent(record);
+        let absence = inventory.absence(record);
+        let why_absent = absence.map(Absence::reason_for_kubeconfig);
         if is_named(file) {
             in_use.extend(&record.certificate);
-            retirement.warnings.extend(is_absent.then(|| {
-                format!("{file} stays though its service is absent, as the inventory names it")
-            }));
+            retirement.warnings.extend(
+                why_absent
+                    .map(|why| format!("{file} stays though {why}, as the inventory names it")),
+            );
             continue;
         }
-        let reason = is_absent.then_some("its service is absent").or(pruned);
+        let reason = why_absent.or(pruned);
         let config = retirement.leftover(observed, file, [(file, None)], reason);
-        if is_absent {
-            of_absent.extend(record.certificates());
+        if let Some(absence) = absence {
+            of_absent.extend(record.certificates().map(|file| (file, absence)));
         } else if observed.contents(file).is_some() || !config.ends() {
             of_orphans.extend(&record.certificate);
         }
@@ -128,8 +130,8 @@ fn retire(
             // The last inventory to let go of a pair deletes it.
             Leftover { record: file.clone(), files: vec![], reason_to_delete: None }
         } else {
-            let is_retired = of_absent.contains(file) && !of_orphans.contains(file);
-            let reason = is_retired.then_some("only absent services used it").or(pruned);
+            let absence = of_absent.get(file).filter(|_| !of_orphans.contains(file));
+            let reason = absence.copied().map(Absence::reason_for_credential).or(pruned);
             let files = [(&key, Some(&record.key)), (&certificate, Some(&record.certificate))];
             let mut pair = retirement.leftover(observed, file, files, reason);
             // A token's one file is listed as both.

@@ -58,6 +58,7 @@ struct Service {
 struct User {
     name: Text,
     kubeconfig: Text,
+    ensure: Text,
     owner: Text,
     group: Text,
     mode: Text,
@@ -285,6 +286,7 @@ fn user(data: &mut Data<'_>, key: &'static str, user: &User) -> Value {
     json!({
         "name": data.text(key, &user.name),
         "kubeconfig": data.text(key, &user.kubeconfig),
+        "ensure": data.text(key, &user.ensure),
         "owner": data.text(key, &user.owner),
         "group": data.text(key, &user.group),
         "mode": mode.map(|mode| format!("{mode:04o}")),
@@ -326,6 +328,7 @@ fn rbac_groups(services: &Map<String, Value>) -> Value {
     let services = services.values().filter_map(Value::as_object).flat_map(Map::values);
     let present = services.filter(|service| service["ensure"] != "absent");
     let users = present.filter_map(|service| service["usernames"].as_array()).flatten();
+    let users = users.filter(|user| user["ensure"] != "absent");
     let names = Vec::from_iter(users.filter_map(|user| user["name"].as_str()));
     let deployers = [
         names.iter().any(|name| name.ends_with("-deploy")).then_some("*-deploy"),
