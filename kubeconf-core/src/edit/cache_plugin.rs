@@ -4,6 +4,7 @@ use std::path::{Path, is_separator};
 
 use super::UserFields;
 use crate::error::setting;
+use crate::model::wrapper::Wrapper;
 use crate::model::{Exec, Origin, User};
 use crate::{Fault, Result};
 
@@ -15,9 +16,8 @@ impl UserFields {
         origin: &Origin,
         set_plugin: impl FnOnce(&mut User) -> Result<()>,
     ) -> Result<()> {
-        let wrapper = user.exec.as_ref().filter(|it| it.wrapped().is_some());
-        let wrapper = wrapper.map(|it| it.command.clone()).filter(|_| self.exec_command.is_none());
-        let plugin = user.exec.as_ref().and_then(Exec::wrapped).map(|it| it.command);
+        let before = user.exec.as_ref().and_then(Exec::split_wrapper);
+        let before = before.filter(|_| self.exec_command.is_none());
         set_plugin(user)?;
         let Some(exec) = &mut user.exec else {
             return match self.cache_plugin {
@@ -28,12 +28,15 @@ impl UserFields {
                 _ => Ok(()),
             };
         };
-        if let Some((wrapper, plugin)) = wrapper.zip(plugin).filter(|_| exec.wrapped().is_none()) {
-            exec.command = plugin;
+        if let Some((wrapper, plugin)) = before.filter(|_| exec.wrapped().is_none()) {
+            exec.command = plugin.command;
             exec.wrap(wrapper);
         }
         match (self.cache_plugin, exec.wrapped()) {
             (Some(true), None) => wrap(exec, self.cache_program.as_deref(), origin)?,
+            (Some(true), Some(_)) => {
+                exec.command = self.cache_program.as_ref().unwrap_or(&exec.command).clone()
+            }
             (Some(false), Some(plugin)) => {
                 *exec = Exec { command: from_argument(plugin.command, origin), ..plugin }
             }
@@ -58,7 +61,7 @@ fn wrap(exec: &mut Exec, wrapper: Option<&str>, origin: &Origin) -> Result<(), F
             .and_then(|folder| Some(folder.join(".").join(path.strip_prefix(folder).ok()?)));
         exec.command = inside.unwrap_or(path).to_string_lossy().into();
     }
-    exec.wrap(wrapper.unwrap_or(Exec::WRAPPER).into());
+    exec.wrap(Wrapper { program: wrapper.unwrap_or(Exec::WRAPPER).into(), flags: Vec::new() });
     Ok(())
 }
 

@@ -85,7 +85,8 @@ pub struct UserFields {
     pub exec_provide_cluster_info: Option<bool>,
     /// Whether the plugin is wrapped in `kubeconf credential`, which caches its replies.
     pub cache_plugin: Option<bool>,
-    /// The path of the `kubeconf` command for that wrapper, where it is not in `PATH`.
+    /// The full path of the `kubeconf` command for that wrapper. Without it, [`Edit::run`](super::Edit)
+    /// looks in `PATH`, and an edit of a document writes the bare name.
     pub cache_program: Option<String>,
 }
 

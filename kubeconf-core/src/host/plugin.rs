@@ -1,12 +1,13 @@
 //! Running a credential plugin.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
+use super::Cancel;
+use super::cache::{self, Found};
 use super::child::{Ended, Mishap, Supervision, find_program};
 use super::messages::Messages;
-use super::{Cancel, cache};
 use crate::loading::{EXEC_INFO, Environment, Plugin, PluginPolicy, Reply, Target};
 use crate::model::{Exec, InteractiveMode, Redact, redact};
 use crate::text::is_secret_field;
@@ -18,7 +19,8 @@ pub(crate) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<R
             plugin.fault("may not run: the target was not resolved in the real environment");
         return Err(fault.remedy("load the kubeconfig with `load`").into());
     }
-    let (plugin, mut command) = prepare(plugin, target.environment())?;
+    let (plugin, caching) = plugin.unwrapped(target.environment());
+    let mut command = prepare(&plugin, target.environment())?;
     let interactive = is_interactive(&plugin)?;
     command.env(EXEC_INFO, plugin.request(target, interactive)?);
     command.stdin(if interactive { Stdio::inherit() } else { Stdio::null() });
@@ -29,31 +31,33 @@ pub(crate) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<R
             .into()),
         false => Ok(()),
     };
-    let entry = plugin.is_cached.then(|| cache::lock(&command, cancel, in_time)).transpose()?;
-    let Some(Ok(mut entry)) = entry else {
-        return ask(&plugin, &mut command, interactive, cancel).map(|(reply, _)| reply);
+    let look_up = || cache::look_up(&command, &caching, None, cancel, in_time);
+    let (reply, output, file) = match plugin.is_cached.then(look_up).transpose()? {
+        Some(Found::Reply(output, file)) => (plugin.parse_reply(&output)?, output, Some(file)),
+        Some(Found::Turn(turn)) => {
+            let (reply, output) = ask(&plugin, &mut command, interactive, cancel)?;
+            let file = turn.finish(&output, reply.expiry);
+            (reply, output, Some(file))
+        }
+        Some(Found::Nothing(_)) | None => {
+            let (reply, output) = ask(&plugin, &mut command, interactive, cancel)?;
+            (reply, output, None)
+        }
     };
-    let kept =
-        entry.take(None).and_then(|output| Some((plugin.parse_reply(&output).ok()?, output)));
-    let (reply, output) = match kept {
-        Some(kept) => kept,
-        None => ask(&plugin, &mut command, interactive, cancel).inspect(|(reply, output)| {
-            cache::keep(&mut entry, &command, output, reply.expiry, None)
-        })?,
-    };
-    Ok(Reply { kept: Some((entry.path.clone(), output.into())), ..reply })
+    Ok(Reply { kept: file.map(|file| (file, output.into())), ..reply })
 }
 
-/// The plugin that is really run, and its command, if the policy allows it.
-pub(super) fn prepare(plugin: &Plugin, environment: &dyn Environment) -> Result<(Plugin, Command)> {
-    let (plugin, program) = check_policy(plugin, environment)?;
+/// The command of a plugin that is no wrapper, if the policy allows it.
+pub(super) fn prepare(plugin: &Plugin, environment: &dyn Environment) -> Result<Command> {
+    let program = find_program(plugin.program());
+    check_allowed(plugin, &plugin.policy(environment)?, program.as_deref())?;
     // Run what the policy was checked against, whatever PATH the entry's own `env` sets.
     let program =
         program.ok_or_else(|| plugin.place(plugin.exec.not_installed(plugin.file.as_deref())))?;
     let mut command = Command::new(program);
     command.args(plugin.exec.args.iter().flatten());
     command.envs(plugin.exec.env.iter().flatten().map(|it| (&it.name, it.value.expose())));
-    Ok((plugin, command))
+    Ok(command)
 }
 
 pub(super) fn supervise(
@@ -123,21 +127,18 @@ fn quote(mut fault: Fault, said: &[u8], exec: &Exec, output: &[u8]) -> Fault {
     fault
 }
 
-/// The plugin inside any wrapper, and its program if that is installed, unless the policy denies it.
-pub(crate) fn check_policy(
-    plugin: &Plugin,
-    environment: &dyn Environment,
-) -> Result<(Plugin, Option<PathBuf>)> {
+/// Fails if the policy denies anything that another program would run for this entry.
+pub(crate) fn check_policy(plugin: &Plugin, environment: &dyn Environment) -> Result<()> {
     let (policy, mut plugin) = (plugin.policy(environment)?, plugin.clone());
     while let Some(inner) = plugin.wrapped(environment) {
-        // Another program may be given this entry, and a path could lead anywhere.
-        if let Some(wrapper) = &plugin.file {
-            check_allowed(&plugin, &policy, find_program(wrapper).as_deref())?;
+        // A path could lead to any program of the wrapper's name.
+        let wrapper = find_program(plugin.program());
+        if plugin.file.is_some() && plugin.file != find_program(Exec::WRAPPER.as_ref()) {
+            check_allowed(&plugin, &policy, wrapper.as_deref())?;
         }
         plugin = inner;
     }
-    let program = find_program(plugin.program());
-    check_allowed(&plugin, &policy, program.as_deref()).map(|()| (plugin, program))
+    check_allowed(&plugin, &policy, find_program(plugin.program()).as_deref())
 }
 
 fn check_allowed(plugin: &Plugin, policy: &PluginPolicy, found: Option<&Path>) -> Result<()> {

@@ -3,10 +3,12 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
+use super::cache::{self, Found};
 use super::child::Ended;
-use super::{Cancel, Host, cache, plugin, system};
+use super::{Cancel, Host, plugin, system};
 use crate::Result;
 use crate::loading::{EXEC_INFO, Plugin};
 use crate::model::Exec;
@@ -28,29 +30,47 @@ pub struct Relayed {
 ///
 /// `PluginFailed`, if kuberc does not allow the plugin or it cannot be started.
 #[doc(hidden)]
-pub fn run_cached(program: String, args: Vec<String>, warn: impl Fn(String)) -> Result<Relayed> {
+pub fn run_cached(
+    program: String,
+    args: Vec<String>,
+    watched: Vec<String>,
+    ignored: Vec<String>,
+    warn: impl Fn(String),
+) -> Result<Relayed> {
     let request = std::env::var(EXEC_INFO).unwrap_or_default();
     let json: Value = serde_json::from_str(&request).unwrap_or_default();
     let version = json["apiVersion"].as_str().unwrap_or_default();
     let exec = Exec::new(program).args(args).api_version(version);
-    let plugin = Plugin::alone(exec, &Host);
+    let (plugin, mut caching) = Plugin::alone(exec, &Host).unwrapped(&Host);
+    caching.watched.extend(watched);
+    caching.ignored.extend(ignored);
     // kubectl's policy sees only the wrapper, which must not be a way around it.
-    let (plugin, mut command) = plugin::prepare(&plugin, &Host)?;
+    let mut command = plugin::prepare(&plugin, &Host)?;
     let (cancel, mut has_warned) = (Cancel::default(), false);
-    let entry = cache::lock(&command, &cancel, |waited| {
+    let asker = system::parent_process().filter(|_| is_from_client_go(&request));
+    let found = cache::look_up(&command, &caching, asker, &cancel, |waited| {
         if waited > SILENT_WAIT && !std::mem::replace(&mut has_warned, true) {
             warn("waiting for another run of the plugin, which may be asking for a login".into());
         }
         Ok(())
     })?;
-    let mut entry = entry.inspect_err(|fault| warn(format!("nothing is cached: {fault}"))).ok();
-    let asker = system::parent_process().filter(|_| is_from_client_go(&request));
-    if let Some(output) = entry.as_mut().and_then(|entry| entry.take(asker)) {
-        return Ok(Relayed { output, failure: None });
-    }
+    let turn = match found {
+        Found::Reply(output, _) => return Ok(Relayed { output, failure: None }),
+        Found::Turn(turn) => Some(turn),
+        Found::Nothing(fault) => {
+            fault.inspect(|fault| warn(format!("nothing is cached: {fault}")));
+            None
+        }
+    };
     let Ended { output, failure } = plugin::supervise(&plugin, &mut command, true, &cancel)?;
-    if let (Some(entry), None, Ok(reply)) = (&mut entry, failure, plugin.parse_reply(&output)) {
-        cache::keep(entry, &command, &output, reply.expiry, asker);
+    if let (Some(turn), None, Ok(reply)) = (turn, failure, plugin.parse_reply(&output)) {
+        turn.finish(&output, reply.expiry);
+        let now = Timestamp::now();
+        if let Some(expiry) = reply.expiry.filter(|expiry| *expiry < now) {
+            warn(format!(
+                "nothing is cached: the plugin's new reply expired on {expiry:.0}, and it is {now:.0} here; check this machine's clock"
+            ));
+        }
     }
     Ok(Relayed { output, failure })
 }

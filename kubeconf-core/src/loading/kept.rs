@@ -7,6 +7,8 @@ use jiff::Timestamp;
 
 /// A reply is replaced when a tenth of its life is left, within these seconds.
 const MARGINS: (i64, i64) = (10, 60);
+/// This bounds the harm of a change that the cache cannot see, as in a keychain or at the server.
+const LONGEST_SECONDS: i64 = 15 * 60;
 
 /// A reply from the cache.
 #[doc(hidden)]
@@ -24,6 +26,7 @@ impl<'a> Kept<'a> {
     pub fn write(key: &str, output: &[u8], expiry: Timestamp, now: Timestamp) -> Option<Vec<u8>> {
         let (from, expiry) = (now.as_second(), expiry.as_second());
         let until = expiry - ((expiry - from) / 10).clamp(MARGINS.0, MARGINS.1);
+        let until = until.min(from + LONGEST_SECONDS);
         let line = format!("1 {key} {from} {until} {}\n", output.len());
         (from < until).then(|| [line.as_bytes(), output].concat())
     }
@@ -48,7 +51,7 @@ mod tests {
     #[test]
     fn a_reply_is_handed_out_whole_and_only_in_its_time() {
         let at = |second| Timestamp::from_second(second).unwrap();
-        for (life, last) in [(900, 839), (300, 269), (11, 0)] {
+        for (life, last) in [(86_400, 899), (900, 839), (300, 269), (11, 0)] {
             let file = Kept::write("key", b"a\nb", at(life), at(0)).unwrap();
             let read = |key, file, now| Kept::read(key, file, at(now)).map(|kept| kept.output);
             assert_eq!(read("key", &file, last), Some(&b"a\nb"[..]));

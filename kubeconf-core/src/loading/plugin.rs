@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::runs::Runs;
 use super::validate::in_entry;
 use super::{Environment, PluginPolicy, Source};
+use crate::model::wrapper::Caching;
 use crate::model::{Exec, Extension, Origin, User, redact};
 use crate::{Fault, FaultCode, Result};
 
@@ -48,9 +49,21 @@ impl Plugin {
         plugin.running(exec, environment)
     }
 
-    /// The plugin inside this one, if this is `kubeconf credential`.
+    /// The plugin inside any wrappers, and what they tell the cache.
+    pub(crate) fn unwrapped(&self, environment: &dyn Environment) -> (Self, Caching) {
+        let (mut plugin, mut caching) = (self.clone(), Caching::default());
+        while let Some((wrapper, inner)) = plugin.exec.split_wrapper() {
+            let told = wrapper.caching().unwrap_or_default();
+            caching.watched.extend(told.watched);
+            caching.ignored.extend(told.ignored);
+            plugin = Self { is_cached: true, ..plugin.running(inner, environment) };
+        }
+        (plugin, caching)
+    }
+
+    /// The plugin directly inside this one, if this is `kubeconf credential`.
     pub(crate) fn wrapped(&self, environment: &dyn Environment) -> Option<Self> {
-        Some(Self { is_cached: true, ..self.running(self.exec.wrapped()?, environment) })
+        Some(self.running(self.exec.wrapped()?, environment))
     }
 
     fn running(&self, exec: Exec, environment: &dyn Environment) -> Self {

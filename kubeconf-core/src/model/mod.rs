@@ -25,7 +25,7 @@ pub(crate) mod secrets;
 mod stored_origin;
 mod unknown;
 mod user;
-mod wrapper;
+pub(crate) mod wrapper;
 
 pub(crate) use build::builders;
 pub use cluster::Cluster;

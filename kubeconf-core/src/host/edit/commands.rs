@@ -31,8 +31,12 @@ impl Edit {
     /// changed then.
     pub fn run(&self, rules: &LoadingRules, options: EditOptions) -> Result<EditOutcome> {
         let files = rules.files();
+        let mut edit = self.clone();
+        if let Self::SetCredentials(_, fields) = &mut edit {
+            *fields = fields.clone().find_wrapper();
+        }
         let (warnings, outcome) = edit_files(&files, options, |documents, default| {
-            self.apply(documents, default).map_err(|error| {
+            edit.apply(documents, default).map_err(|error| {
                 let origins = documents.iter().map(|document| &document.config().origin);
                 near_misses::explain(error, origins, &files, &Host)
             })

@@ -1,11 +1,12 @@
 //! The certificates and keys that `set-cluster` and `set-credentials` are given by path.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::edit::{ClusterFields, UserFields};
 use crate::error::setting;
 use crate::loading::Environment;
 use crate::machine::Host;
+use crate::machine::child::find_program;
 use crate::machine::read_argument;
 use crate::model::Exec;
 use crate::{Fault, Result};
@@ -29,13 +30,20 @@ impl UserFields {
         check_any(embed, &paths, &["client_certificate", "client_key"])?;
         find(&mut self.client_certificate, &mut self.client_certificate_data, embed)?;
         find(&mut self.client_key, &mut self.client_key_data, embed)?;
-        if self.cache_plugin == Some(true) && !Host.has_program(Exec::WRAPPER.as_ref()) {
-            let own = std::env::current_exe().ok();
-            let own = own.filter(|it| it.file_stem() == Some(Exec::WRAPPER.as_ref()));
-            self.cache_program =
-                self.cache_program.or(own.and_then(|it| it.to_str().map(Into::into)));
+        Ok(self.find_wrapper())
+    }
+
+    /// Desktop programs have a bare `PATH`, so the wrapper is written by its full path. Symlinks
+    /// are not followed, since they may lead to a folder that the next upgrade deletes.
+    pub(super) fn find_wrapper(mut self) -> Self {
+        if self.cache_plugin == Some(true) && self.cache_program.is_none() {
+            let as_started = std::env::args_os().next().map(PathBuf::from);
+            let as_started =
+                as_started.filter(|path| path.file_stem() == Some(Exec::WRAPPER.as_ref()));
+            let found = find_program(Exec::WRAPPER.as_ref()).or_else(|| find_program(&as_started?));
+            self.cache_program = found.and_then(|path| Some(path.to_str()?.into()));
         }
-        Ok(self)
+        self
     }
 }
 

@@ -12,7 +12,7 @@ pub(crate) use native::access::{
 };
 pub(crate) use native::accounts::{caller, group_id, user_id};
 pub(crate) use native::environment::{
-    cache_folder, home, parent_process, shell_directory, standard_files,
+    HOME_VARIABLE, cache_folder, home, parent_process, shell_directory, standard_files,
 };
 pub(crate) use native::files::{
     canonical, check_readable, check_size, create_lock, identity, identity_of, is_refusal,

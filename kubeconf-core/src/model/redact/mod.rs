@@ -187,7 +187,10 @@ impl Redact for Exec {
     fn redact(&mut self) {
         self.unknown_fields = UnknownFields::default();
         // Only one wrapper is looked into, as each would copy all the arguments.
-        let wrapper = self.wrapped().map(|plugin| std::mem::replace(self, plugin).command);
+        let wrapper = self.split_wrapper().map(|(wrapper, plugin)| {
+            *self = plugin;
+            wrapper
+        });
         mask!(command: self.command);
         mask!(word: self.api_version);
         if let Some(InteractiveMode::Unknown(mode)) = &mut self.interactive_mode {
@@ -196,8 +199,12 @@ impl Redact for Exec {
         mask!(prose: self.install_hint);
         arguments::redact(self.args.as_deref_mut().unwrap_or_default());
         self.env.iter_mut().flatten().for_each(Redact::redact);
-        if let Some(wrapper) = wrapper {
-            self.wrap(command(&wrapper));
+        if let Some(mut wrapper) = wrapper {
+            mask!(command: wrapper.program);
+            for flag in &mut wrapper.flags {
+                mask!(text: *flag);
+            }
+            self.wrap(wrapper);
         }
     }
 }

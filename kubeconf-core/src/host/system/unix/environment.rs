@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::files::identity;
 
+/// The variable in which the clouds' tools find the home folder.
+pub(crate) const HOME_VARIABLE: &str = "HOME";
+
 /// The home folder, as kubectl finds it. Without `HOME`, it does not ask the user database.
 pub(crate) fn home() -> Option<PathBuf> {
     std::env::var_os("HOME").filter(|home| !home.is_empty()).map(PathBuf::from)

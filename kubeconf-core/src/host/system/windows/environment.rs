@@ -6,6 +6,8 @@ use std::io;
 use std::os::windows::io::AsHandle;
 use std::path::{Path, PathBuf};
 
+pub(crate) const HOME_VARIABLE: &str = "USERPROFILE";
+
 pub(super) fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
