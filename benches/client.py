@@ -74,3 +74,5 @@ def command_rows(lab: Lab) -> Iterator[Row]:
     ours = partial(lab.bench.process, loop(RELEASE / "kubeconf", "whoami"))
     peer = partial(lab.bench.once, loop(PEERS / "kubectl", "auth", "whoami"))
     yield EACH_CONTEXT[0], "CLI", EACH_CONTEXT[1], ours, "kubectl", peer
+    live = partial(lab.bench.process, [RELEASE / "kubeconf", "status", "--live"])
+    yield "status --live", "CLI", EACH_CONTEXT[1], live, "kubectl", peer

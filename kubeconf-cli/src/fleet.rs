@@ -40,7 +40,7 @@ pub enum Command {
     },
     /// Write an inventory's kubeconfigs and certificates, and renew or repair them
     Apply(Run),
-    /// List certificates, CAs and tokens by expiry; exits with 3 if any cannot be used
+    /// List credentials by expiry, or sign in with each; exits with 3 if any fails
     Status(crate::status::Arguments),
 }
 

@@ -27,7 +27,7 @@ pub struct Arguments {
     /// Leave out the findings with these codes
     #[arg(long, value_name = "CODE", value_delimiter = ',')]
     ignore: Vec<Code>,
-    /// Warn this long before an expiry, such as 60d [default: 7d to 30d, by lifetime]
+    /// Warn this long before an expiry, such as 60d [default: a third of the lifetime, 30d at most]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     expires_within: Option<Duration>,
     /// How to print the findings

@@ -3,28 +3,38 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
-use clap::{ArgGroup, Args, ValueEnum};
+use clap::{Args, ValueEnum};
 use jiff::Timestamp;
-use kubeconf_core::fleet::{Expiry, to_prometheus};
-use kubeconf_core::host::fleet::{Job, kubeconfig_status};
+use kubeconf_core::fleet::{Expiry, failure_to_prometheus, to_prometheus};
+use kubeconf_core::host::Cancel;
+use kubeconf_core::host::fleet::{Job, StatusOptions, kubeconfig_status_with};
+use kubeconf_core::text::duration;
 use kubeconf_core::{Result, text};
 
 use crate::output;
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("files").required(true)))]
 pub struct Arguments {
-    /// The inventory file, or - for standard input
-    #[arg(group = "files")]
+    /// The inventory file, or - for standard input [default: your own kubeconfig]
     inventory: Option<PathBuf>,
     /// The output folder, in place of the inventory's output_dir
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", requires = "inventory")]
     out: Option<PathBuf>,
     /// In place of an inventory, a kubeconfig or a folder of them; repeatable
-    #[arg(long, value_name = "PATH", group = "files", conflicts_with = "out")]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["inventory", "out"])]
     kubeconfig: Vec<PathBuf>,
-    /// Leave out what is valid
+    /// Sign in with each credential; this runs plugins
+    #[arg(long)]
+    live: bool,
+    /// How long a server has to answer [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse, requires = "live")]
+    timeout: Option<Duration>,
+    /// Count whatever expires within this time as overdue, such as 7d
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    fail_within: Option<Duration>,
+    /// Leave out what is valid or retired
     #[arg(long)]
     problems: bool,
     /// The output format
@@ -42,10 +52,11 @@ enum Format {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
-        let mut rows = match self.inventory {
-            Some(inventory) => Job::read(inventory)?.out(self.out).status()?,
-            None => kubeconfig_status(&self.kubeconfig)?,
-        };
+        let mut rows = self.rows().inspect_err(|error| {
+            if matches!(self.output, Format::Prometheus) {
+                let _ = output::print(&failure_to_prometheus(error));
+            }
+        })?;
         let summary = summary(&rows);
         rows.retain(|row| row.is_problem() || !self.problems);
         match self.output {
@@ -59,6 +70,16 @@ impl Arguments {
         let has_failures = rows.iter().any(|row| row.state.is_failure());
         Ok(if has_failures { output::FINDINGS.into() } else { ExitCode::SUCCESS })
     }
+
+    fn rows(&self) -> Result<Vec<Expiry>> {
+        let Self { live, timeout, fail_within, .. } = *self;
+        let options = StatusOptions { live, timeout, fail_within };
+        if let Some(inventory) = &self.inventory {
+            return Job::read(inventory)?.out(self.out.clone()).status_with(&options);
+        }
+        let paths = Some(&self.kubeconfig[..]).filter(|paths| !paths.is_empty());
+        kubeconfig_status_with(paths, &options, &Cancel::default())
+    }
 }
 
 fn table(rows: &[Expiry]) -> String {
@@ -67,9 +88,11 @@ fn table(rows: &[Expiry]) -> String {
     }
     let now = Timestamp::now();
     let notes = if rows.iter().any(|row| !note(row).is_empty()) { "NOTE" } else { "" };
-    let heading = ["EXPIRES", "LEFT", "STATE", "KIND", "SUBJECT", "PATH", notes];
+    let has_contexts = rows.iter().any(|row| row.context.is_some());
+    let heading = ["CONTEXT", "EXPIRES", "LEFT", "STATE", "KIND", "SUBJECT", "PATH", notes];
     let rows = rows.iter().map(|row| {
         [
+            row.context.clone().unwrap_or("-".into()),
             row.not_after.map_or("-".into(), |end| end.to_string()),
             row.not_after.map_or("-".into(), |end| time_left(end.as_second() - now.as_second())),
             row.state.to_string(),
@@ -79,7 +102,11 @@ fn table(rows: &[Expiry]) -> String {
             note(row),
         ]
     });
-    output::table([heading.map(String::from)].into_iter().chain(rows))
+    let lines = [heading.map(String::from)].into_iter().chain(rows);
+    match has_contexts {
+        true => output::table(lines),
+        false => output::table(lines.map(|[_context, rest @ ..]| rest)),
+    }
 }
 
 fn note(row: &Expiry) -> String {

@@ -58,7 +58,8 @@ pub mod host {
     #[cfg(feature = "fleet")]
     pub mod fleet {
         pub use crate::job::{
-            Job, Progress, Stage, WrittenKubeconfig, kubeconfig_status, written_kubeconfigs,
+            Job, Progress, Stage, StatusOptions, WrittenKubeconfig, kubeconfig_status,
+            kubeconfig_status_with, written_kubeconfigs,
         };
     }
 

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use kubeconf_core::fleet::import::{self, HieraOptions, Imported};
-use kubeconf_core::fleet::{Expiry, Options, to_prometheus};
+use kubeconf_core::fleet::{Expiry, Options, failure_to_prometheus, to_prometheus};
 use kubeconf_core::host::{fleet, shell::KubeEnv};
 use kubeconf_core::naming::Names;
-use kubeconf_core::{Fault, Result};
+use kubeconf_core::{Fault, FaultCode, Location, Result};
 use pyo3::prelude::*;
 
 use crate::call::{Plain, call, call_plain, call_waiting, plain};
-use crate::input::{Decoded, Input, Several, UserPath, named};
+use crate::input::{Decoded, Input, Several, Span, UserPath, named};
 
 #[pyclass(frozen, module = "kubeconf._native")]
 pub struct Job {
@@ -74,9 +74,9 @@ impl Job {
         })
     }
 
-    fn status(&self, py: Python<'_>) -> PyResult<Status> {
-        call_waiting(py, |cancel| self.located(self.job.clone().cancel(cancel).status()))
-            .map(Status)
+    fn status(&self, py: Python<'_>, checks: Checks) -> PyResult<Status> {
+        let status = |cancel| self.job.clone().cancel(cancel).status_with(&checks.into());
+        call_waiting(py, |cancel| self.located(status(cancel))).map(Status)
     }
 }
 
@@ -90,14 +90,34 @@ impl Job {
     }
 }
 
+/// Python's `live`, `timeout` and `fail_within`.
+#[derive(FromPyObject)]
+struct Checks(bool, Option<Span>, Option<Span>);
+
+impl From<Checks> for fleet::StatusOptions {
+    fn from(Checks(live, timeout, fail_within): Checks) -> Self {
+        let [timeout, fail_within] = [timeout, fail_within].map(|span| Some(span?.0));
+        Self { live, timeout, fail_within }
+    }
+}
+
 #[pyclass(frozen, module = "kubeconf._native")]
 pub struct Status(Vec<Expiry>);
 
 #[pymethods]
 impl Status {
     #[new]
-    fn new(py: Python<'_>, paths: Several<UserPath>) -> PyResult<Self> {
-        call(py, |_| fleet::kubeconfig_status(&paths.paths())).map(Self)
+    fn new(py: Python<'_>, paths: Option<Several<UserPath>>, checks: Checks) -> PyResult<Self> {
+        let (paths, options) = (paths.map(Several::paths), checks.into());
+        let status = |cancel| fleet::kubeconfig_status_with(paths.as_deref(), &options, &cancel);
+        call_waiting(py, status).map(Self)
+    }
+
+    #[staticmethod]
+    fn failure_to_prometheus(file: Option<PathBuf>, line: Option<u32>, message: String) -> String {
+        // The code is no part of the text.
+        let fault = Fault::new(FaultCode::InvalidValue, message);
+        failure_to_prometheus(&fault.at(Location { file: file.map(Into::into), line }).into())
     }
 
     fn rows<'py>(&self, py: Python<'py>, problems: bool) -> Plain<'py> {

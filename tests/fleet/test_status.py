@@ -9,11 +9,12 @@ import time
 from pathlib import Path
 
 import pytest
+import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
 from peers.certificates import Authority
-from peers.programs import Program
+from peers.programs import ROOT, Program
 
 CERTIFICATE, KEY, CONFIG = "pki/prod__shop.pem", "pki/prod__shop-key.pem", "shop-east.config"
 
@@ -63,7 +64,7 @@ def test_the_soonest_come_first_even_when_plan_would_fail(fleet):
     assert brief(fleet.report("status", code=3)) == [
         ("prod__shop.pem", "certificate", "missing"),
         ("ca.crt", "ca", "expired"),
-        ("prod__shop-deploy.pem", "certificate", "valid"),
+        ("prod__shop-deploy.pem", "certificate", "damaged"),
     ]
 
 
@@ -223,3 +224,154 @@ def test_contents_in_place_of_a_path_are_not_shown(kubeconf, config):
         done = kubeconf("status", "--kubeconfig", given, "-o", "json", code=1)
         assert json.loads(done.stdout)["faults"][0]["code"] == "contents-as-path"
         assert "hunter2" not in done.stdout + done.stderr and given not in done.stdout
+
+
+def states(rows, kind="certificate"):
+    return {row["subject"]: row["state"] for row in rows if row["kind"] == kind}
+
+
+@pytest.mark.parametrize(
+    ("days", "state", "code"), [(12, "valid", 0), (6, "expiring", 0), (5, "overdue", 3)]
+)
+def test_half_of_the_renewal_window_is_the_limit(fleet, embed, days, state, code):
+    # The window is 11 days. Adoption keeps the certificate, and the window is then widened.
+    fleet.issuer["renew_before"] = "1d"
+    (fleet.out / "pki").mkdir(parents=True)
+    pair = fleet.ca.client("shop", ["view"], days=days)
+    pair.cert.rename(fleet.out / CERTIFICATE)
+    pair.key.rename(fleet.out / KEY)
+    fleet.apply("--adopt")
+    fleet.issuer["renew_before"] = "11d"
+    rows = fleet.report("status", code=code)
+    assert states(rows) == {"shop": state, "shop-deploy": "valid"} and len(rows) == 3
+    metrics = fleet.run("status", "-o", "prometheus", code=code).stdout
+    assert ('state="overdue"} 1' in metrics) == (state == "overdue")
+
+
+def test_fail_within_holds_for_any_credential(fleet):
+    fleet.apply()
+    fleet.run("status", "--fail-within=27d")
+    rows = fleet.report("status", "--fail-within=29d", code=3)
+    assert [row["state"] for row in rows] == ["overdue", "overdue", "valid"]
+    rows = fleet.kubeconf.json("status", "--kubeconfig=out", "--fail-within=4000d", code=3)
+    assert {row["state"] for row in rows} == {"overdue"} and len(rows) == 4
+
+
+def test_a_certificate_from_another_ca_of_the_same_name(fleet):
+    fleet.apply()
+    (fleet.folder / "other").mkdir()
+    embed_pair(fleet, Authority(fleet.folder / "other").client("shop", ["view"]))
+    [row] = fleet.report("status", "--problems", code=3)
+    assert brief([row]) == [(CONFIG, "certificate", "damaged")]
+    assert 'not the issuer "prod"' in row["reason"]
+
+    fleet.apply()
+    Authority(fleet.folder)
+    assert states(fleet.report("status", code=3)) == {"shop": "damaged", "shop-deploy": "damaged"}
+
+
+def test_an_expired_ca_beside_its_successor(fleet):
+    old = Authority(fleet.folder, "old", days=-1).cert.read_text()
+    (fleet.folder / "cas").write_text(old + fleet.ca.cert.read_text())
+    fleet.cluster["ca"] = "cas"
+    fleet.apply()
+    for source in ([fleet.save()], ["--kubeconfig", fleet.out / CONFIG]):
+        rows = fleet.kubeconf.json("status", *source, "--fail-within=1d")
+        assert states(rows, "ca") == {"old": "stale", "ca": "valid"}
+        assert 'subject="old"' not in fleet.kubeconf("status", *source, "-o", "prometheus").stdout
+    (fleet.folder / "cas").write_text(old)
+    assert problems(fleet) == [("cas", "ca", "expired")]
+
+
+@pytest.mark.parametrize(("age", "is_expiring"), [(60, False), (3000, True)])
+def test_a_short_life_is_not_all_notice(kubeconf, config, age, is_expiring):
+    issued = int(time.time()) - age
+    file = config("https://a.test", {"token": jwt(sub="ci", iat=issued, exp=issued + 3600)})
+    file.chmod(0o600)
+    [row] = kubeconf.json("status", "--kubeconfig", file)
+    assert row["state"] == ("expiring" if is_expiring else "valid")
+    assert ("token-expiring" in kubeconf("lint", file).stdout) == is_expiring
+
+
+def test_what_the_issuers_sign_in_with(fleet, config):
+    fleet.apply()
+    file = config("https://a.test", fleet.ca.client("signer", days=-1).user)
+    document = json.loads(file.read_text())
+    document["users"].append({"name": "other", "user": {"token": jwt(sub="other", exp=1)}})
+    file.write_text(json.dumps(document))
+    vault = {"url": "https://vault.test", "role": "a", "token_file": "vault-token"}
+    fleet.inventory["issuers"] |= {
+        "api": {"kubernetes": {"kubeconfig": "config"}},
+        "gone": {"service_account": {"kubeconfig": "gone"}},
+        "vault": {"vault": vault},
+    }
+    lacking = [("gone", "kubeconfig", "missing"), ("vault-token", "token", "missing")]
+    assert problems(fleet) == [*lacking, ("signer.crt", "certificate", "expired")]
+    (fleet.folder / "vault-token").write_text("hvs.hunter2")
+    rows = fleet.report("status", code=3)
+    assert brief(rows)[-1] == ("vault-token", "token", "valid")
+    assert 'the issuer "vault"' in rows[-1]["reason"] and "hunter2" not in json.dumps(rows)
+
+
+def test_your_own_kubeconfig_is_merged(kubeconf, config, tmp_path):
+    assert brief(kubeconf.json("status", code=3)) == [("config", "kubeconfig", "missing")]
+    file = config("https://a.test", Authority(tmp_path).client("me").user)
+    (tmp_path / "pointer").write_text("current-context: a")
+    [row] = kubeconf.json("status", env={"KUBECONFIG": "gone:pointer:config"})
+    assert (row["subject"], row["state"], row["kubeconfig"]) == ("me", "valid", str(file))
+
+
+def test_its_own_failure_is_a_series(fleet, peer):
+    fleet.inventory["clusterz"] = {}
+    for inventory in (fleet.save(), "gone.yaml"):
+        done = fleet.kubeconf("status", inventory, "-o", "prometheus", code=1)
+        peer("promtool")("check", "metrics", input=done.stdout)
+        assert done.stdout.splitlines()[-1].startswith("kubeconf_failure{")
+        assert done.stderr.startswith("error: ") and inventory in done.stdout
+
+
+def test_the_alert_rules(fleet, peer):
+    """The series are those that `status` prints."""
+    rules, hour = ROOT / "kubeconf-cli/examples/alerts.yaml", 3600
+    peer("promtool")("check", "rules", rules)
+    names = [rule["alert"] for rule in yaml.safe_load(rules.read_text())["groups"][0]["rules"]]
+    fleet.apply()
+    now = int(time.time())
+
+    def case(firing, later=0, written=hour):
+        """promtool's clock starts at 0, and is read an hour on. `later` ages every credential."""
+        printed = fleet.run("status", "-o", "prometheus", code=None).stdout.splitlines()
+        series = dict(line.rsplit(" ", 1) for line in printed if line[0] != "#")
+        for name in series:
+            if name.startswith("kubeconf_expiry"):
+                series[name] = int(series[name]) - now - later + hour
+        if written is not None:
+            series['node_textfile_mtime_seconds{file="/var/lib/node/kubeconf.prom"}'] = written
+        assert set(firing) <= set(names)
+        return {
+            "input_series": [{"series": it, "values": f"{series[it]}+0x60"} for it in series],
+            "promql_expr_test": [
+                {
+                    "expr": 'group by (alertname) (ALERTS{alertstate="firing"})',
+                    "eval_time": "1h",
+                    "exp_samples": [
+                        {"labels": f'{{alertname="{it}"}}', "value": 1} for it in firing
+                    ],
+                }
+            ],
+            "interval": "1m",
+        }
+
+    cases = [
+        case([]),
+        case(["KubeconfStatusStale"], written=-60),
+        case(["KubeconfStatusAbsent"], written=None),
+        case(["KubeconfCredentialExpiring"], later=671 * hour),
+        case(["KubeconfCredentialExpiring", "KubeconfCaExpiring"], later=3640 * 24 * hour),
+    ]
+    (fleet.out / CONFIG).unlink()
+    cases.append(case(["KubeconfFailure"]))
+    fleet.inventory["clusterz"] = {}
+    cases.append(case(["KubeconfFailure"]))
+    (fleet.folder / "cases").write_text(yaml.dump({"rule_files": [str(rules)], "tests": cases}))
+    peer("promtool")("test", "rules", "cases")

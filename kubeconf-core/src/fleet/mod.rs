@@ -30,7 +30,7 @@ pub use inventory::Inventory;
 pub use observed::Observed;
 pub use options::Options;
 pub use report::{Action, Change, Plan, Report};
-pub use status::{Expiry, ExpiryKind, ExpiryState, to_prometheus};
+pub use status::{Expiry, ExpiryKind, ExpiryState, failure_to_prometheus, to_prometheus};
 
 #[cfg(test)]
 mod simulation;

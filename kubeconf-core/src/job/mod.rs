@@ -25,7 +25,7 @@ use self::lock::Lock;
 use self::paths::{absolute, without_dots};
 use self::progress::Listener;
 pub use self::progress::{Progress, Stage};
-pub use self::status::kubeconfig_status;
+pub use self::status::{StatusOptions, kubeconfig_status, kubeconfig_status_with};
 pub use self::written::{WrittenKubeconfig, written_kubeconfigs};
 use crate::error::setting;
 use crate::fleet::applying::Run;

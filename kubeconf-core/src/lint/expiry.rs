@@ -11,8 +11,14 @@ use crate::{Fault, Secret};
 
 /// How far ahead of an API server's clock a token may start.
 const LEEWAY: SignedDuration = SignedDuration::from_mins(1);
-const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
-const MONTH: SignedDuration = SignedDuration::from_hours(30 * 24);
+const MONTH: Duration = Duration::from_hours(30 * 24);
+
+/// How long before its `end` a credential counts as expiring: a third of its life, and `most` at most.
+///
+/// With a fixed time, one that is renewed every few hours or weeks would always be expiring.
+pub(crate) fn notice(start: Option<Timestamp>, end: Timestamp, most: Duration) -> Duration {
+    start.map_or(most, |start| most.min(end.duration_since(start).unsigned_abs() / 3))
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct ExpiryCheck {
@@ -32,9 +38,7 @@ impl ExpiryCheck {
             return Some((invalid, fault));
         }
         let expiry = certificate.not_after();
-        // A certificate that is renewed every few weeks is always within a month of its end.
-        let notice = (expiry.duration_since(certificate.not_before()) / 3).clamp(WEEK, MONTH);
-        self.is_soon(expiry, notice).then(|| {
+        self.is_soon(Some(certificate.not_before()), expiry).then(|| {
             let message = format!("{role} {:?} expires on {expiry}", certificate.subject().user);
             (expiring, Fault::invalid(message).remedy("renew it"))
         })
@@ -47,7 +51,8 @@ impl ExpiryCheck {
             let fault = Fault::invalid(format!("the token is not valid until {start}"));
             return Some((Code::TokenExpired, fault.remedy("check the clocks")));
         }
-        let expiry = claims.time("exp").filter(|expiry| self.is_soon(*expiry, MONTH))?;
+        let start = claims.time("nbf").or(claims.time("iat"));
+        let expiry = claims.time("exp").filter(|expiry| self.is_soon(start, *expiry))?;
         let (code, verb) = if expiry > self.now {
             (Code::TokenExpiring, "expires")
         } else {
@@ -57,9 +62,9 @@ impl ExpiryCheck {
         Some((code, fault.remedy("get a new one")))
     }
 
-    fn is_soon(self, expiry: Timestamp, notice: SignedDuration) -> bool {
+    fn is_soon(self, start: Option<Timestamp>, expiry: Timestamp) -> bool {
         let left = Duration::try_from(expiry.duration_since(self.now)).unwrap_or_default();
-        left <= self.within.unwrap_or(notice.unsigned_abs())
+        left <= self.within.unwrap_or(notice(start, expiry, MONTH))
     }
 }
 
@@ -69,10 +74,10 @@ mod tests {
     use crate::pki::Authority;
 
     #[test]
-    fn notice_is_a_third_of_the_lifetime_between_a_week_and_a_month() {
+    fn notice_is_a_third_of_the_lifetime_and_a_month_at_most() {
         let day = Duration::from_secs(86_400);
         let start: Timestamp = "2030-01-01T00:00:00Z".parse().unwrap();
-        for (lifetime, notice) in [(12, 7), (28, 9), (365, 30)] {
+        for (lifetime, notice) in [(3, 1), (12, 4), (28, 9), (365, 30)] {
             let ca = Authority::create("ca", lifetime * day, start).unwrap();
             let on = |days: u32| {
                 let expiry_check = ExpiryCheck { now: start + days * day, within: None };

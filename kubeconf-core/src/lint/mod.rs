@@ -21,7 +21,7 @@ mod certificates;
 mod code;
 mod contexts;
 mod entries;
-mod expiry;
+pub(crate) mod expiry;
 mod files;
 mod keys;
 mod permissions;
@@ -46,7 +46,7 @@ use crate::{Kubeconfig, LoadingRules};
 pub struct Options {
     /// Findings to leave out.
     pub ignore: Vec<Code>,
-    /// How long before an expiry to warn. The default is 7 to 30 days, by the credential's lifetime.
+    /// How long before an expiry to warn. The default is a third of the lifetime, and 30 days at most.
     pub expires_within: Option<Duration>,
 }
 

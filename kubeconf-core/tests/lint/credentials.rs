@@ -93,10 +93,11 @@ fn the_dates_of_a_client_certificate() {
     let ignoring = Options { ignore: vec![UnknownKey, CertificateExpired], ..Options::default() };
     for (days, options, expected) in [
         (-1, Options::default(), &[CertificateExpired][..]),
-        (3, Options::default(), &[CertificateExpiring]),
+        (1, Options::default(), &[CertificateExpiring]),
+        (3, Options::default(), &[]),
         (28, Options::default(), &[]),
         (28, within(60), &[CertificateExpiring]),
-        (3, within(0), &[]),
+        (1, within(0), &[]),
         (-1, ignoring, &[]),
     ] {
         let [certificate, key] = client(days);

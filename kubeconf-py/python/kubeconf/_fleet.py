@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from . import _native
-from ._errors import ApplyError
+from ._errors import ApplyError, Error
 from ._paths import expanded
 from ._results import Expiry, FileChanges, Imported, Names, Progress, Report, WrittenKubeconfig
-from ._types import Source, Sources, StrPath
+from ._types import Duration, Source, Sources, StrPath
 
 
 class Plan(FileChanges):
@@ -71,12 +71,18 @@ def status(
     out: StrPath | None = None,
     base: StrPath = ".",
     problems: bool = False,
+    live: bool = False,
+    timeout: Duration | None = None,
+    fail_within: Duration | None = None,
 ) -> list[Expiry]:
     """The certificates, CAs and tokens of an inventory, the soonest to expire first.
 
-    In its place, `kubeconfig` names anyone's files or folders. `problems` leaves out what is valid.
+    In its place, `kubeconfig` names anyone's files or folders. With neither, it is the user's own
+    kubeconfig. `live` signs in with each credential, and gives each server `timeout` to answer.
+    What expires within `fail_within` is overdue. `problems` leaves out what is valid or retired.
     """
-    return list(map(Expiry, _status(inventory, kubeconfig, base, out).rows(problems)))
+    found = _status(inventory, kubeconfig, base, out, (live, timeout, fail_within))
+    return list(map(Expiry, found.rows(problems)))
 
 
 def metrics(
@@ -85,9 +91,16 @@ def metrics(
     kubeconfig: StrPath | Sequence[StrPath] | None = None,
     out: StrPath | None = None,
     base: StrPath = ".",
+    live: bool = False,
+    timeout: Duration | None = None,
+    fail_within: Duration | None = None,
 ) -> str:
-    """What `status` finds, in Prometheus's text format."""
-    return _status(inventory, kubeconfig, base, out).to_prometheus()
+    """What `status` finds, in Prometheus's text format. Its own failure is a series too."""
+    try:
+        found = _status(inventory, kubeconfig, base, out, (live, timeout, fail_within))
+    except Error as error:
+        return _native.Status.failure_to_prometheus(error.file, error.line, error.faults[0].message)
+    return found.to_prometheus()
 
 
 def _status(
@@ -95,11 +108,12 @@ def _status(
     kubeconfig: StrPath | Sequence[StrPath] | None,
     base: StrPath,
     out: StrPath | None,
+    checks: tuple[bool, Duration | None, Duration | None],
 ) -> _native.Status:
     if inventory is not None and kubeconfig is None:
-        return _job(inventory, base, out).status()
-    if kubeconfig and inventory is None and out is None:
-        return _native.Status(kubeconfig)
+        return _job(inventory, base, out).status(checks)
+    if (kubeconfig or kubeconfig is None) and inventory is None and out is None:
+        return _native.Status(kubeconfig, checks)
     raise TypeError("give either an inventory or `kubeconfig`")
 
 

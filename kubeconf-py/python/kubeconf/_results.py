@@ -186,6 +186,7 @@ class Expiry(Record):
     reason = Field(optional(str))
     kubeconfig = Field(optional(Path))
     entry = Field(optional(str))
+    context = Field(optional(str))
 
 
 class WrittenKubeconfig(Record):

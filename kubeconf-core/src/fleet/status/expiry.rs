@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::fleet::report::lossy_path;
 use crate::login::renewal::is_near;
+use crate::pki::Certificate;
 
 /// A certificate, CA or token with its expiry, or a file that its consumer cannot load.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -36,13 +37,22 @@ pub struct Expiry {
     /// The name of the cluster or user in that kubeconfig.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entry: Option<String>,
+    /// The context that was used to sign in with it, in a live status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
+    /// A certificate, and the CAs that come with it.
+    #[serde(skip)]
+    pub(super) chain: Vec<Certificate>,
+    /// Whether it is a CA whose file also has one that will outlast it.
+    #[serde(skip)]
+    pub(super) has_successor: bool,
     /// A certificate's SHA-256 fingerprint.
     #[serde(skip)]
     pub(super) fingerprint: Option<String>,
 }
 
 /// What an [`Expiry`] is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ExpiryKind {
@@ -54,7 +64,7 @@ pub enum ExpiryKind {
     Token,
     /// A client's key, which is listed only if it cannot be used.
     Key,
-    /// A kubeconfig as a whole.
+    /// A kubeconfig as a whole, or a user in it whose credential shows no expiry.
     Kubeconfig,
 }
 
@@ -73,16 +83,24 @@ pub enum ExpiryState {
     Unreadable,
     /// A client could not use what the file holds.
     Damaged,
-    /// It works, and is due for renewal.
+    /// The server refused it or took it for nobody's, or its plugin gave no credential.
+    Rejected,
+    /// Its server could not be asked.
+    Unreachable,
+    /// It should have been renewed by now.
+    Overdue,
+    /// It is due for renewal.
     Expiring,
-    /// It works, but the inventory has issued another certificate in its place.
+    /// Another has taken its place: a newer certificate or token, or a CA's successor.
     Stale,
-    /// It works.
+    /// The inventory is done with it, but a copy signs in until it expires.
+    Retired,
+    /// Nothing is known to be wrong. Only a live status shows that a server accepts it.
     Valid,
 }
 
 impl ExpiryState {
-    /// Whether a consumer would fail now, or might for all that the caller can see.
+    /// Whether a consumer would fail now, or soon, or might for all that the caller can see.
     pub fn is_failure(self) -> bool {
         self < Self::Expiring
     }
@@ -111,6 +129,9 @@ impl Expiry {
             reason: None,
             kubeconfig: None,
             entry: None,
+            context: None,
+            chain: vec![],
+            has_successor: false,
             fingerprint: None,
         }
     }
@@ -119,16 +140,33 @@ impl Expiry {
         Self { state, reason: Some(reason.into()), ..self }
     }
 
-    /// Whether someone should look at it, which is so unless it is [`ExpiryState::Valid`].
+    /// Whether someone should look at it, which is so unless it is valid or retired.
     pub fn is_problem(&self) -> bool {
-        self.state != ExpiryState::Valid
+        self.state < ExpiryState::Retired
+    }
+
+    /// Makes it overdue if it is still needed, and expires within `time` of `now`.
+    pub(crate) fn fail_within(&mut self, time: Duration, now: Timestamp) {
+        let is_needed = self.state != ExpiryState::Retired && !self.has_successor;
+        if is_needed && self.not_after.is_some_and(|end| is_near(end, time, now)) {
+            self.state = self.state.min(ExpiryState::Overdue);
+        }
+    }
+
+    /// Whether its end is of no concern, because something else does its job already.
+    pub(super) fn is_replaced(&self) -> bool {
+        self.state == ExpiryState::Retired
+            || (self.has_successor && self.state == ExpiryState::Stale)
     }
 }
 
 /// Problems without a date come first, then whatever expires soonest, then what never does.
 pub(crate) fn sort(rows: &mut [Expiry]) {
     let when = |row: &Expiry| (row.not_after.is_none() && !row.is_problem(), row.not_after);
-    rows.sort_by(|a, b| (when(a), a.path.as_os_str()).cmp(&(when(b), b.path.as_os_str())));
+    rows.sort_by(|a, b| {
+        let by_place = || (a.path.as_os_str(), &a.context).cmp(&(b.path.as_os_str(), &b.context));
+        when(a).cmp(&when(b)).then_with(by_place)
+    });
 }
 
 impl fmt::Display for ExpiryKind {

@@ -8,18 +8,19 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::ExpiryState::{Damaged, Missing, NotYetValid, Unreadable, Valid};
+use super::ExpiryState::{Damaged, Missing, NotYetValid, Stale, Unreadable, Valid};
 use super::{Expiry, ExpiryKind, ExpiryState};
 use crate::fleet::state::digest;
+use crate::lint::expiry::notice;
 use crate::loading::Environment;
-use crate::model::{Cluster, Origin, Redact, User};
+use crate::model::{Cluster, Origin, Redact, User, redact};
 use crate::pki::{Certificate, portable};
 use crate::text::jwt;
 use crate::{Error, FaultCode, Kubeconfig, Result, text};
 
 /// What kubeconf cannot renew needs a person, who needs this much notice.
 pub(super) const NOTICE: Duration = Duration::from_hours(28 * 24);
-const LEAST_NOTICE: Duration = Duration::from_hours(7 * 24);
+pub(super) const NO_EXPIRY: &str = "it shows no expiry";
 
 pub(crate) struct Inspector<'a> {
     environment: &'a dyn Environment,
@@ -65,27 +66,44 @@ impl<'a> Inspector<'a> {
 
     /// The rows of the kubeconfig at `path`, given the outcome of reading it. There is at least one.
     pub fn kubeconfig(&self, path: &Path, contents: Result<Vec<u8>>) -> Vec<Expiry> {
+        match Self::parse(path, contents) {
+            Ok(config) => self.entries(path, &config),
+            Err(row) => vec![*row],
+        }
+    }
+
+    /// The kubeconfig at `path`, or the row that says why a client cannot load it.
+    pub(super) fn parse(path: &Path, contents: Result<Vec<u8>>) -> Result<Kubeconfig, Box<Expiry>> {
+        let whole = || Expiry::new(path, ExpiryKind::Kubeconfig);
+        let contents = contents.map_err(|error| unread(whole(), &error))?;
+        Ok(Kubeconfig::parse_file(path, contents).map_err(|error| damaged(whole(), &error))?)
+    }
+
+    /// The rows of all clusters and users. `path` stands for the whole, which may be merged from several files.
+    pub fn entries(&self, path: &Path, config: &Kubeconfig) -> Vec<Expiry> {
+        let mut rows = Vec::new();
+        for (name, cluster) in &config.clusters {
+            rows.extend(self.cluster(entry(path, name, &cluster.origin), cluster));
+        }
+        for (name, user) in &config.users {
+            rows.extend(self.user(&entry(path, name, &user.origin), user));
+        }
         let whole = Expiry::new(path, ExpiryKind::Kubeconfig);
-        let config = match contents.map(|contents| Kubeconfig::parse_file(path, contents)) {
-            Ok(Ok(config)) => config,
-            Ok(Err(error)) => return vec![damaged(whole, &error)],
-            Err(error) => return vec![unread(whole, &error)],
-        };
-        let of_entry = |name: &str| Expiry {
-            kubeconfig: Some(path.to_string_lossy().into()),
-            entry: Some(name.into()),
-            ..whole.clone()
-        };
-        let clusters =
-            config.clusters.iter().flat_map(|(name, it)| self.cluster(of_entry(name), it));
-        let users = config.users.iter().flat_map(|(name, it)| self.user(&of_entry(name), it));
-        let mut rows: Vec<_> = clusters.chain(users).collect();
-        match missing_entry(&config) {
+        match missing_entry(config) {
             Some(reason) => rows.push(whole.because(Damaged, reason)),
-            None if rows.is_empty() => rows.push(whole.because(Valid, "it shows no expiry")),
+            None if rows.is_empty() => rows.push(whole.because(Valid, NO_EXPIRY)),
             None => {}
         }
         rows
+    }
+
+    /// The one row for what the user called `name` signs in with: the worst, if it has several.
+    pub fn login(&self, path: &Path, config: &Kubeconfig, name: &str) -> Expiry {
+        let Some(user) = config.users.get(name) else {
+            return entry(path, name, Origin::nowhere());
+        };
+        let undated = entry(path, name, &user.origin);
+        self.user(&undated, user).into_iter().min_by_key(|row| row.state).unwrap_or(undated)
     }
 
     /// The rows of a file of CAs, or of a client's certificate.
@@ -130,7 +148,7 @@ impl<'a> Inspector<'a> {
             || Kubeconfig::parse(contents).is_ok_and(|config| has_entries(&config))
     }
 
-    fn contents(&self, row: Expiry) -> Contents {
+    pub(super) fn contents(&self, row: Expiry) -> Contents {
         match self.read(&row.path) {
             Ok(contents) => Ok((row, contents)),
             Err(error) => Err(unread(row, &error).into()),
@@ -159,7 +177,7 @@ impl<'a> Inspector<'a> {
         }))
     }
 
-    fn cluster(&self, entry: Expiry, cluster: &Cluster) -> Vec<Expiry> {
+    pub(super) fn cluster(&self, entry: Expiry, cluster: &Cluster) -> Vec<Expiry> {
         let contents = self.held(
             Expiry { kind: ExpiryKind::Ca, ..entry },
             &cluster.certificate_authority_data,
@@ -196,13 +214,29 @@ impl<'a> Inspector<'a> {
     }
 
     fn authorities(&self, row: Expiry, pem: &[u8]) -> Vec<Expiry> {
-        match self.cas.get(pem, |pem| Ok(portable::authorities(pem)?.0)) {
-            Ok(cas) => cas.chunks(1).map(|ca| self.chain(row.clone(), ca)).collect(),
-            Err(error) => vec![damaged(row, &error)],
+        let cas = match self.cas.get(pem, |pem| Ok(portable::authorities(pem)?.0)) {
+            Ok(cas) => cas,
+            Err(error) => return vec![damaged(row, &error)],
+        };
+        // As in lint, any one CA may be the server's. The root above a CA does not replace it.
+        let started = cas.iter().filter(|ca| ca.not_before() <= self.now);
+        let best = started.max_by_key(|ca| ca.not_after()).filter(|ca| ca.not_after() > self.now);
+        let mut rows = Vec::new();
+        for ca in &cas {
+            let mut row = self.chain(row.clone(), std::slice::from_ref(ca));
+            row.has_successor = best.is_some_and(|best| {
+                let is_renewed = best.name_and_key() == ca.name_and_key();
+                best.not_after() > ca.not_after() && (is_renewed || !ca.claims_issuer(best))
+            });
+            if row.has_successor && row.state.is_failure() {
+                row = row.because(Stale, "it is not valid now, but another CA beside it is");
+            }
+            rows.push(row);
         }
+        rows
     }
 
-    fn certificate(&self, row: Expiry, pem: &[u8]) -> (Expiry, Option<Certificate>) {
+    pub(super) fn certificate(&self, row: Expiry, pem: &[u8]) -> (Expiry, Option<Certificate>) {
         match self.chains.get(pem, portable::chain) {
             Ok(chain) => (self.chain(row, &chain), chain.into_iter().next()),
             Err(error) => (damaged(row, &error), None),
@@ -214,17 +248,21 @@ impl<'a> Inspector<'a> {
         let subject = chain[0].subject().clone();
         let fingerprint = Some(chain[0].fingerprint());
         self.dated(
-            Expiry { subject: subject.user, groups: subject.groups, fingerprint, ..row },
+            Expiry {
+                subject: subject.user,
+                groups: subject.groups,
+                fingerprint,
+                chain: chain.into(),
+                ..row
+            },
             chain.iter().map(Certificate::not_before).max(),
             chain.iter().map(Certificate::not_after).min(),
         )
     }
 
     fn dated(&self, row: Expiry, start: Option<Timestamp>, end: Option<Timestamp>) -> Expiry {
-        // What is renewed every few weeks is always within 28 days of its end.
-        let lifetime = start.zip(end).map(|(start, end)| end.duration_since(start).unsigned_abs());
-        let notice = lifetime.map_or(NOTICE, |it| (it / 3).clamp(LEAST_NOTICE, NOTICE));
-        let state = end.map_or(Valid, |end| ExpiryState::until(end, notice, self.now));
+        let until = |end| ExpiryState::until(end, notice(start, end, NOTICE), self.now);
+        let state = end.map_or(Valid, until);
         let row = Expiry { not_after: end, state, ..row };
         match start.filter(|start| *start > self.now) {
             Some(start) => row.because(NotYetValid, format!("it starts on {start}")),
@@ -284,7 +322,19 @@ impl<'a> Inspector<'a> {
         }
         let claims = jwt::Claims::of(token.trim())?;
         let row = Expiry { subject: claims.text("sub").unwrap_or_default().into(), ..row };
-        Some(self.dated(row, claims.time("nbf"), claims.time("exp")))
+        // No server holds it against a token that it was issued by a clock that is ahead.
+        let issued = claims.time("iat").map(|issued| issued.min(self.now));
+        Some(self.dated(row, claims.time("nbf").or(issued), claims.time("exp")))
+    }
+}
+
+/// The start of each row about a cluster or user of the kubeconfig at `path`.
+pub(super) fn entry(path: &Path, name: &str, origin: &Origin) -> Expiry {
+    let file = origin.file().unwrap_or(path);
+    Expiry {
+        kubeconfig: Some(file.to_string_lossy().into()),
+        entry: Some(redact::name(name, origin)),
+        ..Expiry::new(file, ExpiryKind::Kubeconfig)
     }
 }
 

@@ -4,18 +4,19 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::ExpiryKind::{Ca, Certificate, Kubeconfig, Token};
-use super::ExpiryState::{Damaged, Expiring, Stale, Unreadable, Valid};
+use super::ExpiryState::{Damaged, Expiring, Overdue, Retired, Stale, Unreadable, Valid};
 use super::expiry::sort;
 use super::inspect::{Inspector, NOTICE};
-use super::{Expiry, ExpiryState};
+use super::{Expiry, ExpiryState, issuers};
 use crate::fleet::inventory::{ConfigFile, Identity, InputKind};
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::renewal::margin;
-use crate::fleet::state::Written;
+use crate::fleet::state::{Written, digest};
 use crate::fleet::{Inventory, Observed};
 use crate::loading::Environment;
+use crate::login::renewal::is_near;
 use crate::model::User;
-use crate::pki::Subject;
+use crate::pki::{self, Subject};
 
 impl Inventory {
     /// Each CA, certificate and token that the inventory issues or names, the soonest to expire first.
@@ -27,7 +28,9 @@ impl Inventory {
         let mut inspector = Inspector::new(environment);
         let pairs = written.certificates.values().map(|it| [&*it.certificate, &*it.key]);
         inspector.known_pairs.extend(pairs);
-        let status = Status { inventory: self, folder: &observed.folder, written, inspector };
+        let folder = &observed.folder;
+        let cas = self.issuers.iter().map(|issuer| issuers::cas(issuer, folder, &inspector));
+        let status = Status { inventory: self, folder, written, cas: cas.collect(), inspector };
 
         let issued = in_parallel(&self.identities, |identity| status.issued(identity));
         let mut rows = status.named_files();
@@ -35,21 +38,31 @@ impl Inventory {
         let paths: HashSet<_> = rows.iter().map(|row| row.path.clone()).collect();
         let listed: HashSet<_> = rows.iter().filter_map(|row| row.fingerprint.clone()).collect();
         let adds_something = |row: &Expiry| match &row.fingerprint {
-            _ if row.state == Stale => true,
+            _ if row.state == Stale && row.kind != Ca => true,
             _ if paths.contains(&row.path) => false,
             Some(fingerprint) if listed.contains(fingerprint) => {
-                row.kind == Certificate && row.state.is_failure()
+                row.kind == Certificate && row.state < Overdue
             }
             _ => row.kind != Kubeconfig || row.is_problem(),
         };
         let loaded = in_parallel(&self.configs, |config| {
             Vec::from_iter(status.loaded(config, &issued).into_iter().filter(adds_something))
         });
-        // A CA that only the kubeconfigs hold is listed once, unless it breaks them.
-        let mut cas = HashSet::new();
-        rows.extend(loaded.into_iter().flatten().filter(|row| {
-            row.kind != Ca || row.state.is_failure() || cas.insert(row.fingerprint.clone())
-        }));
+        let mut found = loaded.concat();
+        for issuer in &self.issuers {
+            found.extend(issuers::credentials(issuer, &status.inspector));
+        }
+        // A CA that only kubeconfigs hold is listed once, unless it breaks them.
+        let mut cas = listed;
+        for row in found {
+            if row.kind != Ca
+                || row.state.is_failure()
+                || cas.insert(row.fingerprint.clone().unwrap_or_default())
+            {
+                rows.push(row);
+            }
+        }
+        rows.extend(status.retired());
         sort(&mut rows);
         rows
     }
@@ -59,6 +72,8 @@ struct Status<'a> {
     inventory: &'a Inventory,
     folder: &'a Path,
     written: &'a Written,
+    /// The CAs that each issuer may sign with; none if they are not known.
+    cas: Vec<Vec<pki::Certificate>>,
     inspector: Inspector<'a>,
 }
 
@@ -77,11 +92,27 @@ impl Status<'_> {
         let files = files.filter(|(path, _)| seen.insert(*path));
         let mut rows =
             Vec::from_iter(files.flat_map(|(path, kind)| self.inspector.file(path, kind)));
-        // The inventory says that nothing renews these, however short their lives.
+        // Nothing renews a CA, however short its life.
         for row in &mut rows {
-            if let (Valid, Some(end)) = (row.state, row.not_after) {
+            if let (Ca, Valid, Some(end)) = (row.kind, row.state, row.not_after) {
                 row.state = ExpiryState::until(end, NOTICE, self.inspector.now);
             }
+        }
+        rows
+    }
+
+    /// What the inventory is done with, and a copy of which still signs in.
+    fn retired(&self) -> Vec<Expiry> {
+        let mut rows = Vec::new();
+        for old in self.written.retired.iter().filter(|old| old.not_after > self.inspector.now) {
+            let kind = if old.is_token() { Token } else { Certificate };
+            let row = Expiry {
+                subject: old.user.clone(),
+                groups: old.groups.clone(),
+                not_after: Some(old.not_after),
+                ..Expiry::new(&self.folder.join(&old.file), kind)
+            };
+            rows.push(row.because(Retired, format!("{}, but a copy still signs in", old.reason)));
         }
         rows
     }
@@ -90,7 +121,7 @@ impl Status<'_> {
         let path = self.folder.join(&identity.files.certificate);
         let mut row = match identity.token {
             Some(_) => self.token_file(&path),
-            None => self.inspector.file(&path, Certificate).swap_remove(0),
+            None => self.certificate_file(&path, identity),
         };
         self.hold_against_renewal(&mut row, identity);
         // The state file is public, so a monitor that may not read pki/ still learns the expiry.
@@ -100,6 +131,38 @@ impl Status<'_> {
             row = Expiry { subject: user, groups, not_after: record.not_after, ..row };
         }
         row
+    }
+
+    fn certificate_file(&self, path: &Path, identity: &Identity) -> Expiry {
+        let (mut row, pem) = match self.inspector.contents(Expiry::new(path, Certificate)) {
+            Ok((row, pem)) => (self.inspector.certificate(row, &pem).0, pem),
+            Err(row) => return *row,
+        };
+        let record = self.written.certificates.get(&identity.files.certificate);
+        let is_recorded = record.is_some_and(|record| record.certificate == digest([&pem[..]]));
+        self.hold_against_issuer(&mut row, identity, is_recorded);
+        if row.state > Overdue && record.is_some() && !is_recorded {
+            row = row.because(Stale, "it is not the one that was last issued");
+        }
+        row
+    }
+
+    /// The signature of a certificate that `is_recorded` was checked when it was issued.
+    fn hold_against_issuer(&self, row: &mut Expiry, identity: &Identity, is_recorded: bool) {
+        let cas = &self.cas[identity.issuer];
+        let is_from = |certificate: &pki::Certificate, ca| match is_recorded {
+            true => certificate.claims_issuer(ca),
+            false => certificate.is_issued_by(ca),
+        };
+        let Some(leaf) = row.chain.first().filter(|_| !cas.is_empty()) else { return };
+        let links = row.chain.windows(2).take_while(|pair| is_from(&pair[0], &pair[1])).count();
+        let is_own = row.chain[..=links].iter().any(|link| cas.iter().any(|ca| is_from(link, ca)));
+        if !is_own && row.state > Damaged {
+            let issuer = &self.inventory.issuers[identity.issuer].name;
+            let signer = leaf.describe_issuer();
+            row.reason = Some(format!("it is from the CA {signer}, not the issuer {issuer:?}"));
+            row.state = Damaged;
+        }
     }
 
     fn token_file(&self, path: &Path) -> Expiry {
@@ -137,6 +200,9 @@ impl Status<'_> {
                 }
                 self.hold_against_renewal(row, identity);
                 let current = &issued[index].fingerprint;
+                if row.fingerprint != *current {
+                    self.hold_against_issuer(row, identity, false);
+                }
                 if row.state == Valid && current.is_some() && row.fingerprint != *current {
                     *row = row.clone().because(Stale, "another has been issued in its place");
                 }
@@ -167,19 +233,24 @@ impl Status<'_> {
         let row = &mut rows[at];
         self.hold_against_renewal(row, identity);
         let is_current = (&row.subject, row.not_after) == (&issued.subject, issued.not_after);
-        if is_current && row.state == issued.state && !row.state.is_failure() {
+        if is_current && row.state == issued.state && row.state >= Overdue {
             rows.remove(at);
         } else if !is_current && row.state == Valid && issued.not_after.is_some() {
             *row = row.clone().because(Stale, "another has been issued in its place");
         }
     }
 
-    /// A certificate or token that `apply` renews is expiring only once that is due.
+    /// What `apply` renews is expiring once that is due, and overdue when half of the time for it is gone.
     fn hold_against_renewal(&self, row: &mut Expiry, identity: &Identity) {
-        if let (Valid | Expiring, Some(end)) = (row.state, row.not_after) {
+        if let (Valid | Expiring | Stale, Some(end)) = (row.state, row.not_after) {
             let record = self.written.certificates.get(&identity.files.certificate);
             let margin = margin(&self.inventory.issuers[identity.issuer], identity, end, record);
-            row.state = ExpiryState::until(end, margin, self.inspector.now);
+            if is_near(end, margin / 2, self.inspector.now) {
+                row.state = Overdue;
+                row.reason = Some("apply should have renewed it by now".into());
+            } else if row.state != Stale {
+                row.state = ExpiryState::until(end, margin, self.inspector.now);
+            }
         }
     }
 }

@@ -85,7 +85,7 @@ def _job(function: Callable[..., _T], inventory: Any, pillar: str | None, flags:
 
 
 def _monitor(function: Callable[..., _T], inventory: Any, pillar: str | None, flags: _Data) -> _T:
-    if "kubeconfig" in flags and pillar is None:
+    if pillar is None and (inventory is None or "kubeconfig" in flags):
         return function(inventory, **_with_paths(flags, "kubeconfig"))
     return _job(function, inventory, pillar, flags)
 
@@ -132,7 +132,7 @@ def apply(
 def status(inventory: Any = None, pillar: str | None = None, **flags: Any) -> list[_Data]:
     """The certificates, CAs and tokens of an inventory, or of the files or folders `kubeconfig`.
 
-    CLI Example: salt '*' kubeconf.status pillar=kubeconf:inventory problems=True
+    CLI Example: salt '*' kubeconf.status pillar=kubeconf:inventory live=True problems=True
     """
     return [row.to_dict() for row in _monitor(kubeconf.status, inventory, pillar, flags)]
 

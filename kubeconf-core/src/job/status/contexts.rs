@@ -1,0 +1,87 @@
+//! Signing in with the contexts of kubeconfigs, for a live status.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::fleet::state::digest;
+use crate::fleet::status::Inspector;
+use crate::fleet::{Expiry, ExpiryState};
+use crate::machine::Cancel;
+use crate::model::{Context, redact};
+use crate::{Kubeconfig, Loaded, Overrides, Result, Target};
+
+/// The contexts to try.
+#[derive(Default)]
+pub(super) struct Contexts {
+    /// A row for each, and the place of its target unless it is known to fail.
+    rows: Vec<(Expiry, Option<usize>)>,
+    targets: Vec<Target>,
+    /// The place of each target, by its [`identity`].
+    known: HashMap<String, usize>,
+}
+
+impl Contexts {
+    pub fn add_all(&mut self, inspector: &Inspector<'_>, path: &Path, loaded: &Loaded) {
+        for name in loaded.config().contexts.keys() {
+            self.add(inspector, path, loaded, name);
+        }
+    }
+
+    /// Adds the context called `name`, if there is one.
+    pub fn add(&mut self, inspector: &Inspector<'_>, path: &Path, loaded: &Loaded, name: &str) {
+        let config = loaded.config();
+        let Some(context) = config.contexts.get(name) else { return };
+        let mut row = inspector.login(path, config, &context.user);
+        row.context = Some(redact::name(name, &context.origin));
+        if row.state.is_failure() {
+            return self.rows.push((row, None));
+        }
+        match loaded.resolve(&Overrides::new().context(name)) {
+            Ok(target) => {
+                let place = self.known.entry(identity(config, context)).or_insert_with(|| {
+                    self.targets.push(target);
+                    self.targets.len() - 1
+                });
+                self.rows.push((row, Some(*place)));
+            }
+            Err(error) => {
+                let reason = error.into_first().to_string();
+                self.rows.push((row.because(ExpiryState::Damaged, reason), None));
+            }
+        }
+    }
+
+    /// Signs in once with each distinct target, and gives the row of each context.
+    #[cfg(feature = "client")]
+    pub fn sign_in(self, timeout: Duration, cancel: &Cancel) -> Result<Vec<Expiry>> {
+        use crate::client::sign_in::{SignIn, sign_in_all};
+
+        let outcomes = sign_in_all(&self.targets, timeout, cancel)?;
+        let rows = self.rows.into_iter().map(|(row, place)| match place.map(|at| &outcomes[at]) {
+            None | Some(SignIn::Accepted) => row,
+            Some(SignIn::Rejected(fault)) => row.because(ExpiryState::Rejected, fault.to_string()),
+            Some(SignIn::Unreachable(fault)) => {
+                row.because(ExpiryState::Unreachable, fault.to_string())
+            }
+        });
+        Ok(rows.collect())
+    }
+
+    #[cfg(not(feature = "client"))]
+    pub fn sign_in(self, _: Duration, _: &Cancel) -> Result<Vec<Expiry>> {
+        let fault = crate::Fault::new(crate::FaultCode::Unsupported, "this build cannot sign in");
+        Err(fault.remedy("enable kubeconf-core's `client` feature").into())
+    }
+}
+
+/// What is the same for two contexts that reach one server in one way, with one credential.
+fn identity(config: &Kubeconfig, context: &Context) -> String {
+    let (cluster, user) = (config.clusters.get(&context.cluster), config.users.get(&context.user));
+    let settings = serde_json::to_vec(&(cluster, user)).expect("every key of an entry is text");
+    // A relative path starts at the folder of its entry.
+    let origins = [cluster.map(|cluster| &cluster.origin), user.map(|user| &user.origin)];
+    let folders = origins.map(|origin| origin?.file()?.parent());
+    let folders = folders.map(|folder| folder.unwrap_or(Path::new("")).as_os_str());
+    digest([&settings[..], folders[0].as_encoded_bytes(), folders[1].as_encoded_bytes()])
+}
