@@ -64,10 +64,14 @@ def test_what_the_program_is_given_and_when_it_runs(fleet, use):
         ("cat ca.crt", "is for another key"),
         (f"{SIGN}; exit 1", "failed (exit status: 1)"),
         (SIGN.replace("ca.", "other."), "is from another CA"),
+        (f"{SIGN} -set_serial -5", "has a negative serial number"),
+        (f"{SIGN.replace('ca.', 'twin/ca.')} -sha224", "algorithm that Kubernetes refuses"),
     ],
 )
 def test_a_bad_answer_is_refused(fleet, use, script, cause):
     Authority(fleet.folder, "other")
+    (fleet.folder / "twin").mkdir()
+    Authority(fleet.folder / "twin")
     use(script, ca="ca.crt")
     done = fleet.run("apply", code=1)
     assert cause in done.stderr and "hunter2" not in done.stdout + done.stderr

@@ -110,7 +110,7 @@ def test_a_damaged_ca_beside_a_sound_one_is_a_warning(judge, recorder):
 
 def test_a_curve_that_kubectl_lacks(judge, recorder):
     key = ec.generate_private_key(ec.SECP256K1())
-    assert judge(*pems(recorder.authority, key=key)) == (["invalid-pem"], False)
+    assert judge(*pems(recorder.authority, key=key)) == (["invalid-pem"] * 2, False)
 
 
 def test_a_damaged_block_after_a_client_certificate_is_reported_though_it_is_passed_over(

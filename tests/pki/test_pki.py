@@ -1,5 +1,6 @@
 """Keys and certificates, against those of openssl, kubeadm and cfssl."""
 
+import base64
 import json
 import os
 import ssl
@@ -9,8 +10,11 @@ import kubeconf
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from peers.certificates import Authority, Pair
+from peers.chains import CA, MALFORMED, Link, der
+from peers.programs import free_port
 
 GROUPS = ["view", "deploy", "a+b, c=d", "grüppe"]
 SIGNING_KEYS = {
@@ -153,7 +157,8 @@ def test_any_key_is_matched_and_written_back(name, make_ca):
     for stem in ("ca", "other"):
         make_ca((SIGNING_KEYS | OTHER_KEYS)[name], stem=stem)
     ca, other = (kubeconf.Certificate.read(f"{stem}.crt") for stem in ("ca", "other"))
-    assert ca.matches_key("ca.key") and ca.is_issued_by(ca)
+    # A signature by a P-224 key cannot be checked.
+    assert ca.matches_key("ca.key") and ca.is_issued_by(ca) == (name != "p224")
     assert (ca.matches_key("other.key"), ca.is_issued_by(other)) == (False, False)
     public_key = x509.load_pem_x509_certificate(ca.pem).public_key()
     written = serialization.load_pem_private_key(kubeconf._native.private_key("ca.key"), None)
@@ -181,6 +186,68 @@ def test_each_kind_of_signature_is_checked(key, flags, make_ca):
     der = ssl.PEM_cert_to_DER_cert(ca.pem.decode())
     damaged = ssl.DER_cert_to_PEM_cert(der[:-1] + bytes([der[-1] ^ 1]))
     assert ca.is_issued_by(ca) and not kubeconf.Certificate.read(damaged.encode()).is_issued_by(ca)
+
+
+def test_a_signature_that_cannot_be_checked_is_not_good():
+    trusted, forger = Link("ca", CA), Link("ca", CA)
+    forged = Link("ci", parent=forger, hash=hashes.SHA224)
+    forged, trusted = (kubeconf.Certificate.read(it.pem.encode()) for it in (forged, trusted))
+    assert not forged.is_issued_by(trusted)
+
+
+def test_a_root_is_left_out_of_a_chain_whatever_its_own_signature():
+    root = Link("ca", CA, hash=hashes.SHA224)
+    issued = kubeconf.Authority(root.pem.encode(), root.key_pem.encode()).issue("ci", lifetime="1h")
+    assert issued.chain.count(b"BEGIN") == 1
+
+
+@pytest.mark.parametrize("name", MALFORMED)
+def test_what_kubectl_cannot_parse_is_reported(name, kubeconf, kubectl, config, tmp_path):
+    extensions, options, flaw = MALFORMED[name]
+    link = Link(options.get("name", "ci"), *extensions, patch=options.get("patch"))
+    pair = save(link.pem.encode(), link.key_pem.encode())
+    server = f"https://127.0.0.1:{free_port()}"
+    for file in (
+        lambda: config(server, pair.user),
+        lambda: config(server, {"token": "x"}, certificate_authority=pair.cert),
+    ):
+        flag = f"--kubeconfig={file()}"
+        assert "x509: " in kubectl(flag, "get", "--raw", "/", code=1).stderr
+        for command in ("lint", "status"):
+            assert flaw in kubeconf(command, flag, "-o", "json", code=3).stdout
+
+
+@pytest.mark.parametrize(
+    ("curve", "identifier"),
+    [
+        (ec.SECP256R1(), "2a8648ce3d030107"),
+        (ec.SECP384R1(), "2b81040022"),
+        (ec.SECP521R1(), "2b81040023"),
+    ],
+)
+@pytest.mark.parametrize("extra_bytes", [-1, 1])
+def test_a_secret_of_another_length_is_read_as_go_reads_it(
+    curve, identifier, extra_bytes, apiserver, kubectl, tmp_path
+):
+    size = (curve.key_size + 7) // 8
+    secret = int.from_bytes(b"\1" + os.urandom(size - 2), "big")
+    key = ec.derive_private_key(secret, curve)
+    point = key.public_key().public_bytes(
+        serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint
+    )
+    sec1 = der(
+        0x30,
+        der(2, b"\1"),
+        der(4, secret.to_bytes(size + extra_bytes, "big")),
+        der(0xA0, der(6, bytes.fromhex(identifier))),
+        der(0xA1, der(3, b"\0", point)),
+    )
+    pair = apiserver.ca.client("odd-key", key=key)
+    body = base64.encodebytes(sec1).decode()
+    pair.key.write_text(f"-----BEGIN EC PRIVATE KEY-----\n{body}-----END EC PRIVATE KEY-----\n")
+    file = apiserver.write_config(tmp_path / "config", pair.user)
+    assert "odd-key" in kubectl("--kubeconfig", file, "auth", "whoami").stdout
+    assert kubeconf.load(file).resolve().whoami().username == "odd-key"
 
 
 def test_old_dates_and_long_identifiers_are_read(make_ca):

@@ -56,7 +56,7 @@ impl Authority {
             }
         }
         Error::check(faults)?;
-        let intermediates = path.certificates().iter().filter(|ca| !ca.claims_issuer(ca));
+        let intermediates = path.certificates().iter().filter(|ca| !ca.is_root());
         Ok(Self { intermediates: intermediates.cloned().collect(), path, key })
     }
 

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use der::Encode;
 use jiff::Timestamp;
+use x509_parser::certificate::X509Certificate;
+use x509_parser::x509::X509Version;
 
-use super::x509::{self, Body, Extensions, Signed};
+use super::x509::{self, Extensions};
 use super::{Subject, blocks};
 use crate::{Fault, FaultCode, Result, text};
 
@@ -36,8 +37,7 @@ pub(super) struct Fields {
     pub public_key: Vec<u8>,
     not_before: Timestamp,
     not_after: Timestamp,
-    is_version_1: bool,
-    has_negative_serial: bool,
+    predates_extensions: bool,
     extensions: Extensions,
 }
 
@@ -88,47 +88,38 @@ impl Certificate {
     }
 
     pub(crate) fn from_der(der: &[u8]) -> Option<Self> {
-        let body = Body::parse(der)?;
+        let parsed = x509::parse(der)?;
         Some(Self(Arc::new(Fields {
             der: der.into(),
-            subject: x509::subject(body.subject)?,
-            issuer: x509::subject(body.issuer)?,
-            subject_der: body.subject.to_der().ok()?,
-            issuer_der: body.issuer.to_der().ok()?,
-            public_key: body.key.bits.raw_bytes().into(),
-            not_before: x509::time(body.validity[0])?,
-            not_after: x509::time(body.validity[1])?,
-            is_version_1: body.version == 0,
-            has_negative_serial: *body.serial.value().first()? >= 0x80,
-            extensions: body.extensions(),
+            subject: x509::subject(&parsed.subject),
+            issuer: x509::subject(&parsed.issuer),
+            subject_der: parsed.subject.as_raw().into(),
+            issuer_der: parsed.issuer.as_raw().into(),
+            public_key: parsed.subject_pki.subject_public_key.data.to_vec(),
+            not_before: x509::time(parsed.validity.not_before),
+            not_after: x509::time(parsed.validity.not_after),
+            predates_extensions: parsed.version != X509Version::V3,
+            extensions: Extensions::of(&parsed),
         })))
+    }
+
+    /// All of its parts, for the checks that few certificates get.
+    pub(crate) fn parsed(&self) -> Option<X509Certificate<'_>> {
+        x509::parse(self.der())
     }
 
     pub(crate) fn extensions(&self) -> &Extensions {
         &self.0.extensions
     }
 
-    pub(crate) fn has_negative_serial(&self) -> bool {
-        self.0.has_negative_serial
+    /// Whether its version has no way to say that it is a CA. Go lets a trusted one sign.
+    pub(crate) fn predates_extensions(&self) -> bool {
+        self.0.predates_extensions
     }
 
-    /// Why no signature by its key is checked, to continue a sentence about it, and the remedy.
+    /// Why TLS does not use its key, to continue a sentence about it, and the remedy.
     pub(crate) fn key_flaw(&self) -> Option<(String, &'static str)> {
-        Body::parse(self.der())?.key.flaw()
-    }
-
-    /// The bytes that its signature covers.
-    pub(crate) fn signed_part(&self) -> Option<Vec<u8>> {
-        Signed::parse(self.der())?.body.to_der().ok()
-    }
-
-    /// A copy that says CA:FALSE where this says CA:TRUE. Its signature no longer fits it.
-    pub(crate) fn without_ca_mark(&self) -> Option<Self> {
-        self.extensions().is_ca.filter(|is_ca| *is_ca)?;
-        let mark = Body::parse(self.der())?.ca_mark()?;
-        let mut der = self.der().to_vec();
-        der[self.der().element_offset(mark)?] = 0;
-        Self::from_der(&der)
+        x509::key_flaw(&self.parsed()?.subject_pki)
     }
 
     pub(super) fn fields(&self) -> &Fields {
@@ -178,8 +169,7 @@ impl Certificate {
 
     /// Whether it may sign other certificates.
     pub fn is_ca(&self) -> bool {
-        // Version 1 has no extensions to say so, and Go takes such roots.
-        let is_old_root = self.0.is_version_1 && self.0.subject_der == self.0.issuer_der;
+        let is_old_root = self.predates_extensions() && self.has_issuer_name_of(self);
         let Extensions { is_ca, signs_certificates, .. } = self.0.extensions;
         is_ca.unwrap_or(is_old_root) && signs_certificates != Some(false)
     }
@@ -197,9 +187,13 @@ impl Certificate {
         text::hex(ring::digest::digest(&ring::digest::SHA256, self.der()).as_ref())
     }
 
+    pub(crate) fn has_issuer_name_of(&self, ca: &Self) -> bool {
+        self.0.issuer_der == ca.0.subject_der
+    }
+
     pub(crate) fn names_issuer(&self, ca: &Self) -> bool {
         let ids = self.extensions().issuer_key_id.as_ref().zip(ca.extensions().key_id.as_ref());
-        self.0.issuer_der == ca.0.subject_der && ids.is_none_or(|(named, actual)| named == actual)
+        self.has_issuer_name_of(ca) && ids.is_none_or(|(named, actual)| named == actual)
     }
 
     /// Whether the two name the same CA. Without key identifiers, only its name tells.

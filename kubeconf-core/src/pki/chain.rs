@@ -45,7 +45,7 @@ impl Chain {
     pub fn build(leaf: Certificate, cas: &[Certificate]) -> Self {
         let above = issuers(&leaf, cas);
         let issuer = above.first().cloned();
-        Self { issuer, ..Self::of(leaf, above.into_iter().filter(|ca| !ca.claims_issuer(ca))) }
+        Self { issuer, ..Self::of(leaf, above.into_iter().filter(|ca| !ca.is_root())) }
     }
 
     pub(super) fn of(leaf: Certificate, above: impl IntoIterator<Item = Certificate>) -> Self {
@@ -90,7 +90,7 @@ const MAX_ISSUERS: usize = 10;
 /// The issuer of `certificate`, that one's issuer and so on, as far as `cas` has them.
 pub(super) fn issuers(certificate: &Certificate, cas: &[Certificate]) -> Vec<Certificate> {
     let parent = |child: &&Certificate| {
-        let candidates = if child.claims_issuer(child) { &[] } else { cas };
+        let candidates = if child.is_root() { &[] } else { cas };
         candidates.iter().filter(|ca| child.claims_issuer(ca)).max_by_key(|ca| ca.not_after())
     };
     std::iter::successors(Some(certificate), parent).skip(1).take(MAX_ISSUERS).cloned().collect()

@@ -1,13 +1,12 @@
 //! PKCS#1, SEC1 and PKCS#8 keys, taken apart and put together as PKCS#8, which alone ring reads.
 
-use const_oid::db::rfc5912::{
-    ID_EC_PUBLIC_KEY, RSA_ENCRYPTION, SECP_224_R_1, SECP_256_R_1, SECP_384_R_1, SECP_521_R_1,
-};
+use const_oid::db::rfc5912::{ID_EC_PUBLIC_KEY, RSA_ENCRYPTION};
 use const_oid::db::rfc8410::ID_ED_25519;
 use der::asn1::{Any, AnyRef, BitStringRef, ObjectIdentifier};
 use der::{Decode, Encode, Tag, Tagged};
 
 use super::asn1::{explicit, explicit_tag, items, sequence};
+use super::malformed::curve_bytes;
 
 /// What a key is made of, borrowed from its DER.
 pub(super) enum Parts<'a> {
@@ -18,7 +17,8 @@ pub(super) enum Parts<'a> {
     },
     Ec {
         curve: ObjectIdentifier,
-        scalar: AnyRef<'a>,
+        /// Of the curve's exact size.
+        scalar: Vec<u8>,
         point: Option<&'a [u8]>,
     },
     Ed25519 {
@@ -61,15 +61,18 @@ impl<'a> Parts<'a> {
             let field = items.iter().find(|item| item.tag() == explicit_tag(number))?;
             AnyRef::from_der(field.value()).ok()
         };
-        let Ok(curve @ (SECP_224_R_1 | SECP_256_R_1 | SECP_384_R_1 | SECP_521_R_1)) =
-            curve.or(field(0))?.decode_as()
-        else {
+        let curve = curve.or(field(0))?.decode_as().ok();
+        let Some((curve, size)) = curve.zip(curve.and_then(curve_bytes)) else {
             return Some(Self::Unsupported);
         };
+        // Some programs add a leading zero, and some drop those that there are. Go reads both.
+        let written = items.get(1)?.value();
+        let digits = &written[written.iter().take_while(|byte| **byte == 0).count()..];
+        let scalar = [&vec![0; size.checked_sub(digits.len())?], digits].concat();
         let point = field(1).and_then(|bits| bits.value().get(1..));
         // A compressed point is no use for comparing, nor to ring.
         let point = point.filter(|point| point.starts_with(&[4]));
-        Some(Self::Ec { curve, scalar: *items.get(1)?, point })
+        Some(Self::Ec { curve, scalar, point })
     }
 
     /// The public key as a certificate has it, if the private key carries a copy.
@@ -88,7 +91,8 @@ impl<'a> Parts<'a> {
             }
             Self::Ec { curve, scalar, point } => {
                 let point = point.map(|point| explicit(1, &BitStringRef::from_bytes(point)?));
-                let key = sequence(&[&1u8, scalar, &point.transpose()?])?;
+                let scalar = AnyRef::new(Tag::OctetString, scalar)?;
+                let key = sequence(&[&1u8, &scalar, &point.transpose()?])?;
                 (sequence(&[&ID_EC_PUBLIC_KEY, curve])?, key.to_der()?)
             }
             Self::Ed25519 { seed } => (sequence(&[&ID_ED_25519])?, seed.value().to_vec()),

@@ -36,7 +36,7 @@ impl KeyPair {
             Parts::Ec { curve: SECP_384_R_1, point: Some(_), .. } => ecdsa(&P384).map(Self::P384),
             #[cfg(feature = "p521")]
             Parts::Ec { curve: const_oid::db::rfc5912::SECP_521_R_1, scalar, point } => {
-                return Some(Self::p521(scalar.value(), *point).ok_or(Unspecified));
+                return Some(Self::p521(scalar, *point).ok_or(Unspecified));
             }
             Parts::Ed25519 { .. } => {
                 Ed25519KeyPair::from_pkcs8_maybe_unchecked(pkcs8).map(Self::Ed25519)

@@ -45,6 +45,10 @@ mod key_formats;
 #[cfg(feature = "keys")]
 pub(crate) mod key_pair;
 mod login;
+mod malformed;
+pub(crate) mod names;
+#[cfg(feature = "client")]
+pub(crate) mod outline;
 pub(crate) mod portable;
 #[cfg(feature = "pki")]
 pub mod remote;
@@ -55,7 +59,7 @@ mod signature;
 mod subject;
 #[cfg(feature = "pki")]
 mod tokens;
-mod x509;
+pub(crate) mod x509;
 
 #[cfg(feature = "pki")]
 pub use authority::{Authority, BACKDATING};

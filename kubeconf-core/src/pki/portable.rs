@@ -1,14 +1,15 @@
 //! PEM that both kubeconf and kubectl can use. kubectl decodes no text, and is strict about layout.
 
 use super::{Certificate, blocks};
-use crate::Result;
+use crate::{Fault, FaultCode, Result};
 
 /// The CAs that kubectl trusts, and how many more it passes over.
 pub(crate) fn authorities(pem: &[u8]) -> Result<(Vec<Certificate>, usize)> {
     let text = String::from_utf8_lossy(pem);
-    let trusted = Certificate::of_plain_blocks(&text);
+    let mut trusted = Certificate::of_plain_blocks(&text);
+    trusted.retain(|ca| ca.parse_flaw().is_none());
     if trusted.is_empty() {
-        Certificate::parse_trusted(pem)?;
+        check_form(&Certificate::parse_trusted(pem)?)?;
         return Err(blocks::misplaced("certificate").into());
     }
     let skipped = text.matches("BEGIN CERTIFICATE-----").count().saturating_sub(trusted.len());
@@ -21,7 +22,19 @@ pub(crate) fn chain(pem: &[u8]) -> Result<Vec<Certificate>> {
     if Certificate::of_plain_blocks(&without_headers(pem)).first() != chain.first() {
         return Err(blocks::misplaced("client certificate").into());
     }
+    check_form(&chain)?;
     Ok(chain)
+}
+
+/// Fails for the first of `certificates` that Go cannot parse.
+pub(crate) fn check_form(certificates: &[Certificate]) -> Result<(), Fault> {
+    for certificate in certificates {
+        if let Some(flaw) = certificate.parse_flaw() {
+            let message = format!("the certificate {:?} {flaw}", certificate.subject().user);
+            return Err(Fault::new(FaultCode::InvalidPem, message).remedy("have it issued again"));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(feature = "keys")]

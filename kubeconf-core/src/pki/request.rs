@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{BACKDATING, Chain, PrivateKey, Subject, blocks, encode};
+use super::{BACKDATING, Certificate, Chain, PrivateKey, Subject, blocks, encode};
 use crate::{Fault, FaultCode, Result};
 
 /// A request for a client certificate. It holds the public key only.
@@ -68,7 +68,13 @@ impl Request {
         let broken = answer.certificates().windows(2).any(|pair| !pair[0].is_issued_by(&pair[1]));
         // The signer's clock may be a little ahead, as ours may be for a server.
         let soon = now.checked_add(BACKDATING).unwrap_or(now);
-        let flaw = if leaf.fields().public_key != self.public_key {
+        let flaw = if let Some(flaw) = leaf.parse_flaw() {
+            flaw
+        } else if let Some(flaw) =
+            answer.certificates()[1..].iter().find_map(Certificate::parse_flaw)
+        {
+            format!("comes with a CA that {flaw}")
+        } else if leaf.fields().public_key != self.public_key {
             "is for another key".into()
         } else if *leaf.subject() != self.subject {
             format!("is for {}", leaf.subject())
@@ -80,6 +86,8 @@ impl Request {
             format!("expired on {}", answer.not_after())
         } else if leaf.not_before() > soon {
             format!("is not valid until {}", leaf.not_before())
+        } else if let Some((flaw, _)) = leaf.login_flaw() {
+            flaw.into()
         } else if broken {
             "is not signed by the CA that came with it".into()
         } else {

@@ -4,18 +4,14 @@ use ::ring::signature::{self as ring, UnparsedPublicKey, VerificationAlgorithm};
 use const_oid::db::{rfc5912 as id, rfc8410};
 use der::asn1::ObjectIdentifier;
 
-use super::Certificate;
-use super::x509::{Body, Signed};
+use super::{Certificate, x509};
 
 impl Certificate {
     /// Whether `ca` signed it. A new CA of the same name did not.
     ///
-    /// Where the signature cannot be checked (P-224, short RSA), names and key identifiers decide.
+    /// It is false too if the signature cannot be checked, as with SHA-224, MD5 or a P-224 key.
     pub fn is_issued_by(&self, ca: &Self) -> bool {
-        // One that names itself as its issuer is taken to be signed by its own key.
-        let is_likely =
-            || !self.names_issuer(self) || self.fields().public_key == ca.fields().public_key;
-        self.names_issuer(ca) && verify(self, ca).unwrap_or_else(is_likely)
+        self.names_issuer(ca) && verify(self, ca) == Some(true)
     }
 
     /// [`is_issued_by`](Self::is_issued_by) without the cost of checking the signature, when both
@@ -26,25 +22,32 @@ impl Certificate {
             _ => self.is_issued_by(ca),
         }
     }
+
+    /// Whether a chain ends with it. Nothing rests on a root's own signature, which may be of any kind.
+    pub(super) fn is_root(&self) -> bool {
+        let has_ids =
+            self.extensions().key_id.is_some() && self.extensions().issuer_key_id.is_some();
+        self.names_issuer(self) && (has_ids || verify(self, self) != Some(false))
+    }
 }
 
 /// `None` if the algorithm is not at hand.
 fn verify(certificate: &Certificate, ca: &Certificate) -> Option<bool> {
-    let Signed { algorithm, signature, .. } = Signed::parse(certificate.der())?;
-    let (algorithm, signature) = (algorithm.id.decode_as().ok()?, signature.raw_bytes());
-    let key = Body::parse(ca.der())?.key;
-    if key.flaw().is_some() {
-        return None;
-    }
-    let (curve, key, body) = (key.curve(), key.bits.raw_bytes(), certificate.signed_part()?);
+    let (certificate, ca) = (certificate.parsed()?, ca.parsed()?);
+    let algorithm = x509::id(&certificate.signature_algorithm.algorithm)?;
+    let (body, signature) =
+        (certificate.tbs_certificate.as_ref(), &*certificate.signature_value.data);
+    let (curve, key) = (x509::curve(&ca.subject_pki), &*ca.subject_pki.subject_public_key.data);
     #[cfg(feature = "p521")]
     if let Some(ecdsa) = curve.and_then(|curve| super::ecdsa::Ecdsa::find(curve, algorithm)) {
-        return Some(ecdsa.verifies(key, &body, signature));
+        return Some(ecdsa.verifies(key, body, signature));
     }
-    let mut algorithms = algorithms(algorithm, curve)?.into_iter();
-    Some(algorithms.any(|it| UnparsedPublicKey::new(it, key).verify(&body, signature).is_ok()))
+    let is_good =
+        |algorithm| UnparsedPublicKey::new(algorithm, key).verify(body, signature).is_ok();
+    Some(algorithms(algorithm, curve)?.into_iter().any(is_good))
 }
 
+/// Go takes RSA keys from 1024 bits, and ring has those for some hashes.
 fn algorithms(
     signature: ObjectIdentifier,
     curve: Option<ObjectIdentifier>,
@@ -55,11 +58,15 @@ fn algorithms(
         (id::ECDSA_WITH_SHA_256, Some(id::SECP_384_R_1)) => vec![&ring::ECDSA_P384_SHA256_ASN1],
         (id::ECDSA_WITH_SHA_384, Some(id::SECP_384_R_1)) => vec![&ring::ECDSA_P384_SHA384_ASN1],
         (id::SHA_1_WITH_RSA_ENCRYPTION, _) => {
-            vec![&ring::RSA_PKCS1_2048_8192_SHA1_FOR_LEGACY_USE_ONLY]
+            vec![&ring::RSA_PKCS1_1024_8192_SHA1_FOR_LEGACY_USE_ONLY]
         }
-        (id::SHA_256_WITH_RSA_ENCRYPTION, _) => vec![&ring::RSA_PKCS1_2048_8192_SHA256],
+        (id::SHA_256_WITH_RSA_ENCRYPTION, _) => {
+            vec![&ring::RSA_PKCS1_1024_8192_SHA256_FOR_LEGACY_USE_ONLY]
+        }
         (id::SHA_384_WITH_RSA_ENCRYPTION, _) => vec![&ring::RSA_PKCS1_2048_8192_SHA384],
-        (id::SHA_512_WITH_RSA_ENCRYPTION, _) => vec![&ring::RSA_PKCS1_2048_8192_SHA512],
+        (id::SHA_512_WITH_RSA_ENCRYPTION, _) => {
+            vec![&ring::RSA_PKCS1_1024_8192_SHA512_FOR_LEGACY_USE_ONLY]
+        }
         (id::ID_RSASSA_PSS, _) => vec![
             &ring::RSA_PSS_2048_8192_SHA256,
             &ring::RSA_PSS_2048_8192_SHA384,

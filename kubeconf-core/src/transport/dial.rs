@@ -138,7 +138,7 @@ impl Pool {
                 && cause.is_some_and(|it: &hyper::Error| !it.is_parse() && !it.is_user());
             Failure { is_lost, ..failure }
         })?;
-        Ok(response.map(|body| body.map_err(BoxError::from).boxed_unsync()))
+        Ok(response.map(|body| body.map_err(explain_break).boxed_unsync()))
     }
 
     /// Says that a request got no answer in time. Its connection may be dead, which pings would
@@ -146,6 +146,12 @@ impl Pool {
     pub fn note_silence(&self) {
         self.0.http2.iter().for_each(http2::Connections::retire);
     }
+}
+
+/// An error in the middle of a body. One of TLS is put into words; kube-client knows the others.
+fn explain_break(error: hyper::Error) -> BoxError {
+    let failure = Failure::diagnose(&error);
+    if failure.stage == Stage::Tls { failure.into() } else { error.into() }
 }
 
 /// `path` beneath the server's own path. Nothing in it can name another server.

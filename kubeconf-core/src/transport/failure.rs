@@ -9,6 +9,8 @@ use rustls::{AlertDescription, CertificateError};
 
 use crate::{Error, Fault, FaultCode};
 
+const CERTIFICATE_REFUSED: &str = "the server wants a client certificate that it trusts";
+
 /// The steps of a request, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
@@ -30,6 +32,8 @@ pub(crate) struct Failure {
     pub retry_after: Option<Duration>,
     /// Whether the connection was made, and broke before the answer began.
     pub is_lost: bool,
+    /// Whether either side refused the other's certificate, so that the request was not served.
+    pub is_about_certificate: bool,
 }
 
 impl Failure {
@@ -45,7 +49,13 @@ impl Failure {
     }
 
     pub fn of(stage: Stage, fault: Fault) -> Self {
-        Self { stage, fault: fault.into(), retry_after: None, is_lost: false }
+        Self {
+            stage,
+            fault: fault.into(),
+            retry_after: None,
+            is_lost: false,
+            is_about_certificate: false,
+        }
     }
 
     pub fn map(self, change: impl FnOnce(Fault) -> Fault) -> Self {
@@ -65,6 +75,10 @@ impl Failure {
     pub fn unknown_ca() -> Self {
         Self::new(Stage::Tls, "the server's certificate is not from a CA that you trust")
             .remedy("set the server's CA, or fetch it again if the server was rebuilt")
+    }
+
+    pub fn unreadable_certificate() -> Self {
+        Self::new(Stage::Tls, "the server sent a certificate that cannot be read")
     }
 
     pub fn unsupported_signature() -> Self {
@@ -93,7 +107,10 @@ impl Failure {
             if let Some(failure) = cause.downcast_ref::<Self>() {
                 return failure.clone();
             } else if let Some(error) = cause.downcast_ref::<rustls::Error>() {
-                return Self::of_tls(error).map(|fault| fault.caused_by(error.clone()));
+                return Self::of_tls(error);
+            } else if let Some(reason) = cause.downcast_ref().and_then(h2::Error::reason) {
+                // Its own text may end with the server's bytes, in Rust's notation.
+                return Self::new(Stage::Connection, format!("HTTP/2 error: {reason}"));
             } else if cause.is::<InvalidDnsNameError>() {
                 return Self::new(Stage::NameLookup, "the host's name is not a valid DNS name");
             }
@@ -110,42 +127,77 @@ impl Failure {
         failure.map(|fault| fault.caused_by_io(error))
     }
 
+    /// rustls words most of its errors as Rust values, so they are neither quoted nor kept as sources.
     fn of_tls(error: &rustls::Error) -> Self {
-        use {AlertDescription as Alert, CertificateError as Flaw, rustls::Error::*};
-        let (cause, remedy) = match error {
-            InvalidCertificate(Flaw::Other(other)) => {
-                let own = other.0.downcast_ref::<Self>().cloned();
-                return own.unwrap_or_else(|| Self::new(Stage::Tls, other.to_string()));
-            }
-            InvalidCertificate(Flaw::UnknownIssuer) => return Self::unknown_ca(),
-            InvalidCertificate(
-                Flaw::UnsupportedSignatureAlgorithmContext { .. }
-                | Flaw::UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
-            ) => return Self::unsupported_signature(),
-            AlertReceived(Alert::HandshakeFailure | Alert::ProtocolVersion)
-            | PeerIncompatible(_) => (
-                "the server and kubeconf could not agree on a version, cipher and type of key"
-                    .into(),
-                "check that it offers TLS 1.2 or later with ECDHE, and whether it wants a client certificate",
-            ),
-            InvalidCertificate(flaw @ Flaw::NotValidForNameContext { .. }) => {
-                (format!("the server's {flaw}"), "use one of its names, or set tls-server-name")
+        use {AlertDescription as Alert, rustls::Error::*};
+        let failure = |cause: &str| Self::new(Stage::Tls, cause);
+        match error {
+            InvalidCertificate(flaw) => {
+                Self { is_about_certificate: true, ..Self::of_certificate(flaw) }
             }
             AlertReceived(
-                alert @ (Alert::BadCertificate
+                Alert::BadCertificate
                 | Alert::CertificateExpired
                 | Alert::CertificateRequired
-                | Alert::UnknownCA),
-            ) => (
-                format!("the server wants a client certificate that it trusts ({alert:?})"),
-                "check the client certificate and its CA",
-            ),
-            InvalidMessage(_) => {
-                ("the server does not speak TLS".into(), "check the port, and https:// in the URL")
+                | Alert::CertificateRevoked
+                | Alert::CertificateUnknown
+                | Alert::UnknownCA,
+            ) => {
+                let failure = failure(CERTIFICATE_REFUSED)
+                    .remedy("check the client certificate, its dates and its CA");
+                Self { is_about_certificate: true, ..failure }
             }
-            other => return Self::new(Stage::Tls, other.to_string()),
-        };
-        Self::new(Stage::Tls, cause).remedy(remedy)
+            AlertReceived(Alert::HandshakeFailure | Alert::ProtocolVersion)
+            | PeerIncompatible(_) => {
+                failure("the server and kubeconf could not agree on a version, cipher and type of key")
+                    .remedy("check that it offers TLS 1.2 or later with ECDHE, and whether it wants a client certificate")
+            }
+            AlertReceived(Alert::UnrecognisedName) => failure("the server does not know this name")
+                .remedy("check the host's name, and tls-server-name"),
+            AlertReceived(alert) => {
+                failure(&format!("the server ended the connection with alert {}", u8::from(*alert)))
+                    .remedy("look for the cause in the server's log")
+            }
+            InvalidMessage(_) => {
+                failure("the server does not speak TLS").remedy("check the port, and https:// in the URL")
+            }
+            General(cause) => failure(cause),
+            DecryptError | NoApplicationProtocol | NoCertificatesPresented
+            | FailedToGetCurrentTime | FailedToGetRandomBytes => failure(&error.to_string()),
+            _ => failure("the server broke the rules of the protocol")
+                .remedy("check any proxy or load balancer on the way"),
+        }
+    }
+
+    /// Where the system judges certificates, its verdict is one of rustls's or a text of its own.
+    fn of_certificate(flaw: &CertificateError) -> Self {
+        use CertificateError::*;
+        let refused = |flaw| Self::new(Stage::Tls, format!("the server's certificate {flaw}"));
+        match flaw {
+            Other(other) => match other.0.downcast_ref::<Self>() {
+                Some(own) => own.clone(),
+                None if other.0.is::<webpki::Error>() => Self::unreadable_certificate(),
+                None => Self::new(Stage::Tls, other.0.to_string()),
+            },
+            UnknownIssuer => Self::unknown_ca(),
+            BadEncoding => Self::unreadable_certificate(),
+            UnsupportedSignatureAlgorithmContext { .. }
+            | UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
+                Self::unsupported_signature()
+            }
+            BadSignature => refused("does not fit the signature that came with it"),
+            Expired | ExpiredContext { .. } | NotValidYet | NotValidYetContext { .. } => {
+                refused("has expired or is not valid yet")
+                    .remedy("renew it, or check this machine's clock")
+            }
+            NotValidForName | NotValidForNameContext { .. } => {
+                refused("is not valid for this name")
+                    .remedy("use one of its names, or set tls-server-name")
+            }
+            InvalidPurpose | InvalidPurposeContext { .. } => refused("is not for servers"),
+            Revoked => refused("is revoked"),
+            _ => refused("is refused by the system"),
+        }
     }
 
     /// The fault to report about `server`.

@@ -23,9 +23,9 @@ use tower::{BoxError, ServiceExt};
 
 use super::failure::{Failure, Stage};
 use super::observed::Observed;
-use super::proxy;
 use super::reply::Incoming;
 use super::route::{Connector, Secured};
+use super::{proxy, retry};
 use crate::loading::Environment;
 
 // Go's sizes. The connection's window is so large that a stream that nobody reads stalls no other.
@@ -33,7 +33,7 @@ const CONNECTION_WINDOW: u32 = 1 << 30;
 const STREAM_WINDOW: u32 = 4 << 20;
 const HEADER_BYTES: u32 = 10 << 20;
 /// How often a request is sent again that the server did not begin.
-const RESENDS: usize = 6;
+const RESENDS: usize = 7;
 
 /// When a silent connection is pinged, and how long the answer may take.
 #[derive(Clone, Copy)]
@@ -95,7 +95,7 @@ impl Connections {
     pub async fn send(&self, request: Request<Body>) -> Result<Sent, Failure> {
         let (mut head, mut body) = request.into_parts();
         head.uri = proxy::without_login(&head.uri).unwrap_or(head.uri);
-        let mut resends = 0..RESENDS;
+        let (mut resends, mut refused_streams) = (0..RESENDS, 0);
         loop {
             let connection = match Box::pin(self.with_room(&head.uri)).await? {
                 Ok(connection) => connection,
@@ -117,13 +117,19 @@ impl Connections {
             let is_untouched =
                 unsent.is_some() || (has_body && error.is_canceled()) || is_refusal(&error);
             let is_harmless = is_untouched && failure.stage != Stage::Tls;
-            if is_harmless || failure.is_lost {
+            let is_busy = h2_error(&error).is_some_and(h2::Error::is_reset) && is_refusal(&error);
+            if (is_harmless && !is_busy) || failure.is_lost {
                 self.state.lock().await.open.retain(|it| !Arc::ptr_eq(it, &connection));
             }
             body = unsent
                 .or(copy)
                 .filter(|_| is_harmless && resends.next().is_some())
                 .ok_or(failure)?;
+            if is_busy {
+                drop(connection);
+                tokio::time::sleep(retry::after_refused_stream(refused_streams)).await;
+                refused_streams += 1;
+            }
         }
     }
 
@@ -205,11 +211,7 @@ impl Connection {
 
     /// `body`, which counts as a stream of this connection until it is dropped.
     fn hold(self: Arc<Self>, body: hyper::body::Incoming) -> Incoming {
-        body.map_err(move |error| match error.is_timeout() {
-            true => self.explain(&error).into(),
-            false => BoxError::from(error),
-        })
-        .boxed_unsync()
+        body.map_err(move |error| BoxError::from(self.explain(&error))).boxed_unsync()
     }
 
     fn explain(&self, error: &hyper::Error) -> Failure {

@@ -6,11 +6,13 @@ pub(crate) mod dial;
 pub(crate) mod failure;
 pub(crate) mod gzip;
 pub(crate) mod http2;
-mod marked_ca;
+mod names;
 mod observed;
 mod oidc;
 #[cfg(feature = "p521")]
 mod p521;
+mod paths;
+mod policies;
 pub(crate) mod proxy;
 pub(crate) mod redirect;
 pub(crate) mod reply;

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use http::header::RETRY_AFTER;
 use http::{Response, StatusCode};
+use ring::rand::{self, SystemRandom};
 
 use super::failure::Failure;
 
@@ -67,6 +68,14 @@ impl Retries {
         let end = self.started.elapsed().saturating_add(pause);
         self.timeout.is_none_or(|timeout| end < timeout).then_some(pause)
     }
+}
+
+/// The pause after an HTTP/2 server has refused a request, which it had refused `before` times
+/// already. As in Go it is none, then a second, then doubles, with up to a tenth added at random.
+pub(super) fn after_refused_stream(before: u32) -> Duration {
+    let [chance]: [u8; 1] = rand::generate(&SystemRandom::new()).map_or([0], rand::Random::expose);
+    let pause = Duration::from_secs((1 << before) / 2);
+    pause + pause / 10 * u32::from(chance) / 255
 }
 
 /// Whether asking again may help.

@@ -26,6 +26,7 @@ pub(crate) struct Identity {
 
 impl Identity {
     pub fn new(chain: Chain, key: &PrivateKey) -> Result<Self> {
+        portable::check_form(chain.certificates())?;
         if key.matches(chain.leaf()) == Some(false) {
             let message = "the client key does not match the client certificate";
             let fault = Fault::new(FaultCode::UnusableCredential, message);

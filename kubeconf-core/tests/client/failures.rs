@@ -37,7 +37,8 @@ async fn whoami_and_wait_tell_how_far_they_got() {
                 let source = error.source().unwrap().downcast_ref::<io::Error>();
                 assert_eq!(source.unwrap().kind(), io::ErrorKind::ConnectionRefused);
             }
-            TlsFailed => assert!(error.source().unwrap().is::<rustls::Error>()),
+            // rustls's error would print as a Rust value.
+            TlsFailed => assert!(error.source().is_none()),
             _ => {}
         }
     }

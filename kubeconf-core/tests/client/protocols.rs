@@ -1,6 +1,8 @@
 //! HTTP/2 and gzip.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use futures_util::TryStreamExt;
 use futures_util::future::join_all;
@@ -10,9 +12,10 @@ use kubeconf_core::FaultCode;
 use kubeconf_core::client::kube_client::api::{ObjectMeta, WatchParams};
 use kubeconf_core::client::kube_client::{Api, Client};
 use serde_json::json;
+use tokio_rustls::TlsAcceptor;
 
 use crate::cluster::behind_proxy;
-use crate::peers::{Answer, ApiServer, Ca, Proxy, Scratch, Scripted, with};
+use crate::peers::{Answer, ApiServer, Ca, Proxy, Scratch, Scripted, server_config, with};
 use crate::{assert_fault, send, status, who};
 
 /// A client of the real server, and a proxy that sees its connections.
@@ -110,6 +113,34 @@ async fn a_server_of_http_1_costs_no_spare_connection() {
         json!({"server": server.url, "certificate-authority": "ca.crt", "proxy-url": url});
     let client = scratch.target(cluster, json!({})).client().unwrap();
     assert_eq!((status(&client, "/").await, connections(&proxy)), (200, 1));
+}
+
+#[tokio::test]
+async fn a_refused_stream_is_sent_again_after_a_growing_pause() {
+    let scratch = Scratch::new();
+    let mut tls = server_config(&Ca::new(scratch.path(), "ca").server("server"));
+    tls.alpn_protocols = vec![b"h2".into()];
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    let (arrived, arrivals) = std::sync::mpsc::channel();
+    tokio::spawn(async move {
+        let (socket, _) = listener.accept().await.unwrap();
+        let socket = TlsAcceptor::from(Arc::new(tls)).accept(socket).await.unwrap();
+        let mut connection = h2::server::handshake(socket).await.unwrap();
+        let mut refusals = 0..3;
+        while let Some(Ok((_, mut answer))) = connection.accept().await {
+            arrived.send(Instant::now()).unwrap();
+            match refusals.next() {
+                Some(_) => answer.send_reset(h2::Reason::REFUSED_STREAM),
+                None => drop(answer.send_response(http::Response::new(()), true)),
+            }
+        }
+    });
+    let cluster = json!({"server": url, "certificate-authority": "ca.crt"});
+    let client = scratch.target(cluster, json!({})).client().unwrap();
+    assert_eq!(send(&client, "/", Some(json!({}))).await.unwrap().0, 200);
+    let [_, second, third, fourth] = Vec::from_iter(arrivals.try_iter())[..] else { panic!() };
+    assert!((third - second).as_secs() >= 1 && (fourth - third).as_secs() >= 2);
 }
 
 #[tokio::test]

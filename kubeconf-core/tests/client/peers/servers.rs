@@ -36,7 +36,8 @@ fn listen<F: Future<Output = io::Result<()>> + Send>(
         socket.listen(1024)?
     };
     let address = listener.local_addr()?;
-    let (tls, serve) = (tls.map(acceptor), Arc::new(serve));
+    let tls = tls.map(|pair| TlsAcceptor::from(Arc::new(server_config(pair))));
+    let serve = Arc::new(serve);
     runtime.spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             let (tls, serve) = (tls.clone(), serve.clone());
@@ -55,13 +56,13 @@ fn listen<F: Future<Output = io::Result<()>> + Send>(
 }
 
 #[allow(deprecated, reason = "it is the provider that the client is built with")]
-fn acceptor(pair: &Pair) -> TlsAcceptor {
+pub fn server_config(pair: &Pair) -> rustls::ServerConfig {
     let chain = CertificateDer::pem_file_iter(&pair.cert).unwrap().map(Result::unwrap).collect();
     let provider = rustls::crypto::ring::default_provider().into();
     let config = rustls::ServerConfig::builder_with_provider(provider);
     let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let key = PrivateKeyDer::from_pem_file(&pair.key).unwrap();
-    Arc::new(config.with_single_cert(chain, key).unwrap()).into()
+    config.with_single_cert(chain, key).unwrap()
 }
 
 #[derive(Clone, Debug)]
