@@ -12,9 +12,11 @@ groups:
           description: "Run kubeconf status on {{ $labels.instance }} for the cause."
 
       # An inventory's credentials are overdue, and so a failure, well before this.
-      # Raise the time if all of yours are renewed days ahead.
+      # One that is replaced every few hours is always near its end, and is left to the rule above.
       - alert: KubeconfCredentialExpiring
-        expr: kubeconf_expiry_timestamp_seconds{kind!="ca"} - time() < 4 * 3600
+        expr: |
+          kubeconf_expiry_timestamp_seconds{kind!="ca"} - time() < 4 * 3600
+          unless changes(kubeconf_expiry_timestamp_seconds[8h]) > 0
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.path }}: {{ $labels.kind }} has less than 4 hours left"

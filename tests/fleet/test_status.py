@@ -338,8 +338,8 @@ def test_the_alert_rules(fleet, peer):
     fleet.apply()
     now = int(time.time())
 
-    def case(firing, later=0, written=hour):
-        """promtool's clock starts at 0, and is read an hour on. `later` ages every credential."""
+    def case(firing, later=0, written=hour, step=0):
+        """promtool's clock starts at 0, and is read an hour on. `later` ages each credential."""
         printed = fleet.run("status", "-o", "prometheus", code=None).stdout.splitlines()
         series = dict(line.rsplit(" ", 1) for line in printed if line[0] != "#")
         for name in series:
@@ -349,7 +349,7 @@ def test_the_alert_rules(fleet, peer):
             series['node_textfile_mtime_seconds{file="/var/lib/node/kubeconf.prom"}'] = written
         assert set(firing) <= set(names)
         return {
-            "input_series": [{"series": it, "values": f"{series[it]}+0x60"} for it in series],
+            "input_series": [{"series": it, "values": f"{series[it]}+{step}x60"} for it in series],
             "promql_expr_test": [
                 {
                     "expr": 'group by (alertname) (ALERTS{alertstate="firing"})',
@@ -367,6 +367,7 @@ def test_the_alert_rules(fleet, peer):
         case(["KubeconfStatusStale"], written=-60),
         case(["KubeconfStatusAbsent"], written=None),
         case(["KubeconfCredentialExpiring"], later=671 * hour),
+        case([], later=671 * hour, step=1),
         case(["KubeconfCredentialExpiring", "KubeconfCaExpiring"], later=3640 * 24 * hour),
     ]
     (fleet.out / CONFIG).unlink()
