@@ -1,55 +1,54 @@
-"""Follows docs/runbooks.md from top to bottom, against an API server of its own."""
+"""Follows docs/runbooks.md from top to bottom, on a control plane that kubeadm has laid out."""
 
 import base64
 import contextlib
+import fcntl
+import http.client
 import json
 import shutil
+import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pytest
+import yaml
 
-from peers.apiserver import ApiServer
 from peers.certificates import Authority
+from peers.kubeadm import ControlPlane
 from peers.pages import EXAMPLE_SERVER, blocks
 from peers.programs import KUBECONF, ROOT, Program, eventually, find
 
-ADMIN, SHOP = "out/admin-east.config", "out/shop-deploy-east.config"
-
-
-@pytest.fixture
-def server(tmp_path):
-    """A server whose CA and certificate are in the files that the page changes."""
-    folder = tmp_path / "apiserver"
-    folder.mkdir()
-    server = ApiServer(folder)
-    server.ca.server("tls")
-    shutil.copy(server.ca.cert, folder / "client-ca.crt")
-    shutil.copy(server.ca.cert, tmp_path / "server-ca.crt")
-    Authority(tmp_path, "new-server-ca").server("new-tls")
-    files = "--client-ca-file=client-ca.crt --tls-cert-file=tls.crt --tls-private-key-file=tls.key"
-    with server.running(*files.split()):
-        yield server
+SHOP = "out/shop-deploy-east.config"
+# The consumer goes by its copy of the kubeconfig, and holds the lock during each request.
+SYSTEMCTL = f"#!/bin/sh\nexec flock consumer.lock cp {SHOP} consumer.config\n"
 
 
 class Page:
-    def __init__(self, folder, url):
-        text = (ROOT / "docs/runbooks.md").read_text().replace(EXAMPLE_SERVER, url)
+    def __init__(self, folder, cluster):
+        text = (ROOT / "docs/runbooks.md").read_text().replace(EXAMPLE_SERVER, cluster.url)
+        text = text.replace("/etc/kubernetes", str(cluster.folder))
         self.sections = dict(section.split("\n", 1) for section in text.split("\n## ")[1:])
         self.bash = Program(Path(shutil.which("bash")), folder)
-        folders = [KUBECONF.parent, find("kubectl").parent, find("jq").parent, "/usr/bin", "/bin"]
-        self.env = {"PATH": ":".join(map(str, folders))}
+        (folder / "bin").mkdir()
+        (folder / "bin/systemctl").write_text(SYSTEMCTL)
+        (folder / "bin/systemctl").chmod(0o755)
+        tools = [KUBECONF.parent, find("kubectl").parent, find("jq").parent]
+        self.env = {"PATH": ":".join(map(str, [folder / "bin", *tools, "/usr/bin", "/bin"]))}
 
-    def follow(self, heading, between=lambda: None, **env):
+    def steps(self, heading, **env):
+        """Takes one step further each time it is asked. A step ends with a block of commands."""
         for block in blocks(self.sections.pop(heading)):
             if block.language == "sh":
                 self.bash("-e", "-o", "pipefail", "-c", block.code, env=self.env | env, timeout=400)
-                between()
+                yield
                 continue
             file = self.bash.folder / block.title
             is_diff = block.language == "diff"
             file.write_text(patched(file.read_text(), block.code) if is_diff else block.code)
+
+    def follow(self, heading, between=lambda: None, **env):
+        for _ in self.steps(heading, **env):
+            between()
 
 
 def patched(text, diff):
@@ -59,13 +58,32 @@ def patched(text, diff):
     return text.replace(old, new)
 
 
+def list_configmaps(folder, port):
+    """One request of a client that has loaded its kubeconfig once, on a new connection."""
+    with open(folder / "consumer.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        config = yaml.load((folder / "consumer.config").read_text(), yaml.CSafeLoader)
+        fields = config["clusters"][0]["cluster"] | config["users"][0]["user"]
+        ca, *pair = (
+            base64.b64decode(fields[f"{name}-data"]).decode()
+            for name in ("certificate-authority", "client-certificate", "client-key")
+        )
+        (folder / "consumer.pem").write_text("".join(pair))
+        tls = ssl.create_default_context(cadata=ca)
+        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        tls.load_cert_chain(folder / "consumer.pem")
+        with contextlib.closing(http.client.HTTPSConnection("127.0.0.1", port, context=tls)) as to:
+            to.request("GET", "/api/v1/namespaces/shop/configmaps")
+            assert to.getresponse().status == 200
+
+
 @contextlib.contextmanager
 def traffic(request):
-    """Repeats `request`, and gives a wait that outlasts any request that is under way."""
+    """Repeats `request`, and gives a wait for two more. The first that fails is raised."""
     stop, answers = threading.Event(), []
 
     def repeat():
-        while not stop.is_set():
+        while not stop.wait(0.05):
             answers.append(request())
 
     def settle():
@@ -81,8 +99,9 @@ def traffic(request):
         loop.result()
 
 
-def test_each_runbook_does_its_job(server, kubectl, tmp_path):
-    page = Page(tmp_path, server.url)
+def test_each_runbook_does_its_job(kubectl, tmp_path):
+    cluster = ControlPlane(tmp_path / "kubernetes")
+    page = Page(tmp_path, cluster)
 
     def run(config, command, **options):
         return kubectl("--kubeconfig", config, *command.split(), **options)
@@ -90,43 +109,57 @@ def test_each_runbook_does_its_job(server, kubectl, tmp_path):
     def outcome(config, command="-n shop get configmaps"):
         return run(config, command, code=None).stderr
 
-    page.follow("A new cluster")
-    eventually(lambda: "No resources" in outcome(SHOP), "the binding")
-    assert "Forbidden" in outcome("out/search-deploy-east.config")
+    def copy(name):
+        return shutil.copy(tmp_path / SHOP, tmp_path / name)
 
-    shutil.copy(tmp_path / SHOP, tmp_path / "old-client.config")
-    with traffic(lambda: run(SHOP, "get --raw /api/v1/namespaces/shop/configmaps")) as settle:
-        page.follow("Changing the client CA", settle)
-        eventually(lambda: "logged in" in outcome("old-client.config"), "the old CA to go")
-        shutil.copy(tmp_path / SHOP, tmp_path / "old-server.config")
-        page.follow("Changing the server's CA", settle)
-    assert "unknown authority" in outcome("old-server.config")
+    with cluster.running():
+        page.follow("Taking on a cluster", cluster.follow_manifest)
+        eventually(lambda: "No resources" in outcome(SHOP), "the binding")
+        assert "Forbidden" in outcome("out/search-deploy-east.config")
+        cluster.check()
+        upgraded = cluster.write_manifests((tmp_path / "in the ClusterConfiguration").read_text())
+        assert sorted(upgraded) == sorted(cluster.served)
 
-    shutil.copy(tmp_path / SHOP, tmp_path / "leaked.config")
-    page.follow("A leaked key")
-    eventually(lambda: "Forbidden" in outcome("leaked.config"), "the binding to go")
-    eventually(lambda: "No resources" in outcome(SHOP), "the new binding")
+        copy("consumer.config")
+        with traffic(lambda: list_configmaps(tmp_path, cluster.port)) as settle:
+            old = copy("old-client.config")
+            page.follow("Changing the client CA", settle)
+            eventually(lambda: "logged in" in outcome(old), "the old CA to go")
+            cluster.check()
 
-    page.follow("Offboarding")
-    assert list(tmp_path.glob("out/**/*search*")) == []
-    page.follow("Monitoring")
+            old, new_ca = copy("old-server.config"), Authority(tmp_path, "new-ca")
+            steps = page.steps("Changing the cluster's CA")
+            next(steps)
+            cluster.replace_ca(new_ca)
+            eventually(lambda: "unknown authority" in outcome(old), "the new certificate")
+            settle()
+            assert len(list(steps)) == 1
+            cluster.check()
 
-    for namespace in ("flux-system", "argocd"):
-        run(ADMIN, f"create namespace {namespace}")
-    page.follow("Handing a file to Flux or Argo CD", KUBECONFIG=ADMIN)
+            leaked = copy("leaked.config")
+            page.follow("A leaked key", settle)
+            eventually(lambda: "Forbidden" in outcome(leaked), "the binding to go")
+            page.follow("Offboarding", settle)
+        assert list(tmp_path.glob("out/**/*search*")) == []
+        page.follow("Monitoring")
 
-    def secret(namespace):
-        data = json.loads(run(ADMIN, f"-n {namespace} get secret shop-east -o json").stdout)["data"]
-        return {key: base64.b64decode(value).decode() for key, value in data.items()}
+        for namespace in ("flux-system", "argocd"):
+            run(cluster.admin, f"create namespace {namespace}")
+        page.follow("Handing a file to Flux or Argo CD", KUBECONFIG=cluster.admin)
 
-    assert secret("flux-system") == {"value.yaml": (tmp_path / SHOP).read_text()}
-    argo = secret("argocd")
-    tls = json.loads(argo["config"])["tlsClientConfig"]
-    server.write_config(
-        tmp_path / "argo.config",
-        {"client-certificate-data": tls["certData"], "client-key-data": tls["keyData"]},
-        server=argo["server"],
-        **{"certificate-authority": "", "certificate-authority-data": tls["caData"]},
-    )
-    assert "No resources" in outcome("argo.config", f"-n {argo['namespaces']} get configmaps")
+        def secret(namespace):
+            found = run(cluster.admin, f"-n {namespace} get secret shop-east -o json").stdout
+            data = json.loads(found)["data"]
+            return {key: base64.b64decode(value).decode() for key, value in data.items()}
+
+        assert secret("flux-system") == {"value.yaml": (tmp_path / SHOP).read_text()}
+        argo = secret("argocd")
+        tls = json.loads(argo["config"])["tlsClientConfig"]
+        cluster.server.write_config(
+            tmp_path / "argo.config",
+            {"client-certificate-data": tls["certData"], "client-key-data": tls["keyData"]},
+            server=argo["server"],
+            **{"certificate-authority": "", "certificate-authority-data": tls["caData"]},
+        )
+        assert "No resources" in outcome("argo.config", f"-n {argo['namespaces']} get configmaps")
     assert page.sections == {}
