@@ -10,6 +10,7 @@ use kubeconf_core::loading::{Loaded, PluginPolicy, ProviderBlock, Target};
 use kubeconf_core::text::duration;
 use kubeconf_core::{LoadingRules, Overrides, Result, host};
 
+use crate::output;
 use crate::usage::Switch;
 
 #[derive(Args)]
@@ -58,12 +59,12 @@ impl Connection {
             let block = ProviderBlock::parse_file(file, host::read_argument(file)?)?;
             return self.resolve_block(block);
         }
-        self.files.load()?.resolve(&self.overrides())
+        self.files.load()?.resolve(&self.overrides()).inspect(warn)
     }
 
     pub fn resolve_block(self, mut block: ProviderBlock) -> Result<Target> {
         block.untrusted_files = self.files.untrusted;
-        block.resolve(&self.overrides())
+        block.resolve(&self.overrides()).inspect(warn)
     }
 
     fn overrides(self) -> Overrides {
@@ -74,6 +75,10 @@ impl Connection {
             (false, allowed) => overrides.plugin_policy(PluginPolicy::Allowlist(allowed)),
         }
     }
+}
+
+fn warn(target: &Target) {
+    output::warnings(&target.warnings());
 }
 
 /// One flag for each of the library's overrides.

@@ -73,7 +73,7 @@ struct Flags {
     /// That CA's key
     #[arg(long, value_name = "FILE", help_heading = "Credentials")]
     ca_key: Option<PathBuf>,
-    /// A Kubernetes group of the issued certificate, such as system:masters; may be repeated
+    /// The Kubernetes groups of the issued certificate, such as system:masters, split at commas; may be repeated
     #[arg(long, help_heading = "Credentials")]
     group: Vec<String>,
     /// How long the issued certificate lasts [default: 18h]
@@ -152,12 +152,14 @@ impl Arguments {
         }
         options.use_context |= self.use_context;
         options.overwrite |= self.overwrite;
-        match host::generate(&options.into_options()?, self.writing.options())? {
+        let options = options.into_options()?;
+        match host::generate(&options, self.writing.options())? {
             Generated::Document(document) => {
-                output::warnings(&document.warnings());
+                output::warnings(&[options.warnings, document.warnings()].concat());
                 self.writing.print_unsaved(&document)
             }
-            Generated::Saved(saved) => {
+            Generated::Saved(mut saved) => {
+                saved.edit.warnings.extend(options.warnings);
                 self.writing.report(&saved, &saved.edit, || describe(&saved.edit))
             }
         }
@@ -181,7 +183,7 @@ impl Flags {
             namespace: self.namespace,
             ca_cert: self.ca_cert,
             ca_key: self.ca_key,
-            groups: self.group,
+            groups: split_at_commas("--group", &self.group)?,
             lifetime: self.lifetime,
             renew_before: self.renew_before,
             client_certificate: self.client_certificate,

@@ -96,15 +96,12 @@ impl Arguments {
         let Self { raw, minify, flatten, context, .. } = self;
         let options = View { raw, minify, flatten, context };
         let is_raw = options.shows_secrets();
-        let view = || {
-            let loaded = self.files.load()?;
-            let config = loaded.view(&options)?;
-            output::warnings(loaded.mismatch_in(&config, &options).as_slice());
-            Result::<_>::Ok(config)
-        };
+        if options.context.as_ref().is_some_and(|name| !name.is_empty()) && !minify {
+            output::warnings(&["--context has no effect without --minify, as in kubectl".into()]);
+        }
         match self.output.unwrap_or(Format::Document(DocumentFormat::Yaml)) {
             Format::Document(format) => {
-                let config = view()?;
+                let config = self.files.load()?.view(&options)?;
                 output::print_unmasked(&format.render(&config)?, |text| {
                     is_raw && config.shows_secret(text)
                 })
@@ -123,10 +120,14 @@ impl Arguments {
                 let text =
                     if is_file { host::read_argument(given.as_ref())? } else { given.into() };
                 let require_keys = !self.allow_missing_template_keys;
-                let options = jsonpath::Options { as_json, require_keys, raw: is_raw };
-                let (template, config) = (Template::parse(text, options)?, view()?);
+                let format = jsonpath::Options { as_json, require_keys, raw: is_raw };
+                let (template, loaded) = (Template::parse(text, format)?, self.files.load()?);
+                if !is_raw {
+                    return output::print(&template.render_masked(loaded, &options)?);
+                }
+                let config = loaded.view(&options)?;
                 output::print_unmasked(&template.render(&config)?, |text| {
-                    is_raw && template.reveals_secret(&config, text)
+                    template.reveals_secret(&config, text)
                 })
             }
         }

@@ -6,6 +6,7 @@ use kubeconf_core::bindings::Entries;
 use kubeconf_core::bindings::check_unmasked;
 use kubeconf_core::edit::{self, ClusterFields, Edit, MergeOptions, PropertyValue, UserFields};
 use kubeconf_core::host::{Access, Cancel, EditOptions, Editor, Host};
+use kubeconf_core::loading::Environment;
 use kubeconf_core::model::Redact;
 use kubeconf_core::{Result, generate as generating};
 use pyo3::exceptions::PyValueError;
@@ -118,7 +119,8 @@ impl Document {
     }
 
     fn ensure_contents(&mut self, py: Python<'_>, contents: Input) -> PyResult<()> {
-        call(py, |_| contents.parse(|text| self.document.ensure_contents(text)))
+        let file = contents.file().map(|file| Host.absolute(file));
+        call(py, |_| contents.parse(|text| self.document.ensure_contents(text, file.as_deref())))
     }
 
     fn ensure_present(&mut self, py: Python<'_>, entries: Input) -> PyResult<()> {
@@ -129,9 +131,12 @@ impl Document {
         self.document.ensure_absent(name)
     }
 
-    fn generate(&mut self, py: Python<'_>, options: Input) -> PyResult<()> {
-        call(py, |_| options.parse(generating::Options::parse)?.apply_in(&mut self.document, &Host))
-            .map(drop)
+    fn generate(&mut self, py: Python<'_>, options: Input) -> PyResult<Vec<String>> {
+        call(py, |_| {
+            let options = options.parse(generating::Options::parse)?;
+            options.apply_in(&mut self.document, &Host)?;
+            Ok(options.warnings)
+        })
     }
 
     fn merge<'py>(
@@ -182,7 +187,6 @@ impl From<edit::Document> for Document {
 }
 
 fn parse(source: &Input) -> Result<edit::Document> {
-    use kubeconf_core::loading::Environment;
     match source.file() {
         Some(file) => edit::Document::parse_file(Host.absolute(file), source.read()?),
         None => source.parse(edit::Document::parse),

@@ -1,7 +1,6 @@
 //! Loading and overrides.
 
 use std::collections::BTreeMap;
-use std::ffi::CString;
 use std::iter::repeat;
 use std::path::PathBuf;
 
@@ -9,7 +8,7 @@ use kubeconf_core::bindings::{FLAGS, Setter, Sources, Values, parse_timeout};
 use kubeconf_core::host::Host;
 use kubeconf_core::loading::{self, PluginPolicy, ProviderBlock, View};
 use kubeconf_core::{Kubeconfig, LoadingRules, Overrides, Result};
-use pyo3::exceptions::{PyTypeError, PyUnicodeError, PyUserWarning, PyValueError};
+use pyo3::exceptions::{PyTypeError, PyUnicodeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 
@@ -112,15 +111,7 @@ impl Loaded {
     fn view(&self, py: Python<'_>, options: ViewOptions) -> PyResult<Kubeconfig> {
         let (raw, minify, flatten, context) = options;
         let options = View { raw, minify, flatten, context };
-        let (config, warning) = call_quick(py, || {
-            let config = located(self.0.view(&options), &self.1)?;
-            let warning = self.0.mismatch_in(&config, &options);
-            Ok((config, warning))
-        })?;
-        if let Some(warning) = warning {
-            PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(warning)?, 2)?;
-        }
-        Ok(config)
+        call_quick(py, || located(self.0.view(&options), &self.1))
     }
 }
 

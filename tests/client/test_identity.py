@@ -87,3 +87,44 @@ def test_an_untrusted_file_gets_no_token_of_this_machine(kubeconf, real, apiserv
     kubeconf("view", "--flatten", "--untrusted", f"--kubeconfig={config}", code=1)
     report = kubeconf.json("lint", "--untrusted", f"--kubeconfig={config}", code=3)
     assert [it["code"] for it in report["findings"]].count("untrusted-reference") == 2
+
+
+@pytest.mark.parametrize("flag", ["--raw", "--flatten"])
+def test_joined_files_keep_their_users(kubeconf, who, apiserver, tmp_path, flag):
+    ca, own = apiserver.ca.cert, apiserver.ca.client("dev-admin").user
+    prod = apiserver.url.replace("127.0.0.1", "localhost")
+    write(tmp_path / "prod", "prod", prod, ca, {"token": apiserver.TOKEN})
+    write(tmp_path / "dev", "dev", apiserver.url, ca, own)
+    done = kubeconf("config", "view", flag, env={"KUBECONFIG": "prod:dev"})
+    (tmp_path / "joined").write_text(done.stdout)
+    assert who("--kubeconfig=joined", "--context=dev") == ("dev-admin",) * 2
+    assert who("--kubeconfig=joined", "--context=prod") == ("token-user",) * 2
+    kubeconf("merge", "prod", "dev", "--into=merged")
+    joined, merged = (kubeconf("get-contexts", f"--kubeconfig={it}") for it in ("joined", "merged"))
+    assert joined.stdout == merged.stdout
+
+
+def test_an_unset_variable_does_not_mean_the_admin(kubeconf, who, apiserver, config):
+    admin = {"env": {"KUBECONFIG": apiserver.admin_config}}
+    for flag in ("token", "as", "as-uid", "user", "username", "client-certificate", "kubeconfig"):
+        assert who(f"--{flag}=", **admin) == (None, "admin"), flag
+    assert who("--password=alone", **admin)[0] is None
+    assert (
+        "--as-group is empty" in kubeconf("whoami", "--as=a", "--as-group=", code=1, **admin).stderr
+    )
+    assert who("--context=", "--namespace=", **admin) == ("admin", "admin")
+    block = {"config_path": str(apiserver.admin_config), "token": ""}
+    answer = kubeconf.json("whoami", "--provider-block=-", input=json.dumps(block))
+    assert answer["username"] == "admin"
+
+
+def test_a_flag_without_effect_is_named(kubeconf, config):
+    path = config("https://a.test", tls_server_name="b", insecure_skip_tls_verify=True)
+    for command, cause in [
+        ("resolve --server=http://a.test --token=t", "--token has no effect: it is not used over"),
+        ("resolve --insecure-skip-tls-verify=false", "false does not undo"),
+        ("resolve --server=https://c.test", "give --tls-server-name to keep it"),
+        ("view --context=a", "without --minify"),
+    ]:
+        assert cause in kubeconf(*command.split(), "--kubeconfig", path).stderr
+    assert kubeconf("resolve", "--token=t", "--as=me", "--kubeconfig", path).stderr == ""

@@ -158,3 +158,26 @@ def test_quotes_in_arguments(kubeconf, kubectl, tmp_path, value):
     kubeconf(*edit, files[1], code=kubectl("config", *edit, files[0], code=None).returncode)
     theirs, ours = (kubectl.json("config", "view", "--kubeconfig", file) for file in files)
     assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "set-cluster a --server=https://new",
+        "set-cluster a --server=https://new --insecure-skip-tls-verify",
+        "set-cluster a --proxy-url=http://proxy",
+        "set-cluster a --certificate-authority=../pem",
+        "set-cluster a --certificate-authority=../../kube/../kube/pem",
+        "set-credentials a --client-key=../pem --exec-command=../bin/login",
+        "set-credentials a --exec-command=old/../bin/login",
+    ],
+)
+def test_insecure_clusters_and_paths_that_step_back(kubeconf, kubectl, config, tmp_path, edit):
+    (tmp_path / "work/passing").mkdir(parents=True)
+
+    def result(tool):
+        config.write_text("clusters: [{name: a, cluster: {insecure-skip-tls-verify: true}}]")
+        tool("config", *edit.split(), "--kubeconfig", config, cwd=tmp_path / "work/passing")
+        return kubectl.json("config", "view", "--kubeconfig", config)
+
+    assert result(kubeconf) == result(kubectl)

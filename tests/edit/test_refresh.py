@@ -114,3 +114,48 @@ def test_a_name_and_a_real_address(apiserver, k3s, merge, whoami):
     assert whoami() == {"lab": "admin"}
     merge("k3s.yaml", *flags, "--overwrite")
     assert whoami() == {"lab": "token-user"}
+
+
+def test_an_older_certificate_is_left_out(apiserver, k3s, merge, whoami, tmp_path):
+    merge(k3s(apiserver.ca.client("merged-eve")))
+    before = (tmp_path / "config").read_text()
+    warning = merge(k3s(apiserver.ca.client("merged-eve", days=-1))).stderr
+    assert "is newer" in warning and "overwrite" not in warning
+    assert (tmp_path / "config").read_text() == before and whoami() == {"default": "merged-eve"}
+
+
+def test_a_context_that_was_renamed_away_keeps_its_user(apiserver, kubeconf, k3s, merge, whoami):
+    merge(k3s(apiserver.TOKEN), "--name=lab")
+    kubeconf("rename-context", "lab", "old", env=ENV)
+    merge(k3s(apiserver.ADMIN_TOKEN), "--name=lab", "--overwrite")
+    assert whoami() == {"old": "token-user", "lab": "admin"}
+
+
+def test_a_plugin_keeps_its_cache_and_account(apiserver, kubeconf, merge, whoami, tmp_path):
+    version = "client.authentication.k8s.io/v1beta1"
+    reply = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": {"token": "%s"}})
+    (tmp_path / "login").write_text(
+        f"#!/bin/sh\nprintf '{reply}' ${{ACCOUNT:-{apiserver.ADMIN_TOKEN}}}"
+    )
+    (tmp_path / "login").chmod(0o755)
+
+    def source(*args):
+        plugin = {"apiVersion": version, "command": "./login", "args": args}
+        return apiserver.write_config(tmp_path / "source", {"exec": plugin})
+
+    merge(source("get-token"))
+    additions = ["--cache-plugin", f"--exec-env=ACCOUNT={apiserver.TOKEN}"]
+    kubeconf("set-credentials", "lab", *additions, env=ENV)
+    for flags in ([], ["--overwrite"], ["--name=lab"], ["--name=lab", "--overwrite"]):
+        assert merge("source", *flags).stdout == "Nothing changed.\n"
+    for flags, word in ([], "json"), (["--name=lab"], "yaml"):
+        merge(source("get-token", word), "--overwrite", *flags)
+        [user] = kubeconf.json("view", "--raw", env=ENV)["users"]
+        args = user["user"]["exec"]["args"]
+        assert (args[0], args[-1]) == ("credential", word) and whoami() == {"lab": "token-user"}
+
+
+@pytest.mark.parametrize("text", ["", "# nothing\n", "{}", '{"message": "Not Found"}'])
+def test_an_empty_source_is_an_error(apiserver, k3s, merge, tmp_path, text):
+    assert "standard input" in merge(k3s(apiserver.TOKEN), "-", input=text, code=1).stderr
+    assert not (tmp_path / "config").exists()

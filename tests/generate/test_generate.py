@@ -198,3 +198,36 @@ def test_a_missing_kubelogin_is_named(kubeconf, kubectl):
     env = {"PATH": kubectl.path.parent}
     done = kubeconf("resolve", "--run-plugin", "--kubeconfig=config", env=env, code=1)
     assert "kubectl krew install oidc-login" in done.stderr
+
+
+def test_groups_are_split_at_commas(kubeconf, kubectl, apiserver):
+    command = ["generate", "a.test", "--server", apiserver.url, *issuing(apiserver.ca)]
+    kubeconf(*command, "--group=dev,ops", '--group="one,group"', "--into=config")
+    groups = kubectl.json("auth", "whoami", "--kubeconfig=config")["status"]["userInfo"]["groups"]
+    assert set(groups) == {"dev", "ops", "one,group", "system:authenticated"}
+
+
+def test_a_lifetime_needs_a_unit_as_in_an_inventory(kubeconf, tmp_path):
+    command = ["generate", "a.test", *issuing(Authority(tmp_path)), "--into=config"]
+    assert "write 30d for days" in kubeconf(*command, "--lifetime=30", code=1).stderr
+    assert not (tmp_path / "config").exists()
+    for flag in ("--lifetime=7200", "--renew-before=6"):
+        [warning] = [it for it in kubeconf.json(*command, flag)["warnings"] if "no unit" in it]
+        assert flag.split("=")[0] in warning
+    for lifetime in ("30s", "86400"):
+        assert "no unit" not in kubeconf(*command, "--lifetime", lifetime).stderr
+
+
+def test_a_plugin_keeps_the_variables_that_were_added(kubeconf):
+    command = ["generate", "a.test", "--exec-command=aws", "--kubeconfig=config"]
+    kubeconf(*command)
+    kubeconf("set-credentials", "admin-a.test", "--exec-env=AWS_PROFILE=dev", command[-1])
+    assert kubeconf(*command).stdout == "Nothing changed.\n"
+    kubeconf(*command, "--overwrite")
+    assert "AWS_PROFILE" not in kubeconf("view", command[-1]).stdout
+
+
+def test_a_lookup_gives_a_host_without_a_placeholder(kubeconf):
+    command = ["generate", "a.test", "--into=config"]
+    kubeconf(*command, "--server=https://me:hunter2@a.test", "--exec-command=aws")
+    assert json.loads(kubeconf(*command, "--lookup").stdout)["host"] == "https://a.test"

@@ -52,12 +52,10 @@ def compare(cli, folder, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
-@pytest.mark.filterwarnings("ignore:.*is hidden by")
 def test_case_gives_what_the_command_line_gives(cli, folder, monkeypatch):
     compare(cli, folder, monkeypatch)
 
 
-@pytest.mark.filterwarnings("ignore:.*is hidden by")
 def test_outside_cases_give_what_the_command_line_gives(cli, outside_data, monkeypatch):
     cases = sorted(outside_data.glob("cases/*/case.json"))
     assert cases
@@ -216,7 +214,7 @@ def test_sources_are_named_as_keywords_and_faults_print_as_errors_do():
         assert str(raised.value.faults[0]) == str(raised.value) and "\x1b" not in str(raised.value)
 
 
-def test_a_view_with_secrets_warns_of_a_hidden_user(cli, recwarn):
+def test_a_raw_view_gives_each_context_its_own_user():
     for name in ("east", "west"):
         Path(name).write_text(f"""
 clusters: [{{name: {name}, cluster: {{server: "https://{name}.test"}}}}]
@@ -224,10 +222,44 @@ users: [{{name: admin, user: {{token: {name}}}}}]
 contexts: [{{name: {name}, context: {{cluster: {name}, user: admin}}}}]
 """)
     loaded = kubeconf.load(["east", "west"])
-    assert loaded.to_dict()["users"] and not recwarn
-    for view in (lambda: loaded.to_dict(raw=True), lambda: loaded.to_yaml(flatten=True)):
-        with pytest.warns(UserWarning, match="hidden") as warned:
-            view()
-        assert warned[0].filename == __file__
-        stderr = cli("view", "--raw", env={"KUBECONFIG": "east:west"}).stderr
-        assert stderr == f"warning: {warned[0].message}\n"
+    for view in (loaded.to_dict(raw=True), loaded.to_yaml(flatten=True).encode()):
+        for name in ("east", "west"):
+            assert kubeconf.load(view).resolve(context=name).token == name
+
+
+def test_none_is_not_the_usual_files(config, monkeypatch):
+    path = config("https://a.test", {"token": SECRET})
+    monkeypatch.setenv("KUBECONFIG", str(path))
+
+    def edited(*path, **options):
+        with kubeconf.edit(*path, **options) as document:
+            return document.to_dict()["current-context"]
+
+    for call in (kubeconf.load, kubeconf.lint, kubeconf.Files, edited):
+        with pytest.raises(TypeError, match="is None"):
+            call(None)
+        with pytest.raises(TypeError, match="either"):
+            call(path, optional_path=path)
+    with pytest.raises(TypeError, match="is None"):
+        kubeconf.lint(path, None)
+    assert kubeconf.load(optional_path=None).files == kubeconf.load().files == [path]
+    assert kubeconf.load(optional_path="config").files == [Path("config")]
+    assert edited() == edited(optional_path=None) == "a"
+
+
+@pytest.mark.parametrize("keyword", ["token", "as_user", "user", "username", "client_certificate"])
+def test_an_empty_identity_is_an_error(config, keyword):
+    loaded = kubeconf.load(config("https://a.test", {"token": SECRET}))
+    with pytest.raises(kubeconf.InvalidError, match=f"`{keyword}` is empty"):
+        loaded.resolve(**{keyword: ""})
+    assert loaded.resolve(context="", namespace="").token == SECRET
+
+
+def test_contents_from_another_folder_keep_their_files(tmp_path):
+    for folder in ("theirs", "ours"):
+        (tmp_path / folder).mkdir()
+    Path("theirs/config").write_text("users: [{name: a, user: {tokenFile: token}}]")
+    with kubeconf.edit("ours/config") as document:
+        document.ensure_contents("theirs/config")
+    [user] = kubeconf.load("ours/config").to_dict(raw=True)["users"]
+    assert user["user"] == {"tokenFile": str(tmp_path / "theirs/token")}

@@ -23,6 +23,7 @@ from peers.programs import Program
 
 COUNT = int(os.environ.get("KUBECONF_TEST_CASES", 300))
 SEED = os.environ.get("KUBECONF_TEST_SEED", "1")
+HALVES = ["client-key", "password"]
 FILES = ["home/.kube/config", "a.yaml", "east/config", "east/deep/b.json"]
 TIMEOUTS = {"0": None, "": None, "45": "45s", "1m30s": "1m30s", "50.5s": "50.5s", "1d": None}
 PLUGIN = """#!/bin/sh
@@ -313,6 +314,10 @@ def intended_refusal(case, message):
             return f"dangling {kind}"
         if f'its {kind} "{name}" at' in message and is_mismatched(case, kind):
             return f"hidden {kind}"
+    if case.flags.get("token") == "" and "--token is empty" in message:
+        return "empty credential"
+    if any(flag in case.flags and f"--{flag} is given, but" in message for flag in HALVES):
+        return "half a credential"
     cluster = case.selected("cluster")[1]
     server = case.flags.get("server") or (cluster or {}).get("server")
     if cluster is not None and not server and "there is no server" in message:

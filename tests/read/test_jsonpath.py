@@ -150,10 +150,34 @@ def test_values_are_masked_as_in_a_view(kubeconf, tmp_path):
     def view(output):
         return kubeconf("view", "--kubeconfig=config", "-o", output).stdout
 
-    assert json.loads(view("jsonpath={@}")) == json.loads(view("json"))
+    assert json.loads(view("jsonpath={.clusters}")) == json.loads(view("json"))["clusters"]
     assert view("jsonpath={..token}") == "REDACTED"
     assert view('jsonpath={.users[?(@.user.token=="hunter2")].name}') == ""
     assert view('jsonpath={"\\033[1m"}{..namespace}') == "\x1b[1m\\u{1b}[2J"
+
+
+def test_no_placeholder_stands_where_kubectl_prints_a_value(kubeconf, kubectl, tmp_path):
+    env = "env: [{name: AWS_PROFILE, value: prod}, {name: PIN, value: hunter4}], zone: unknown"
+    (tmp_path / "config").write_text(CONFIG.replace("command: c", f"command: c, {env}"))
+    view = ["config", "view", "--kubeconfig=config"]
+    for path in ["..env[0]", "..token", "..certificate-authority-data", "..args[0]", "..zone"]:
+        flag = (
+            f"-ojsonpath={{.users[1].user.exec{path[1:]}}}"
+            if "[" in path
+            else f"-ojsonpath={{{path}}}"
+        )
+        assert kubeconf(*view, flag).stdout == kubectl(*view, flag).stdout
+    for template in [
+        "{.users[1].user.exec.args[1]}",
+        "{.users[1].user.exec.env[*].value}",
+        '{.users[1].user.exec.env[?(@.value=="hunter4")].name}',
+        "{.users[1].user.exec.env}",
+        f"{{{TOOL}.s}}",
+    ]:
+        flag = f"-ojsonpath={template}"
+        done = kubeconf(*view, flag, code=1)
+        assert done.stdout == "" and "--raw" in done.stderr and "hunter" not in done.stderr
+        assert kubeconf(*view, flag, "--raw").stdout == kubectl(*view, flag).stdout
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,12 @@
 //! the subject `a` and the third expiry.
 #![no_main]
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use kubeconf_core::edit::{Document, Kind, MergeOptions};
-use kubeconf_core::model::{Cluster, Extensions, Origin, User};
+use kubeconf_core::model::{Cluster, Exec, Extensions, Origin, User};
 use kubeconf_core::{FaultCode, Kubeconfig};
 use kubeconf_fuzz::{NOW, accepted, parts};
 use serde_json::{Value, json};
@@ -35,7 +36,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                 let is_taken = overwrite && error.code() == FaultCode::NameTaken;
                 let is_damaged =
                     error.code() == FaultCode::Mangled || error.to_string().contains("YAML joins");
-                assert!((is_taken || is_damaged) && !merged.is_changed(), "{error}");
+                let is_empty = sources.iter().any(|it| *it.config() == Kubeconfig::default());
+                assert!((is_taken || is_damaged || is_empty) && !merged.is_changed(), "{error}");
                 continue;
             }
         };
@@ -146,8 +148,23 @@ fn assert_kept(source: &Kubeconfig, old_name: &str, merged: &Kubeconfig, new_nam
             (kept.as_groups, kept.as_user_extra) =
                 (own.as_groups.clone(), own.as_user_extra.clone());
         }
+        // The target's plugin may have the cache, more variables and other settings.
+        if let (Some(own), Some(kept)) = (&own.exec, &mut kept.exec) {
+            let args = |exec: &Exec| exec.args.clone().unwrap_or_default();
+            let is_wrapped = [own, &*kept].iter().any(|it| it.command.contains("kubeconf"));
+            let is_same =
+                Path::new(&own.command).file_name() == Path::new(&kept.command).file_name();
+            assert!(is_wrapped || (is_same && args(own) == args(kept)), "{new:?}");
+            let (given, had) = (variables(own), variables(kept));
+            assert!(given.iter().all(|(name, value)| had.get(name) == Some(value)), "{new:?}");
+            kept.clone_from(own);
+        }
         assert!(own == kept || (is_renewable(&own) && is_renewable(&kept)), "{new:?}");
     }
+}
+
+fn variables(exec: &Exec) -> BTreeMap<String, String> {
+    exec.env.iter().flatten().map(|it| (it.name.clone(), it.value.expose().into())).collect()
 }
 
 /// The host, which is the same for every spelling of an address.

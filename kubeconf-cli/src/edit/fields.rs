@@ -35,9 +35,9 @@ pub struct ClusterFlags {
     /// Copy the CA certificates into the kubeconfig
     #[arg(long, switch = ())]
     embed_certs: bool,
-    /// Accept any server certificate; it clears the CA
-    #[arg(long, optional_switch = ())]
-    insecure_skip_tls_verify: Option<bool>,
+    /// Accept any server certificate; it clears the CA. Without it, the server is verified again
+    #[arg(long, switch = ())]
+    insecure_skip_tls_verify: bool,
     /// An http, https or socks5 proxy
     #[arg(long, value_name = "URL")]
     proxy_url: Option<String>,
@@ -109,7 +109,7 @@ impl ClusterFlags {
         ClusterFields {
             server: self.server,
             tls_server_name: self.tls_server_name,
-            insecure_skip_tls_verify: self.insecure_skip_tls_verify,
+            insecure_skip_tls_verify: Some(self.insecure_skip_tls_verify),
             certificate_authority: self.certificate_authority,
             certificate_authority_data: None,
             proxy_url: self.proxy_url,

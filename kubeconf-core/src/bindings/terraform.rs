@@ -24,9 +24,10 @@ use super::GenerateSettings;
 use crate::generate::settings::length_of_time;
 use crate::loading::{Environment, Pem, ProviderBlock, Settings};
 use crate::login::renewal::is_near;
-use crate::model::{Exec, Redact, redact};
+use crate::model::{Exec, Redact};
 use crate::naming::Names;
 use crate::pki::{BACKDATING, Certificate, Chain};
+use crate::text::Url;
 use crate::yaml::{Dialect, Tree};
 use crate::{Error, Fault, LoadingRules, Location, Result, text};
 
@@ -138,7 +139,7 @@ impl fmt::Debug for Answer {
 /// The `context`, `host` and CA that `generate` has put in `file` for the cluster of `options`.
 ///
 /// No variable and no credential counts. If the file or one of the entries is missing, the host is empty.
-/// `renew` says whether the user's embedded certificate is due.
+/// The host has no login or query, which may be secrets. `renew` says whether the user's embedded certificate is due.
 pub fn lookup(
     file: &Path,
     options: &GenerateSettings,
@@ -166,7 +167,7 @@ pub fn lookup(
         ("renew", renew.to_string()),
         ("path", file.to_string_lossy().into()),
         ("context", names.context().into()),
-        ("host", redact::url(&cluster.server).into()),
+        ("host", Url { login: None, query: "", ..Url::split(&cluster.server) }.to_string()),
         (CA, read_pem(CA, &ca, &cluster.certificate_authority_data, trusted, &environment)?),
     ]))
 }

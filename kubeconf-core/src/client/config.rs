@@ -5,9 +5,11 @@ use std::ops::{Deref, DerefMut};
 
 use http::Uri;
 use jiff::Timestamp;
+use kube_client::config::AuthInfo;
 use kube_client::{Client, Config};
 
 use super::{headers, renewal};
+use crate::loading::Impersonation;
 use crate::pki::Certificate;
 use crate::text::base64;
 use crate::transport::tls::Identity;
@@ -19,6 +21,9 @@ use crate::{Result, Secret, Target};
 ///
 /// The `Debug` of a `Config` shows its proxy's URL whole, so the proxy's login is left out of it.
 /// A `Client` made from this value does log in, and so does [`with_proxy_login`](Self::with_proxy_login).
+///
+/// Impersonation is in `auth_info`. If you set another user there, converting drops the UID, groups
+/// and extras that came with the old one, as [`Overrides::as_user`](crate::Overrides::as_user) does.
 ///
 /// ```
 /// use kubeconf_core::client::kube_client::Config;
@@ -35,6 +40,7 @@ use crate::{Result, Secret, Target};
 pub struct ClientConfig {
     config: Config,
     proxy_with_login: Option<Uri>,
+    impersonation: Option<Impersonation>,
 }
 
 impl ClientConfig {
@@ -42,9 +48,9 @@ impl ClientConfig {
     pub fn with_proxy_login(mut self) -> Config {
         // The login is not for another proxy that the caller has set since.
         if self.config.proxy_url == self.proxy_with_login.as_ref().and_then(proxy::without_login) {
-            self.config.proxy_url = self.proxy_with_login;
+            self.config.proxy_url = self.proxy_with_login.take();
         }
-        self.config
+        self.into()
     }
 }
 
@@ -78,9 +84,9 @@ impl Target {
             self.environment(),
         )?;
         config.proxy_url = proxy_with_login.as_ref().and_then(proxy::without_login);
-        let impersonation = headers::impersonation(self)?;
-        config.headers =
-            impersonation.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+        if let Some(impersonation) = &self.impersonation {
+            config.auth_info = impersonating(impersonation);
+        }
 
         let credential = self.credentials().get()?;
         let auth = &mut config.auth_info;
@@ -96,8 +102,17 @@ impl Target {
         } else if let Some((username, password)) = credential.basic {
             (auth.username, auth.password) = (Some(username), Some(password.expose().into()));
         }
-        Ok(ClientConfig { config, proxy_with_login })
+        Ok(ClientConfig { config, proxy_with_login, impersonation: self.impersonation.clone() })
     }
+}
+
+fn impersonating(Impersonation { user, uid, groups, extra, .. }: &Impersonation) -> AuthInfo {
+    let mut auth = AuthInfo::default();
+    auth.impersonate = Some(user.clone());
+    auth.impersonate_uid = (!uid.is_empty()).then(|| uid.clone());
+    auth.impersonate_groups = (!groups.is_empty()).then(|| groups.clone());
+    auth.impersonate_user_extra = (!extra.is_empty()).then(|| extra.clone().into_iter().collect());
+    auth
 }
 
 /// kube-client believes whatever a listed certificate signs, so it gets only those that may sign.
@@ -107,6 +122,11 @@ fn usable_cas(pem: &[u8]) -> Result<Vec<Vec<u8>>> {
     let sound: Vec<_> =
         cas.iter().filter(|ca| check(ca).is_ok()).map(|ca| ca.der().into()).collect();
     match check(&cas[0]) {
+        Err(failure) if sound.is_empty() && !cas[0].is_ca() => {
+            let remedy =
+                "if it is the server's own certificate, use `client()`: kube-client cannot pin one";
+            Err((*failure.fault).remedy(remedy).into())
+        }
         Err(failure) if sound.is_empty() => Err((*failure.fault).into()),
         _ => Ok(sound),
     }
@@ -133,8 +153,16 @@ impl DerefMut for ClientConfig {
 }
 
 impl From<ClientConfig> for Config {
-    fn from(config: ClientConfig) -> Self {
-        config.config
+    fn from(ClientConfig { mut config, impersonation, .. }: ClientConfig) -> Self {
+        let (old, auth) = (impersonation.as_ref().map(impersonating), &mut config.auth_info);
+        if let Some(old) = old.filter(|old| old.impersonate != auth.impersonate) {
+            auth.impersonate_uid.take_if(|uid| old.impersonate_uid.as_ref() == Some(uid));
+            auth.impersonate_groups
+                .take_if(|groups| old.impersonate_groups.as_ref() == Some(groups));
+            auth.impersonate_user_extra
+                .take_if(|extra| old.impersonate_user_extra.as_ref() == Some(extra));
+        }
+        config
     }
 }
 

@@ -1,5 +1,7 @@
 //! Changes that say how a document should be, for configuration management. Each can be repeated.
 
+use std::path::Path;
+
 use serde::Deserialize;
 
 use super::Document;
@@ -59,9 +61,14 @@ impl Entries {
 impl Document {
     /// Makes the document say what the kubeconfig `contents` says, and nothing else. Comments stay.
     ///
-    /// It is read as by [`Entries::parse`], and must have an entry.
+    /// It is read as by [`Entries::parse`], and must have an entry. Its relative paths start at its
+    /// `file`, or without one at the document.
     #[doc(hidden)]
-    pub fn ensure_contents(&mut self, contents: impl AsRef<[u8]>) -> Result<()> {
+    pub fn ensure_contents(
+        &mut self,
+        contents: impl AsRef<[u8]>,
+        file: Option<&Path>,
+    ) -> Result<()> {
         let text = text::decode(contents.as_ref())?;
         let tree = Tree::parse(&text, Dialect::Settings)?;
         let mut config = Kubeconfig::from_tree(&tree)?.strict()?;
@@ -86,6 +93,9 @@ impl Document {
         let users =
             config.users.iter_mut().flat_map(|(name, it)| listed::<User>(name, make_usable(it)));
         Error::check(clusters.chain(users).collect())?;
+        if let Some(file) = file {
+            config = config.with_file(file);
+        }
         self.config = Kubeconfig { origin: self.config.origin.clone(), ..config };
         Ok(())
     }

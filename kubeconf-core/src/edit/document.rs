@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::section::Section;
 use super::source::Source;
 use super::{Kind, masked_diff};
+use crate::model::{Cluster, User};
 use crate::yaml::{self, Comment, Node, Position};
 use crate::{Fault, Kubeconfig, Location, Result, limits};
 
@@ -123,7 +124,8 @@ impl Document {
     }
 
     /// For any change at all, such as setting a whole entry. Fields that the model does not know
-    /// stay with their entry.
+    /// stay with their entry. The relative paths of an entry that was read from another file are
+    /// rewritten to mean the same files.
     ///
     /// ```
     /// use kubeconf_core::edit::Document;
@@ -141,8 +143,7 @@ impl Document {
 
     /// Whether the document says anything other than its text did.
     pub fn is_changed(&self) -> bool {
-        !self.imported_keys.is_empty()
-            || (self.config != self.original && *self.intended() != self.original)
+        !self.imported_keys.is_empty() || *self.intended() != self.original
     }
 
     /// The new contents of the file. They have been read back, and mean what was intended.
@@ -206,7 +207,8 @@ impl Document {
         comments
     }
 
-    /// The configuration as it will read back, with the defaults that reading fills in.
+    /// The configuration as it will read back: with the defaults that reading fills in, and with
+    /// every path starting at this file.
     pub(super) fn intended(&self) -> Cow<'_, Kubeconfig> {
         let mut config = Cow::Borrowed(&self.config);
         let mut plugins = config.users.values().filter_map(|user| user.exec.as_ref());
@@ -214,7 +216,20 @@ impl Document {
             let users = config.to_mut().users.values_mut();
             users.filter_map(|user| user.exec.as_mut()).for_each(|exec| exec.fill_defaults());
         }
+        self.relocate_foreign::<Cluster>(&mut config);
+        self.relocate_foreign::<User>(&mut config);
         config
+    }
+
+    fn relocate_foreign<T: Section>(&self, config: &mut Cow<'_, Kubeconfig>) {
+        let home = &self.original.origin;
+        for (name, entry) in T::of(&self.config) {
+            if entry.is_foreign_to(home)
+                && let Some(foreign) = T::of_mut(config.to_mut()).get_mut(name)
+            {
+                *foreign = foreign.relocated(home, home);
+            }
+        }
     }
 
     /// Renames an entry or, given no new name, removes it, so that its text follows.

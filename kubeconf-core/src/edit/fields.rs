@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::section::{keep_a_path, shorten};
+use super::section::{has_backsteps, keep_a_path, shorten, without_backsteps};
 use crate::error::setting;
 use crate::loading::check_token;
 use crate::model::{
@@ -33,7 +33,7 @@ pub struct ContextFields {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct ClusterFields {
-    /// The API server's URL. It clears `tls-server-name`.
+    /// The API server's URL. It clears `tls-server-name` and `insecure-skip-tls-verify`.
     pub server: Option<String>,
     /// The name to expect in the server's certificate.
     pub tls_server_name: Option<String>,
@@ -116,6 +116,7 @@ impl Fields<Cluster> for ClusterFields {
         }
         if set(&mut cluster.server, &self.server) {
             cluster.tls_server_name.clear();
+            cluster.insecure_skip_tls_verify = false;
         }
         set(&mut cluster.tls_server_name, &self.tls_server_name);
         set(&mut cluster.proxy_url, &self.proxy_url);
@@ -203,10 +204,11 @@ impl UserFields {
         if let Some(command) = &self.exec_command {
             let exec = user.exec.get_or_insert_default();
             exec.args = None;
-            if Path::new(command).is_relative() {
+            let path = Path::new(command);
+            if path.is_relative() && !has_backsteps(path) {
                 exec.command = command.clone();
-            } else if exec.command_path(origin).is_none_or(|path| path != *command) {
-                exec.command = shorten(Path::new(command), origin);
+            } else if exec.command_path(origin).is_none_or(|old| old != path) {
+                exec.command = shorten(&without_backsteps(&origin.resolve_path(command)), origin);
                 keep_a_path(&mut exec.command);
             }
         }
@@ -256,7 +258,7 @@ fn set_file<T: Clone + Default + PartialEq>(
     if let Some(new) = new_path
         && (path.is_empty() || origin.resolve_path(path) != *new)
     {
-        *path = shorten(Path::new(new), origin);
+        *path = shorten(&without_backsteps(Path::new(new)), origin);
     }
     Ok(())
 }

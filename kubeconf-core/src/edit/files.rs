@@ -68,7 +68,11 @@ impl Files<'_> {
     fn change<T: Section>(&mut self, name: &str, fields: &impl Fields<T>) -> Result<()> {
         let document = &mut self.documents[self.winner::<T>(name).unwrap_or(self.default)];
         let mut entry = T::of(&document.config).get(name).cloned().unwrap_or_default();
-        let done = fields.set_in(&mut entry, &document.original.origin);
+        let home = &document.original.origin;
+        if entry.is_foreign_to(home) {
+            entry = entry.relocated(home, home);
+        }
+        let done = fields.set_in(&mut entry, home);
         done.map_err(|error| error.under(T::KIND).under(name).under(T::LIST))?;
         T::of_mut(&mut document.config).insert(name.into(), entry);
         Ok(())

@@ -4,14 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::Document;
-use super::section::Section;
 use crate::loading::Environment;
 use crate::loading::server::{Scheme, Server};
-use crate::model::{Cluster, Origin, User};
+use crate::model::{Cluster, Entry, Origin, User};
 use crate::pki::Certificate;
 use crate::text::jwt::Claims;
 
@@ -42,16 +41,34 @@ enum Trust {
     },
 }
 
-/// Who a credential says that its holder is, and until when.
+/// How far an issuer's clock may be ahead of ours before its credential counts as not started.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(1);
+
+/// Who a credential says that its holder is, and for what time.
 #[derive(Clone, Copy)]
 pub(super) struct Identity {
     pub(super) holder: Id,
-    pub(super) expiry: Option<Timestamp>,
+    start: Option<Timestamp>,
+    expiry: Option<Timestamp>,
+    /// Whether its time has not come yet.
+    is_early: bool,
+    works: bool,
 }
 
 impl Identity {
-    pub(super) fn outlasts(self, other: Self) -> bool {
-        other.expiry.is_some() && self.expiry > other.expiry
+    /// Whether this expires later than `old`, and can take its place now.
+    pub(super) fn renews(self, old: Self) -> bool {
+        old.expiry.is_some() && self.expiry > old.expiry && !self.is_early_for(Some(old))
+    }
+
+    /// Whether this has not started, while `old` works. One that tells no times is taken to work.
+    pub(super) fn is_early_for(self, old: Option<Self>) -> bool {
+        self.is_early && old.is_none_or(|old| old.works)
+    }
+
+    /// Whether this is provably the newer. `other` may expire sooner and still be issued later.
+    pub(super) fn is_newer_than(self, other: Self) -> bool {
+        self.renews(other) && self.start.zip(other.start).is_none_or(|(own, other)| own >= other)
     }
 }
 
@@ -135,9 +152,23 @@ impl<'a> Identifier<'a> {
         let subject = certificate.as_ref().map(Certificate::subject);
         let subject = subject.map(|it| (&it.user, BTreeSet::from_iter(&it.groups)));
         let holder = json!((subject, bearer.ok_or(token)));
-        let expiry = claims.as_ref().and_then(|claims| claims.time("exp"));
-        let ends = certificate.iter().map(Certificate::not_after).chain(expiry);
-        Some(Identity { holder: id(&mut self.values, holder), expiry: ends.min() })
+        let time = |claim| claims.as_ref().and_then(|claims| claims.time(claim));
+        let expiry = certificate.iter().map(Certificate::not_after).chain(time("exp")).min();
+        let start = certificate.iter().map(Certificate::not_before);
+        let start = start.chain(time("nbf").or(time("iat"))).max();
+        // A snapshot that was given no time cannot tell what has started.
+        let now = Some(self.environment.now()).filter(|now| *now != Timestamp::UNIX_EPOCH);
+        let is_early =
+            start.zip(now).is_some_and(|(start, now)| start.duration_since(now) > CLOCK_SKEW);
+        let has_expired = expiry.zip(now).is_some_and(|(expiry, now)| expiry <= now);
+        let (holder, works) = (id(&mut self.values, holder), !is_early && !has_expired);
+        Some(Identity { holder, start, expiry, is_early, works })
+    }
+
+    /// Whether `new`, which may name files, has not started, so that it must not replace `old`.
+    pub(super) fn is_too_early(&mut self, new: &User, old: &User, may_open: bool) -> bool {
+        let (new, old) = (self.identity(new, true), self.identity(old, may_open));
+        new.is_some_and(|new| new.is_early_for(old))
     }
 
     /// False for a certificate whose key is missing or another's, which must replace no good one.

@@ -16,6 +16,7 @@ mod files;
 mod identity;
 mod merge;
 mod patch;
+mod plugin_login;
 mod property;
 mod section;
 mod source;
@@ -27,8 +28,8 @@ pub use command::Edit;
 pub(crate) use diff::{masked_diff, masked_diff_with};
 pub use document::Document;
 pub use fields::{ClusterFields, ContextFields, UserFields};
-pub(crate) use identity::copy_credentials;
-pub(crate) use merge::FreeNames;
 pub use merge::{MergeOptions, Merged, Rename};
 pub use property::PropertyValue;
 pub use section::Kind;
+#[cfg(feature = "pki")]
+pub(crate) use {identity::copy_credentials, plugin_login::copy_login, section::without_backsteps};

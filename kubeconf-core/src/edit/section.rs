@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::{MAIN_SEPARATOR, Path, is_separator};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf, is_separator};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -44,31 +44,22 @@ pub(super) trait Section: Entry + Default + 'static {
         None
     }
 
-    /// The fields that name files, and the command if that is a path.
-    fn paths(&mut self) -> (Vec<&mut String>, Option<&mut String>) {
-        (Vec::new(), None)
-    }
-
     /// The entry as an item of its list.
     fn item(&self, name: &str) -> Value {
         json!({"name": name, Self::KIND: self})
     }
 
-    /// The entry with absolute paths, as far as `origin` has a file.
-    fn located(&self, origin: &Origin) -> Self {
-        let mut entry = self.clone();
-        let (files, command) = entry.paths();
-        for path in files.into_iter().chain(command).filter(|path| !path.is_empty()) {
-            if !is_rooted_elsewhere(path) {
-                *path = origin.resolve_path(path).to_string_lossy().into();
-            }
-        }
-        entry
+    /// Whether the entry was read from another file than that of `home`.
+    fn is_foreign_to(&self, home: &Origin) -> bool {
+        self.origin().file.is_some() && self.origin().file != home.file
     }
 
-    /// The entry for the file of `to`, where its relative paths mean what they did in `from`.
+    /// The entry for the file of `to`, where its relative paths mean what they did in its own file.
+    /// One that was made in memory counts as written at `from`.
     fn relocated(&self, from: &Origin, to: &Origin) -> Self {
+        let from = if self.origin().file.is_some() { self.origin() } else { from };
         let mut entry = self.clone();
+        entry.origin_mut().file.clone_from(&to.file);
         let relocate = |path: &mut String| {
             if !path.is_empty()
                 && !is_rooted_elsewhere(path)
@@ -107,10 +98,6 @@ impl Section for Cluster {
     fn reference(context: &mut Context) -> Option<&mut String> {
         Some(&mut context.cluster)
     }
-
-    fn paths(&mut self) -> (Vec<&mut String>, Option<&mut String>) {
-        (vec![&mut self.certificate_authority], None)
-    }
 }
 
 impl Section for User {
@@ -119,24 +106,26 @@ impl Section for User {
     fn reference(context: &mut Context) -> Option<&mut String> {
         Some(&mut context.user)
     }
-
-    fn paths(&mut self) -> (Vec<&mut String>, Option<&mut String>) {
-        let command = self.exec.as_mut().map(|exec| &mut exec.command);
-        (
-            vec![&mut self.client_certificate, &mut self.client_key, &mut self.token_file],
-            command.filter(|command| command.contains(is_separator)),
-        )
-    }
 }
 
 impl Section for Context {
     list!(contexts, Context);
 }
 
+pub(super) fn has_backsteps(path: &Path) -> bool {
+    path.components().any(|part| part == Component::ParentDir)
+}
+
+/// As in kubectl, each `..` undoes the name before it, so that the path needs no folder that may go.
+pub(crate) fn without_backsteps(path: &Path) -> PathBuf {
+    if has_backsteps(path) { path_clean::clean(path) } else { path.into() }
+}
+
 /// As kubectl writes `path` in the file of `origin`: relative if it is under that file's folder.
 pub(super) fn shorten(path: &Path, origin: &Origin) -> String {
-    let folder = origin.file().and_then(Path::parent);
-    let inside = folder.and_then(|folder| path.strip_prefix(folder).ok());
+    let folder = origin.file().and_then(Path::parent).map(path_clean::clean);
+    let cleaned = path_clean::clean(path);
+    let inside = folder.and_then(|folder| cleaned.strip_prefix(folder).ok());
     inside.filter(|inside| *inside != "").unwrap_or(path).to_string_lossy().into()
 }
 

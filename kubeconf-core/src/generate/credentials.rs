@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Credential, Issuance, Oidc, Options};
+use crate::edit::without_backsteps;
 use crate::loading::Environment;
 use crate::login::{self, Pair, renewal};
 use crate::model::{Exec, User};
@@ -51,7 +52,7 @@ impl Credentials<'_> {
     }
 
     fn absolute(&self, path: &Path) -> String {
-        self.environment.absolute(path).to_string_lossy().into()
+        without_backsteps(&self.environment.absolute(path)).to_string_lossy().into()
     }
 
     /// The unexpired certificates in the file, without any key that is there too.

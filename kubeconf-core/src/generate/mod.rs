@@ -24,8 +24,9 @@ pub(crate) mod settings;
 pub use options::{Options, TrustedCa};
 
 use self::credentials::Credentials;
-use crate::edit::{ClusterFields, ContextFields, Document, FreeNames, copy_credentials};
+use crate::edit::{ClusterFields, ContextFields, Document, copy_credentials, copy_login};
 use crate::error::setting;
+use crate::loading::free_names::FreeNames;
 use crate::loading::{Environment, validate};
 pub use crate::login::{Credential, Issuance, Oidc};
 use crate::model::{Cluster, Context, User};
@@ -76,7 +77,11 @@ impl Options {
             with_own_context(names, config)
         };
         let mut user = old_user.cloned().unwrap_or_default();
-        copy_credentials(&credentials, &mut user);
+        if self.overwrite {
+            copy_credentials(&credentials, &mut user);
+        } else {
+            copy_login(&credentials, &mut user, &document.original().origin);
+        }
         let old_server = config.clusters.get(names.cluster()).map(|old| &old.server);
         // An empty value clears the entry's CA, which only the choice of the system's asks for.
         let trusts_system = matches!(self.certificate_authority, Some(TrustedCa::System));

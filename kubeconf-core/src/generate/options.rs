@@ -33,6 +33,8 @@ pub struct Options {
     pub use_context: bool,
     /// Whether to replace entries of that file that seem to be another cluster's or another user's.
     pub overwrite: bool,
+    /// What [`parse`](Self::parse) found doubtful, such as a lifetime of a few hours without a unit.
+    pub warnings: Vec<String>,
 }
 
 /// The CA certificates that vouch for a server.
@@ -63,6 +65,7 @@ impl Options {
             into: None,
             use_context: false,
             overwrite: false,
+            warnings: Vec::new(),
         }
     }
 }

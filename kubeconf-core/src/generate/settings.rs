@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::credentials::ca_given_twice;
 use super::{Credential, Issuance, Oidc, Options, TrustedCa};
 use crate::error::setting;
+use crate::login::lifetime::{MissingUnit, missing_unit};
 use crate::model::{Exec, ExecSettings};
 use crate::text::{self, duration};
 use crate::yaml::{Dialect, Tree};
@@ -79,6 +80,7 @@ impl Settings {
 
     /// Fails unless they give exactly one kind of credential.
     pub fn into_options(self) -> Result<Options> {
+        let warnings = self.check_units()?;
         let files =
             [("client_certificate", &self.client_certificate), ("client_key", &self.client_key)];
         let credential = Credential::choose([
@@ -112,8 +114,28 @@ impl Settings {
             into: self.into,
             use_context: self.use_context,
             overwrite: self.overwrite,
+            warnings,
             ..defaults
         })
+    }
+
+    /// Fails for a lifetime that cannot be meant as seconds, and warns of a doubtful length of time.
+    fn check_units(&self) -> Result<Vec<String>, Fault> {
+        let mut warnings = Vec::new();
+        for (key, text) in [("lifetime", &self.lifetime), ("renew_before", &self.renew_before)] {
+            let length = length_of_time(key, text)?.filter(|length| !length.is_zero());
+            let Some((text, length)) = text.as_ref().zip(length) else { continue };
+            let Some(MissingUnit { cause, remedy, is_error }) =
+                missing_unit(&setting(key), text, length)
+            else {
+                continue;
+            };
+            if is_error && key == "lifetime" {
+                return Err(Fault::invalid(cause).under([key]).remedy(remedy));
+            }
+            warnings.push(format!("{cause}; {remedy}"));
+        }
+        Ok(warnings)
     }
 
     fn issuance(&self) -> Result<Option<Issuance>> {

@@ -88,8 +88,13 @@ impl LoadingRules {
             Some(path) if path == "-" => {
                 Self::Text(super::read_argument(path)?.into()).trusted(true)
             }
-            Some(path) if !path.as_os_str().is_empty() => Self::File(path.into()),
-            _ => Self::Default,
+            // kubectl would turn to the usual files, and so to whoever runs the script.
+            Some(path) if path == "" => {
+                let fault = Fault::invalid("the kubeconfig's path is empty");
+                return Err(fault.remedy("check where it comes from, or leave it out").into());
+            }
+            Some(path) => Self::File(path.into()),
+            None => Self::Default,
         })
     }
 

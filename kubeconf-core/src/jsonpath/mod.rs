@@ -12,17 +12,21 @@
 //! # Ok::<(), kubeconf_core::Error>(())
 //! ```
 
+mod kubectl_mask;
 mod literal;
 mod parse;
 mod step;
 
 use serde_json::Value;
 
+use self::kubectl_mask::mask_as_kubectl;
 use self::parse::Piece;
 use self::step::{Budget, select, too_much};
+use crate::error::setting;
+use crate::loading::View;
 use crate::model::{Redact, secrets};
 use crate::text::{self, is_unprintable, json_as_yaml, unwritable};
-use crate::{Kubeconfig, Result, limits};
+use crate::{Fault, Kubeconfig, Loaded, Result, limits};
 
 /// How a [`Template`] treats what it finds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +56,7 @@ impl Template {
         Ok(Self { pieces: parse::template(&text)?, options, length: text.len() })
     }
 
-    /// Fills in the template. It shows what `config` has, so pass a masked view to hide secrets.
+    /// Fills in the template. It shows what `config` has, secrets included.
     ///
     /// # Errors
     /// `InvalidValue` if a path does not fit the configuration, as with an index past a list's end.
@@ -61,6 +65,24 @@ impl Template {
         let root = serde_json::to_value(config).map_err(unwritable)?;
         let mut output = String::new();
         self.write(&self.pieces, &root, &mut Budget::new(self.length, &root), &mut output)?;
+        Ok(output)
+    }
+
+    /// Fills in the template from the masked form of `view`, which shows no secret.
+    ///
+    /// # Errors
+    /// As for [`render`](Self::render) and [`Loaded::view`]. `InvalidValue` if the result depends on
+    /// a value that is masked here and not by kubectl, since a script would take the placeholder for it.
+    pub fn render_masked(&self, loaded: &Loaded, view: &View) -> Result<String> {
+        let mut in_kubectl = loaded.kubectl_view(view)?;
+        mask_as_kubectl(&mut in_kubectl);
+        let masked = in_kubectl.clone().redacted();
+        let output = self.render(&masked)?;
+        if masked != in_kubectl && self.render(&in_kubectl).ok().as_ref() != Some(&output) {
+            let fault =
+                Fault::invalid("the template needs a value that is masked, as it may be a secret");
+            return Err(fault.remedy(format!("add {} to get it", setting("raw"))).into());
+        }
         Ok(output)
     }
 

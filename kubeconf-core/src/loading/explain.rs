@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::trace::{Outcome, Source};
+use super::trace::{Assignment, Outcome, Source};
 use super::{Settings, Target};
 use crate::text::printable;
 
@@ -104,6 +104,24 @@ impl Target {
             }
         }
         Explanation { settings }
+    }
+
+    /// What the overrides did not do although they seem to ask for it, as in kubectl.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for Assignment { key, source, outcome } in &self.trace.assignments {
+            let Outcome::Dropped(cause) = outcome else { continue };
+            if matches!(source, Source::Flag(_)) {
+                warnings.push(format!("{source} has no effect: {}", cause.rule));
+            } else if *key == "tls-server-name"
+                && self.server.starts_with("https:")
+                && let server @ Source::Flag(_) = self.trace.source("server")
+            {
+                let remedy = format!("give {} to keep it", Source::Flag(key));
+                warnings.push(format!("{server} drops the tls-server-name of {source}; {remedy}"));
+            }
+        }
+        warnings
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Overrides;
 use super::trace::{Cause, Source, Trace};
+use crate::Fault;
 use crate::model::{Cluster, User, is_unset};
 use crate::text::Url;
 
@@ -102,6 +103,32 @@ impl Layered {
         }
         self.apply_cluster(cluster, |key| overrides.source(key));
         self.apply_user(user, |key| overrides.source(key));
+        if overrides.asks_to_verify && self.cluster.insecure_skip_tls_verify {
+            let key = "insecure-skip-tls-verify";
+            let rule =
+                "false does not undo the kubeconfig's true, but a certificate authority does";
+            self.trace.record_dropped(key, overrides.source(key), Cause { key, rule });
+        }
+    }
+
+    /// A fault for an overriding key or password that lacks its other half. kubectl ignores it, and
+    /// acts as the kubeconfig's user.
+    pub(super) fn lone_halves(&self) -> Vec<Fault> {
+        let halves = [
+            ("client-key", "client certificate", self.user.has_certificate()),
+            ("client-key-data", "client certificate", self.user.has_certificate()),
+            ("password", "username", !self.user.username.is_empty()),
+        ];
+        let mut faults = Vec::new();
+        for (key, other, has_other) in halves {
+            if let source @ Source::Flag(_) = self.trace.source(key)
+                && !has_other
+            {
+                let fault = Fault::invalid(format!("{source} is given, but there is no {other}"));
+                faults.push(fault.remedy("give that too, or leave it out"));
+            }
+        }
+        faults
     }
 
     /// If `overrides` have a credential, drops all that are there so far.

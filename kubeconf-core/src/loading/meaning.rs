@@ -7,7 +7,7 @@ use super::PLUGIN_EXTENSION;
 use super::merge::Hidden;
 use super::server::Server;
 use crate::Kubeconfig;
-use crate::model::{Cluster, Context, Entry, Origin, User};
+use crate::model::{Cluster, Context, Entry, Origin, UnknownFields, User};
 
 /// Gives bytes that stand for a PEM, from its entry's origin, its path and its embedded data.
 pub(crate) type Identify<'a> = &'a dyn Fn(&Origin, &str, &[u8]) -> Vec<u8>;
@@ -81,6 +81,7 @@ impl Referent for User {
             exec.env.get_or_insert_default();
         }
         self.extensions.clear();
+        self.unknown_fields = UnknownFields::default();
         self
     }
 }

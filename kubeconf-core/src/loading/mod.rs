@@ -22,6 +22,8 @@ mod environment;
 mod exec_credential;
 mod explain;
 mod flatten;
+pub(crate) mod free_names;
+mod joined;
 mod kept;
 mod kuberc;
 mod layers;

@@ -1,5 +1,6 @@
 //! What the caller wants in place of what the files say.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,6 +12,9 @@ use crate::{Fault, Result, Secret};
 ///
 /// Every setting is unset until its method is called. As in kubectl, calling it with empty text,
 /// `false` or a zero request timeout leaves it unset. Relative paths start at the working directory.
+///
+/// An empty user, credential or impersonation makes resolving fail. It usually comes from a variable
+/// that is not set, and the kubeconfig's own user would act in its place.
 ///
 /// A credential that is given here replaces all of the kubeconfig's. Overrides are the caller's
 /// own, so they may name files and plugins even if the kubeconfig is untrusted.
@@ -39,6 +43,10 @@ pub struct Overrides {
     pub(super) request_timeout: Duration,
     pub(super) plugin_timeout: Option<Duration>,
     pub(super) cache_plugin: bool,
+    /// The keys of the settings that say whom to act as, and were given empty.
+    blank: BTreeSet<&'static str>,
+    /// Whether the caller asked for the server to be verified, which does not undo a file's `true`.
+    pub(super) asks_to_verify: bool,
     /// Where the settings came from, by kubeconfig key, if not from flags.
     pub(super) sources: Vec<(&'static str, Source)>,
 }
@@ -99,7 +107,7 @@ overrides! { it:
     /// The cluster to use, in place of the context's.
     cluster(name: impl Into<String>) as "cluster" "NAME" Text { it.cluster = name.into() }
     /// The user to use, in place of the context's.
-    user(name: impl Into<String>) as "user" "NAME" Text { it.user = name.into() }
+    user(name: impl Into<String>) as "user" "NAME" Text { it.user = it.needed("user", name.into()) }
     /// The namespace.
     namespace(name: impl Into<String>) as "namespace" "NAME" Text { it.namespace = name.into() }
 
@@ -116,7 +124,7 @@ overrides! { it:
         { it.cluster_fields.certificate_authority_data = pem.as_ref().into() }
     /// Accept any server certificate.
     insecure_skip_tls_verify(skip: bool) as "insecure-skip-tls-verify" "BOOL" Switch
-        { it.cluster_fields.insecure_skip_tls_verify = skip }
+        { (it.cluster_fields.insecure_skip_tls_verify, it.asks_to_verify) = (skip, !skip) }
     /// An http, https or socks5 proxy for every request.
     proxy_url(url: impl Into<String>) as "proxy-url" "URL" Text { it.cluster_fields.proxy_url = url.into() }
     /// Ask for uncompressed replies.
@@ -127,28 +135,34 @@ overrides! { it:
 
     /// The file of a client certificate, in place of the user's credentials.
     client_certificate(file: impl AsRef<Path>) as "client-certificate" "FILE" Path
-        { it.user_fields.client_certificate = path_text(file) }
+        { it.user_fields.client_certificate = it.needed("client-certificate", path_text(file)) }
     /// A client certificate as PEM, in place of the user's credentials.
-    client_certificate_data(pem: impl AsRef<[u8]>) { it.user_fields.client_certificate_data = pem.as_ref().into() }
+    client_certificate_data(pem: impl AsRef<[u8]>)
+        { it.user_fields.client_certificate_data = it.needed("client-certificate-data", pem.as_ref()).into() }
     /// The file of the client certificate's key.
-    client_key(file: impl AsRef<Path>) as "client-key" "FILE" Path { it.user_fields.client_key = path_text(file) }
+    client_key(file: impl AsRef<Path>) as "client-key" "FILE" Path
+        { it.user_fields.client_key = it.needed("client-key", path_text(file)) }
     /// The client certificate's key, as PEM.
-    client_key_data(pem: impl AsRef<[u8]>) { it.user_fields.client_key_data = pem.as_ref().into() }
+    client_key_data(pem: impl AsRef<[u8]>)
+        { it.user_fields.client_key_data = it.needed("client-key-data", pem.as_ref()).into() }
     /// A bearer token, in place of the user's credentials.
-    token(token: impl Into<Secret>) as "token" "TOKEN" Secret { it.user_fields.token = token.into() }
+    token(token: impl Into<Secret>) as "token" "TOKEN" Secret
+        { it.user_fields.token = it.needed("token", token.into().expose()).into() }
     /// The file of a bearer token, in place of the user's credentials. It is read again for each request.
-    token_file(file: impl AsRef<Path>) { it.user_fields.token_file = path_text(file) }
+    token_file(file: impl AsRef<Path>) { it.user_fields.token_file = it.needed("tokenFile", path_text(file)) }
     /// The name for basic authentication, in place of the user's credentials.
-    username(name: impl Into<String>) as "username" "NAME" Text { it.user_fields.username = name.into() }
+    username(name: impl Into<String>) as "username" "NAME" Text
+        { it.user_fields.username = it.needed("username", name.into()) }
     /// The password for basic authentication.
-    password(password: impl Into<Secret>) as "password" "PASSWORD" Secret { it.user_fields.password = password.into() }
+    password(password: impl Into<Secret>) as "password" "PASSWORD" Secret
+        { it.user_fields.password = it.needed("password", password.into().expose()).into() }
     /// A credential plugin, in place of the user's credentials.
     exec(plugin: Exec) { it.user_fields.exec = Some(plugin) }
 
     /// The user to impersonate.
-    as_user(name: impl Into<String>) as "as" "USER" Text { it.user_fields.as_user = name.into() }
+    as_user(name: impl Into<String>) as "as" "USER" Text { it.user_fields.as_user = it.needed("as", name.into()) }
     /// The UID to impersonate.
-    as_uid(uid: impl Into<String>) as "as-uid" "UID" Text { it.user_fields.as_uid = uid.into() }
+    as_uid(uid: impl Into<String>) as "as-uid" "UID" Text { it.user_fields.as_uid = it.needed("as-uid", uid.into()) }
     /// The Kubernetes groups to impersonate.
     as_groups(groups: impl IntoIterator<Item = impl Into<String>>) as "as-group" "GROUP" List
         { it.user_fields.as_groups = groups.into_iter().map(Into::into).collect() }
@@ -172,6 +186,33 @@ impl Overrides {
         Self::default()
     }
 
+    /// Passes `value` on, and remembers whether the setting `key` is now blank.
+    fn needed<T: AsRef<[u8]>>(&mut self, key: &'static str, value: T) -> T {
+        if is_blank(value.as_ref()) {
+            self.blank.insert(key);
+        } else {
+            self.blank.remove(key);
+        }
+        value
+    }
+
+    /// A fault for each setting that says whom to act as, and is empty.
+    pub(super) fn blank_settings(&self) -> Vec<Fault> {
+        let User { as_groups, as_user_extra, .. } = &self.user_fields;
+        let mut keys = self.blank.clone();
+        if as_groups.iter().any(is_blank) {
+            keys.insert("as-groups");
+        }
+        if as_user_extra.iter().any(|(key, values)| is_blank(key) || values.iter().any(is_blank)) {
+            keys.insert("as-user-extra");
+        }
+        let fault = |key| {
+            Fault::invalid(format!("{} is empty", self.source(key)))
+                .remedy("check where its value comes from, or leave it out")
+        };
+        keys.into_iter().map(fault).collect()
+    }
+
     pub(super) fn source(&self, key: &'static str) -> Source {
         let stated = self.sources.iter().find(|(field, _)| *field == key);
         stated.map_or(
@@ -179,6 +220,10 @@ impl Overrides {
             |(_, source)| source.clone(),
         )
     }
+}
+
+fn is_blank(value: impl AsRef<[u8]>) -> bool {
+    value.as_ref().trim_ascii().is_empty()
 }
 
 fn path_text(path: impl AsRef<Path>) -> String {

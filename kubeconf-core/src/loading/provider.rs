@@ -158,11 +158,13 @@ impl ProviderBlock {
                 "" => (environment.text_variable(field.variable), Source::Variable(field.variable)),
                 written => (Some(written.into()), self.source(field.name)),
             };
-            block = (field.set)(block, value.unwrap_or_default());
+            if let Some(value) = value {
+                block = (field.set)(block, value);
+            }
             block.sources.push((field.key, source));
         }
         let (insecure, source) = self.insecure(environment)?;
-        block = block.insecure_skip_tls_verify(insecure);
+        block.cluster_fields.insecure_skip_tls_verify = insecure;
         block.user_fields.exec.clone_from(&self.exec);
         block.sources.extend([("insecure-skip-tls-verify", source), ("exec", self.source("exec"))]);
         Ok(with_implied_https(block))

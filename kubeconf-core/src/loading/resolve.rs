@@ -62,7 +62,7 @@ impl Loaded {
     /// | `ShadowedEntry` | An earlier file hides the context's own cluster or user with one that is meant for something else |
     /// | `Untrusted` | An untrusted kubeconfig names a local file or a plugin |
     /// | `FileNotFound`, `PermissionDenied`, `Io` | A CA, certificate, key or token file cannot be read |
-    /// | `InvalidValue`, `UnusableCredential`, `Expired` | A setting or a token cannot be used |
+    /// | `InvalidValue`, `UnusableCredential`, `Expired` | A setting or a token cannot be used, or an override of the identity is empty |
     pub fn resolve(&self, overrides: &Overrides) -> Result<Target> {
         Request { loaded: self, layers: &[overrides], convention: Convention::Kubectl }.resolve()
     }
@@ -74,6 +74,7 @@ impl Request<'_> {
     }
 
     fn target(&self) -> Result<Target> {
+        Error::check(self.layers.iter().flat_map(|layer| layer.blank_settings()).collect())?;
         let mut layered = Layered::default();
         let mut selection = select(self.loaded, self.layers, &mut layered.trace)?;
         let pod = self.loaded.is_trusted.then(|| Pod::detect(self.environment())).flatten();
@@ -86,6 +87,7 @@ impl Request<'_> {
         }
         let paths = Paths { environment: self.environment(), selection: &selection };
         let server = self.validate(&layered, &paths)?;
+        Error::check(layered.lone_halves())?;
         if server.scheme != Scheme::Https {
             layered.drop_for_http();
         }

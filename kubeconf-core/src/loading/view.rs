@@ -1,6 +1,6 @@
 //! What `kubectl config view`, `current-context` and the `get-` commands show.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -11,6 +11,9 @@ use super::validate::undefined;
 use crate::error::for_caller;
 use crate::model::{Entry, Redact, redact};
 use crate::{Error, Fault, Kubeconfig, Location, Result};
+
+/// Finding a near name reads every context, so only so many unknown names are reported.
+const MOST_UNKNOWN: usize = 10;
 
 /// The options of `kubectl config view`.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +55,10 @@ pub struct ContextSummary {
 impl Loaded {
     /// The merged configuration, with paths as they were written.
     ///
+    /// An unmasked view may be saved, so there a context that [`resolve`](Self::resolve) refuses for
+    /// a hidden cluster or user gets its own back, under the name that a merge would give it. A
+    /// flattened view also keeps the hidden contexts that lead to other clusters.
+    ///
     /// ```
     /// use kubeconf_core::loading::{LoadingRules, Snapshot, View};
     ///
@@ -65,27 +72,34 @@ impl Loaded {
     ///
     /// # Errors
     /// With `minify`, if the context or what it refers to is missing. With `flatten`, if a file
-    /// cannot be read, or an untrusted kubeconfig names a file or plugin. With both, also if an
-    /// earlier file hides the context's own cluster or user, as in [`resolve`](Self::resolve).
+    /// cannot be read, or an untrusted kubeconfig names a file or plugin.
     pub fn view(&self, view: &View) -> Result<Kubeconfig> {
-        let mut config = if view.minify {
-            self.minified(view.context.as_deref().unwrap_or_default())
-                .map_err(|it| self.explain(it))?
-        } else {
-            self.config.clone()
-        };
+        let mut config = self.kubectl_view(view)?;
+        if !view.shows_secrets() {
+            return Ok(config.redacted());
+        }
+        self.restore_hidden(&mut config, view.flatten && !view.minify);
+        if view.minify {
+            let context = &config.contexts[&config.current_context];
+            config.clusters.retain(|name, _| *name == context.cluster);
+            config.users.retain(|name, _| *name == context.user);
+        }
         if view.flatten {
-            if view.minify {
-                Error::check(self.mismatches(&config.current_context, &[]))?;
-            }
             if !self.is_trusted {
                 refuse_local_references(&config)?;
             }
             flatten(&mut config, &*self.environment).map_err(|it| self.explain(it))?;
-        } else if !view.raw {
-            config.redact();
         }
         Ok(config)
+    }
+
+    /// The entries that kubectl would show, with their secrets.
+    pub(crate) fn kubectl_view(&self, view: &View) -> Result<Kubeconfig> {
+        if !view.minify {
+            return Ok(self.config.clone());
+        }
+        let context = view.context.as_deref().unwrap_or_default();
+        self.minified(context).map_err(|error| self.explain(error))
     }
 
     /// The name of the current context, whether or not such a context exists.
@@ -118,17 +132,13 @@ impl Loaded {
     /// The contexts with these names, or with no names all of them, in order of name.
     ///
     /// # Errors
-    /// `ContextNotFound`, for each name that no context has.
+    /// `ContextNotFound`, for each of the first ten names that no context has.
     pub fn contexts(&self, names: &[String]) -> Result<Vec<ContextSummary>> {
         let contexts = &self.config.contexts;
-        Error::check(
-            names
-                .iter()
-                .filter(|name| !contexts.contains_key(*name))
-                .map(|name| undefined(name, contexts))
-                .collect(),
-        )
-        .map_err(|it| self.explain(it))?;
+        let unknown = names.iter().filter(|name| !contexts.contains_key(*name)).take(MOST_UNKNOWN);
+        let faults = unknown.map(|name| undefined(name, contexts)).collect();
+        Error::check(faults).map_err(|error| self.explain(error))?;
+        let names = BTreeSet::from_iter(names);
         let wanted = contexts.iter().filter(|(name, _)| names.is_empty() || names.contains(name));
         Ok(wanted
             .map(|(name, context)| ContextSummary {

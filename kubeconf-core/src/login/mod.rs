@@ -1,6 +1,7 @@
 //! What `generate` and inventories share: the kinds of credential, and when to renew one.
 
 mod credential;
+pub(crate) mod lifetime;
 pub(crate) mod renewal;
 
 use std::path::{Path, is_separator};

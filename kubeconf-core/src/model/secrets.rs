@@ -1,6 +1,6 @@
 //! Finding a secret in a kubeconfig.
 //!
-//! `Redact` hides all that may be one, `AWS_PROFILE` included. An error needs more certainty.
+//! `Redact` hides all that may be one. An error needs more certainty.
 
 use crate::model::redact::{self, REDACTED, is_omitted};
 use crate::model::{Cluster, Exec, Secret, User};

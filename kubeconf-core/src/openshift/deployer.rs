@@ -45,6 +45,10 @@ impl Deployer {
         token_file: Option<&str>,
         environment: &dyn Environment,
     ) -> Result<Self> {
+        if token_file == Some("") {
+            let fault = Fault::invalid("the path of the deployer's token file is empty");
+            return Err(fault.remedy("check where it comes from, or leave it out").into());
+        }
         let own_token_file = match &target.authentication {
             Some(Authentication::Token { file: Some(file), .. }) => file.to_str(),
             _ => None,
@@ -55,7 +59,7 @@ impl Deployer {
             );
             return Err(fault.remedy("name the token file that the deployer is to use").into());
         }
-        let token_file = token_file.or(own_token_file).filter(|file| !file.is_empty());
+        let token_file = token_file.or(own_token_file);
         // Written anew, since a CA's file may hold its key too.
         let ca = target.certificate_authority.as_ref().map(|pem| {
             let cas = pem.parse(pem.read_in(environment)?.expose(), Certificate::parse_trusted)?;

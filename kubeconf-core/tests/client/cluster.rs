@@ -129,6 +129,24 @@ async fn kube_clients_config_has_a_proxys_password_only_on_request() {
     }
 }
 
+#[tokio::test]
+async fn another_user_in_kube_clients_config_gets_nothing_of_the_files() {
+    let (api, scratch) = (require!(ApiServer::get()), Scratch::new());
+    let root =
+        json!({"as": "root", "as-groups": ["system:masters"], "as-user-extra": {"a/b": ["c"]}});
+    let mut config =
+        scratch.target(api.cluster(), with(api.admin.user(), root)).client_config().unwrap();
+    assert!(config.headers.is_empty());
+    let seen = review(&config.clone().try_into().unwrap()).await.unwrap();
+    assert_eq!(
+        (&seen["groups"][0], &seen["extra"]["a/b"][0]),
+        (&json!("system:masters"), &json!("c"))
+    );
+    config.auth_info.impersonate = Some("viewer".into());
+    let seen = review(&config.try_into().unwrap()).await.unwrap();
+    assert_eq!(seen, json!({"username": "viewer", "groups": ["system:authenticated"]}));
+}
+
 /// Exec and port-forward need a kubelet, but a watch takes the same WebSocket handshake.
 #[tokio::test]
 async fn a_connection_can_be_upgraded() {

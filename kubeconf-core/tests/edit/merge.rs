@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use kubeconf_core::edit::{Document, Kind, MergeOptions};
+use kubeconf_core::edit::{Document, Kind, MergeOptions, UserFields};
 use kubeconf_core::{FaultCode, Kubeconfig};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
@@ -137,17 +137,19 @@ fn unknown_fields_come_along() {
 
 #[test]
 fn unknown_top_level_keys_come_along_once() {
-    let (merged, warnings) = merge("x: 1\n", &["{x: 1, w: [2], kind: Config}"]);
-    assert_eq!((&*merged.to_text().unwrap(), warnings.len()), ("x: 1\nw:\n- 2\n", 0));
+    let (merged, warnings) =
+        merge("users: [name: a]\nx: 1\n", &["{x: 1, w: [2], kind: Config, users: [name: a]}"]);
+    let expected = "users: [name: a]\nx: 1\nw:\n- 2\n";
+    assert_eq!((&*merged.to_text().unwrap(), warnings.len()), (expected, 0));
     assert_eq!(merged.changes()[0].fields, ["w"]);
-    assert!(!merge(&merged.to_text().unwrap(), &["w: [2]"]).0.is_changed());
+    assert!(!merge(&merged.to_text().unwrap(), &["{w: [2], users: [name: a]}"]).0.is_changed());
 }
 
 #[test]
 fn what_cannot_come_along_is_reported() {
     let target = "{x: 1, users: [{name: me, user: {z: 1}}]}";
     for (source, expected) in [
-        ("x: 2", 1),
+        ("{x: 2, users: [name: me]}", 1),
         ("users: [{name: me, user: {z: 2}}]", 1),
         ("users: [{name: me, other: [a]}]", 1),
         ("users: [{name: me, user: {z: 1, token: '', as-groups: []}}]", 0),
@@ -241,4 +243,26 @@ users: [{name: u, user: {tokenFile: '\\share\token', exec: {command: 'c:/bin/log
     let mut target = Document::parse_file("/home/config", "").unwrap();
     target.merge(std::slice::from_ref(&source), &MergeOptions::default()).unwrap();
     assert_eq!(target.config(), source.config());
+}
+
+#[test]
+fn an_entry_from_another_folder_keeps_its_files() {
+    let text = "users: [{name: u, user: {client-key: key, exec: {command: ./login}}}]";
+    let theirs = Kubeconfig::parse_file("/home/theirs/config", text).unwrap();
+    for (file, key, command) in [
+        ("/ours/config", "/home/theirs/key", "/home/theirs/login"),
+        ("/home/config", "theirs/key", "theirs/login"),
+        ("/home/theirs/other", "key", "./login"),
+    ] {
+        let mut document = Document::parse_file(file, text).unwrap();
+        document.config_mut().users.insert("u".into(), theirs.users["u"].clone());
+        assert_eq!(document.is_changed(), key != "key");
+        let saved = Kubeconfig::parse(document.to_bytes().unwrap()).unwrap();
+        let user = &saved.users["u"];
+        assert_eq!((&*user.client_key, &*user.exec.as_ref().unwrap().command), (key, command));
+
+        let fields = UserFields { client_key: Some("own".into()), ..UserFields::default() };
+        document.set_credentials("u", &fields).unwrap();
+        assert!(document.to_text().unwrap().contains("client-key: own"));
+    }
 }

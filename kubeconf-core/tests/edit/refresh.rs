@@ -16,7 +16,14 @@ use serde_json::{Value, json};
 use crate::seeded;
 
 fn jwt(subject: &str, expiry: u32) -> String {
-    let claims = json!({"iss": "kubernetes", "sub": subject, "exp": expiry});
+    signed(json!({"iss": "kubernetes", "sub": subject, "exp": expiry}))
+}
+
+fn jwt_from(subject: &str, start: u32, expiry: u32) -> String {
+    signed(json!({"iss": "kubernetes", "sub": subject, "nbf": start, "exp": expiry}))
+}
+
+fn signed(claims: Value) -> String {
     format!("e30.{}.c2ln", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()))
 }
 
@@ -44,7 +51,12 @@ fn saved(document: &Document) -> Document {
 }
 
 fn options(overwrite: bool, name: Option<&str>) -> MergeOptions {
-    MergeOptions { overwrite, name: name.map(Into::into), ..MergeOptions::default() }
+    MergeOptions {
+        overwrite,
+        name: name.map(Into::into),
+        trusted: Some(true),
+        ..MergeOptions::default()
+    }
 }
 
 /// Merges and saves, and checks that doing so again would change nothing.
@@ -105,7 +117,6 @@ fn what_is_not_provably_a_renewal_is_kept_beside() {
     let old = jwt("ada", 5);
     for (host, ca, token) in [
         ("east", "ca", jwt("bob", 9)),
-        ("east", "ca", jwt("ada", 4)),
         ("east", "ca", "opaque".into()),
         ("east", "other", jwt("ada", 9)),
         ("west", "ca", jwt("ada", 9)),
@@ -116,6 +127,101 @@ fn what_is_not_provably_a_renewal_is_kept_beside() {
         assert_eq!(logins(&target), [["default", "east", "ca", &old], [&beside, host, ca, &token]]);
         assert_eq!(merged.warnings.len(), 1, "{host} {ca} {token}");
     }
+}
+
+#[test]
+fn a_spent_oidc_login_is_left_out() {
+    let oidc = |expiry, refresh_token| {
+        let config = json!({"id-token": jwt("ada", expiry), "refresh-token": refresh_token});
+        k3s("east", "ca", json!({"auth-provider": {"name": "oidc", "config": config}}))
+    };
+    for name in [None, Some("default")] {
+        let mut target = document(&oidc(5, "live"));
+        let merged = merge_with(&mut target, &oidc(4, "spent"), &options(false, name));
+        assert_eq!(target.config(), document(&oidc(5, "live")).config());
+        let [warning] = &merged.warnings[..] else { panic!("{merged:?}") };
+        assert!(warning.ends_with("as yours in \"default\" is newer"), "{warning}");
+    }
+}
+
+#[test]
+fn one_that_is_issued_later_for_a_shorter_time_is_not_older() {
+    let mut target = document(&with_token("east", "ca", &jwt_from("ada", 1, 9)));
+    merge(&mut target, &with_token("east", "ca", &jwt_from("ada", 2, 3)));
+    assert_eq!(logins(&target).len(), 2);
+}
+
+#[test]
+fn an_older_token_does_not_bring_ours_to_another_proxy() {
+    let mut target = document(&with_token("east", "ca", &jwt("ada", 5)));
+    let mut source = with_token("east", "ca", &jwt("ada", 4));
+    source["clusters"][0]["cluster"]["proxy-url"] = "http://other".into();
+    merge(&mut target, &source);
+    assert_eq!(logins(&target)[1], ["default-east", "east", "ca", &jwt("ada", 4)]);
+}
+
+#[test]
+fn a_credential_that_has_not_started_replaces_none_that_works() {
+    let working = jwt_from("ada", 1000, 3000);
+    let token_at = |second, subject, options: &MergeOptions| {
+        let clock = Snapshot::default().at(jiff::Timestamp::from_second(second).unwrap());
+        let mut target = document(&with_token("east", "ca", &working));
+        let source = document(&with_token("east", "ca", &jwt_from(subject, 5000, 9000)));
+        let is_refused = target.merge_in(&[source], options, &clock).is_err();
+        (target.config().users["default"].token.expose() == working, is_refused)
+    };
+    for options in [options(false, None), options(true, None), options(true, Some("default"))] {
+        assert_eq!(token_at(2000, "ada", &options), (true, false));
+        assert_eq!(token_at(2000, "bob", &options), (true, options.name.is_some()));
+        assert_eq!(token_at(4000, "ada", &options), (false, false), "the old one has expired");
+        assert_eq!(token_at(6000, "ada", &options), (false, false));
+    }
+}
+
+#[test]
+fn no_other_context_changes_its_user_or_gains_an_impersonation() {
+    let source = k3s("127.0.0.1:6443", "ca", json!({"token": "new", "as": "root"}));
+    for name in [None, Some("lab")] {
+        let mut target = Document::parse("").unwrap();
+        merge_with(&mut target, &with_token("127.0.0.1:6443", "ca", "old"), &options(false, name));
+        target.rename_context(name.unwrap_or("default"), "mine").unwrap();
+        merge_with(&mut target, &source, &options(true, name));
+        let login = |context: &str| {
+            let user = &target.config().users[&target.config().contexts[context].user];
+            (user.token.expose(), &*user.as_user)
+        };
+        assert_eq!(
+            [login("mine"), login(name.unwrap_or("default"))],
+            [("old", ""), ("new", "root")]
+        );
+    }
+}
+
+#[test]
+fn a_plugin_is_another_login_only_where_a_source_sets_its_variables_otherwise() {
+    let plugin = |variables: &[(&str, &str)]| {
+        let env = variables.iter().map(|(name, value)| json!({"name": name, "value": value}));
+        k3s("east", "ca", json!({"exec": {"command": "aws", "env": Value::from_iter(env)}}))
+    };
+    let own = plugin(&[("AWS_PROFILE", "dev"), ("MINE", "1")]);
+    for overwrite in [false, true] {
+        let mut target = document(&own);
+        target.rename_user("default", "me").unwrap();
+        merge_with(&mut target, &plugin(&[("AWS_PROFILE", "dev")]), &options(overwrite, None));
+        assert_eq!(
+            Vec::from_iter(target.config().users.values()),
+            [&document(&own).config().users["default"]]
+        );
+    }
+    let (mut target, other) = (document(&own), plugin(&[("AWS_PROFILE", "prod")]));
+    merge(&mut target, &other);
+    assert_eq!(target.config().users.len(), 2);
+    let mut target = document(&own);
+    merge_with(&mut target, &other, &options(true, None));
+    assert_eq!(
+        target.config(),
+        document(&plugin(&[("MINE", "1"), ("AWS_PROFILE", "prod")])).config()
+    );
 }
 
 #[test]

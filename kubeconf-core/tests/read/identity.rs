@@ -1,7 +1,7 @@
 //! Whose credentials go where: hidden entries, and overrides that replace the file's.
 
 use kubeconf_core::loading::{ProviderBlock, Snapshot, View};
-use kubeconf_core::model::Exec;
+use kubeconf_core::model::{Context, Exec};
 use kubeconf_core::{FaultCode, LoadingRules, Overrides, Result, Target};
 use serde_json::{Value, json};
 
@@ -102,7 +102,7 @@ fn overlays_and_entries_that_mean_the_same_work_as_in_kubectl() {
 }
 
 #[test]
-fn provider_blocks_and_exported_contexts_are_checked_too() {
+fn provider_blocks_are_checked_too() {
     let files = both(&file("prod", PROD, "admin: token: p"), &file("dev", DEV, "admin: token: d"));
     let block = |more| {
         let text = format!("{{config_paths: [/earlier, /dev], config_context: dev, {more}}}");
@@ -110,17 +110,77 @@ fn provider_blocks_and_exported_contexts_are_checked_too() {
     };
     assert_eq!(block("").unwrap_err().code(), FaultCode::ShadowedEntry);
     assert_eq!(request(block("config_context_auth_info: admin")), "p to https://dev");
-    let export = View { minify: true, flatten: true, context: Some("dev".into()), raw: false };
-    let loaded = LoadingRules::Default.load_in(files).unwrap();
-    assert_eq!(loaded.view(&export).unwrap_err().code(), FaultCode::ShadowedEntry);
-    for (context, warns) in [(None, true), (Some("dev"), true), (Some("prod"), false)] {
-        let (minify, context) = (context.is_some(), context.map(Into::into));
-        let view = loaded.view(&View { raw: true, minify, context, flatten: false }).unwrap();
-        assert_eq!(
-            loaded.mismatch_in(&view, &View { raw: true, ..View::default() }).is_some(),
-            warns
-        );
+}
+
+/// Saves a view, and gives what each of its contexts sends where.
+fn saved(earlier: &str, dev: &str, view: View) -> Vec<String> {
+    let view = LoadingRules::Default.load_in(both(earlier, dev)).unwrap().view(&view).unwrap();
+    let saved = LoadingRules::text(view.to_yaml()).load_in(Snapshot::default()).unwrap();
+    let describe = |(name, context): (&String, &Context)| {
+        let request = request(saved.resolve(&Overrides::new().context(name)));
+        format!("{name}: {} of {}, {request}", context.user, context.cluster)
+    };
+    view.contexts.iter().map(describe).collect()
+}
+
+#[test]
+fn a_view_that_may_be_saved_gives_each_context_its_own_entries() {
+    let prod = file("prod", "k: server: 'https://prod'", "admin: token: p");
+    let dev = file("dev", "k: server: 'https://api.dev'", "admin: token: d");
+    let own =
+        ["dev: admin-dev of k-dev, d to https://api.dev", "prod: admin of k, p to https://prod"];
+    let (raw, flat) =
+        (View { raw: true, ..View::default() }, View { flatten: true, ..View::default() });
+    for view in [raw.clone(), flat.clone()] {
+        assert_eq!(saved(&prod, &dev, view.clone()), own);
+        let one = View { minify: true, context: Some("dev".into()), ..view };
+        assert_eq!(saved(&prod, &dev, one), own[..1]);
     }
+    let overlay = "users: [{name: admin, user: {token: new}}]";
+    assert_eq!(saved(overlay, &dev, flat.clone()), ["dev: admin of k, new to https://api.dev"]);
+
+    let same_names = dev.replace("name: dev", "name: prod");
+    assert_eq!(saved(&prod, &same_names, raw), own[1..]);
+    let hidden = "prod-dev: admin-dev of k-dev, d to https://api.dev";
+    assert_eq!(saved(&prod, &same_names, flat.clone()), [own[1], hidden]);
+    assert_eq!(saved(&prod, &prod.replace("token: p", "token: old"), flat), own[1..]);
+}
+
+#[test]
+fn one_login_does_not_make_two_clusters_the_same() {
+    let at = |host, ca| format!("k: server: 'https://{host}', certificate-authority-data: {ca}");
+    let dev = file("dev", &at("dev", "dHdv"), "me: token: t");
+    let resolve =
+        |cluster: String| resolve_dev(&file("a", &cluster, "me: token: t"), &dev, Overrides::new());
+    assert_eq!(resolve(at("prod", "b25l")).unwrap_err().code(), FaultCode::ShadowedEntry);
+    assert_eq!(request(resolve(at("tunnel", "dHdv"))), "t to https://tunnel");
+}
+
+#[test]
+fn an_empty_identity_is_an_error() {
+    let (file, new) = (config("", "token: admin"), Overrides::new);
+    for overrides in [
+        new().token(""),
+        new().token(" \n"),
+        new().token_file(""),
+        new().user(""),
+        new().client_certificate_data("").client_key_data(""),
+        new().as_user(""),
+        new().as_user("a").as_groups([""]),
+        new().as_user("a").as_user_extra("k", ""),
+    ] {
+        assert!(resolve(&file, &overrides).unwrap_err().to_string().contains("is empty"));
+    }
+    assert!(resolve(&file, &new().client_key_data("K")).is_err());
+    assert_eq!(login(resolve(&file, &new().token("").token("t"))), json!({"token": "t"}));
+    assert_eq!(login(resolve(&file, &new().context("").namespace(""))), json!({"token": "admin"}));
+}
+
+#[test]
+fn only_the_first_unknown_contexts_are_looked_into() {
+    let loaded = LoadingRules::text(config("", "")).load_in(Snapshot::default()).unwrap();
+    let names: Vec<_> = (0..1000).map(|number| format!("gone-{number}")).collect();
+    assert_eq!(loaded.contexts(&names).unwrap_err().faults().len(), 10);
 }
 
 const PAIR: &str = "client-certificate-data: Yw==, client-key-data: aw==";

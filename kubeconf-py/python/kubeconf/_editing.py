@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._commands import Commands
+from ._loading import chosen_paths
 from ._paths import with_expanded_paths
 from ._results import Outcome
 from ._types import Duration, GenerateOptions, Source, Sources, StrPath
@@ -71,7 +73,8 @@ class Document(Commands[None]):
         """Adds or refreshes the cluster, user and context for a cluster's domain."""
         if "into" in options:
             raise TypeError("a document takes no `into`; pass that to `kubeconf.generate`")
-        self._open.generate({"domain": domain, **with_expanded_paths(options)})
+        settings = {"domain": domain, **with_expanded_paths(options)}
+        self._notes["warnings"] += self._open.generate(settings)
 
     def ensure_contents(self, contents: Source) -> None:
         """Makes the document say what the kubeconfig `contents` says, and nothing else.
@@ -126,8 +129,9 @@ class Document(Commands[None]):
 
 @contextmanager
 def edit(
-    path: StrPath | None = None,
+    path: StrPath | EllipsisType = ...,
     *,
+    optional_path: StrPath | None = None,
     dry_run: bool = False,
     lock_timeout: Duration | None = None,
     owner: str | int | None = None,
@@ -138,12 +142,14 @@ def edit(
     """Changes a kubeconfig under kubectl's lock. A missing file reads as empty.
 
     With no `path`, that is the first file of `KUBECONFIG` that exists, or `~/.kube/config`.
+    As in `load`, only `optional_path` may be `None`.
     The file is replaced in one step when the `with` block ends, and not at all if that raises.
     It keeps its owner, group and mode (such as `"0640"`) unless they are given; a new one is 0600.
     With `repair`, a file that is not a valid kubeconfig reads as empty too.
     """
-    path = _native.default_file() if path is None else path
-    native = _native.Document.open(path, (dry_run, lock_timeout), repair)
+    chosen = chosen_paths(path, optional_path)
+    file = _native.default_file() if chosen is None else chosen
+    native = _native.Document.open(file, (dry_run, lock_timeout), repair)
     document, saved = Document(native), dict[str, Any](changes=[], warnings=[])
     try:
         yield document
@@ -158,12 +164,14 @@ class Files(Commands[Outcome]):
 
     def __init__(
         self,
-        paths: StrPath | Sequence[StrPath] | None = None,
+        paths: StrPath | Sequence[StrPath] | EllipsisType = ...,
         *,
+        optional_path: StrPath | None = None,
         dry_run: bool = False,
         lock_timeout: Duration | None = None,
     ) -> None:
-        self._paths, self._writing = paths, (dry_run, lock_timeout)
+        self._paths = chosen_paths(paths, optional_path)
+        self._writing = (dry_run, lock_timeout)
 
     def _run(self, command: tuple[str, object, object]) -> Outcome:
         return Outcome(_native.edit_files(self._paths, command, self._writing))

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from types import EllipsisType
 
 from . import _native
+from ._loading import chosen_paths
 from ._record import Field, Record, optional
-from ._types import Duration, Paths
+from ._types import Duration, Paths, StrPath
 
 
 class Finding(Record):
@@ -32,8 +34,9 @@ class LintReport(Record):
 
 
 def lint(
-    paths: Paths = None,
+    paths: Paths | EllipsisType = ...,
     *others: Paths,
+    optional_path: StrPath | None = None,
     trusted: bool | None = None,
     ignore: Sequence[str] = (),
     expires_within: Duration | None = None,
@@ -42,8 +45,10 @@ def lint(
 
     Each argument is checked on its own, while the files of a list are merged as in `KUBECONFIG`.
     A file that cannot be read is a finding too. `ignore` lists the codes to leave out.
-    Nothing that an untrusted kubeconfig names is opened; `trusted` is as in `load`.
+    Nothing that an untrusted kubeconfig names is opened; `trusted` and `optional_path` are as in
+    `load`.
     """
-    report, lines = _native.lint([paths, *others], trusted, ignore, expires_within)
+    each = [chosen_paths(paths, optional_path), *map(chosen_paths, others)]
+    report, lines = _native.lint(each, trusted, ignore, expires_within)
     findings = zip(report["findings"], lines, strict=True)
     return LintReport(report, findings=tuple(Finding(data, _text=line) for data, line in findings))

@@ -13,27 +13,51 @@ if TYPE_CHECKING:
     from datetime import timedelta
     from pathlib import Path
     from ssl import SSLContext
+    from types import EllipsisType
     from typing import Any
 
     import httpx
     from kubernetes.client import ApiClient as _ApiClient
     from typing_extensions import TypeVar, Unpack
 
-    from ._types import Duration, Overrides, Paths, Source
+    from ._types import Duration, Overrides, Paths, Source, StrPath
 
+    _Given = TypeVar("_Given")
     _Client = TypeVar("_Client", default=Any)
 
 
-def load(paths: Paths = None, *, trusted: bool | None = None) -> Config:
+def load(
+    paths: Paths | EllipsisType = ...,
+    *,
+    optional_path: StrPath | None = None,
+    trusted: bool | None = None,
+) -> Config:
     """Reads and merges kubeconfigs as kubectl does. It writes nothing, and runs nothing.
 
     With no `paths`, those are the files in `KUBECONFIG`, or else `~/.kube/config`. One path must
     exist. In a list, missing files are skipped and the first to define a name wins.
+    `None` is an error, since it is what a failed lookup gives. For a path that may be `None`, which
+    then means the usual files, use `optional_path`.
 
     Files are trusted, and bytes and mappings are not, unless `trusted` says otherwise. An untrusted
     kubeconfig may name no local file and no plugin, and does not fall back to the pod.
     """
-    return Config(_native.Loaded(paths, trusted))
+    return Config(_native.Loaded(chosen_paths(paths, optional_path), trusted))
+
+
+def chosen_paths(
+    paths: _Given | EllipsisType, optional_path: StrPath | None = None
+) -> _Given | StrPath | None:
+    """What the caller has named, or `None` if they have asked for the usual files."""
+    if paths is ...:
+        return optional_path or None
+    if paths is None:
+        raise TypeError(
+            "the kubeconfig is None; check where it comes from, or leave it out for the usual files"
+        )
+    if optional_path is not None:
+        raise TypeError("give either a kubeconfig or `optional_path`")
+    return paths
 
 
 def resolve_provider(
@@ -91,8 +115,8 @@ class Config:
         """What `kubectl config view` shows. Secrets are masked, unless `raw` or `flatten`.
 
         `minify` keeps the current context, or `context`, alone. `flatten` embeds the files,
-        and makes the paths that remain absolute. With its secrets, a view warns of a context that
-        merging has joined to another file's user or cluster.
+        and makes the paths that remain absolute. With its secrets, a view gives each context its
+        own cluster and user, under a new name where an earlier file has taken theirs.
         """
         return self._native.to_dict((raw, minify, flatten, context))
 

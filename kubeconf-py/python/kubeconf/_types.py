@@ -9,14 +9,15 @@ StrPath: TypeAlias = str | PathLike[str]
 Pem: TypeAlias = StrPath | bytes
 Source: TypeAlias = Pem | Mapping[str, Any]
 Sources: TypeAlias = Source | Sequence[Source]
-Paths: TypeAlias = Source | Sequence[StrPath] | None
+Paths: TypeAlias = Source | Sequence[StrPath]
 Duration: TypeAlias = timedelta | float | str
 
 
 class Overrides(TypedDict, total=False):
     """The keywords of `resolve`, named as kubectl's flags. `None` overrides nothing.
 
-    A credential that is given here replaces all of the kubeconfig's.
+    A credential that is given here replaces all of the kubeconfig's. An empty user, credential
+    or impersonation is an error.
     `allow_plugins` is true, false or the commands that may run; by default the kuberc file decides.
     """
 

@@ -6,6 +6,7 @@ use super::{Merge, MergeOptions};
 use crate::edit::identity::Endpoint;
 use crate::edit::section::Section;
 use crate::error::{for_caller, setting};
+use crate::loading::free_names::{host, qualified};
 use crate::loading::server::{Scheme, Server};
 use crate::loading::untrusted;
 use crate::loading::validate::{self, KeyedFaults};
@@ -22,6 +23,8 @@ pub(super) struct Incoming<'a, T> {
     pub(super) domain: Option<String>,
     /// The cluster that it is, or those that it is used on.
     pub(super) endpoints: BTreeSet<Endpoint>,
+    /// Whether it is a user whose plugin the target has, so that it replaces no other.
+    pub(super) is_known: bool,
 }
 
 impl<T> Incoming<'_, T> {
@@ -112,6 +115,7 @@ impl<'a> Merge<'a> {
                 entry: entry.relocated(&document.original.origin, &self.target.original.origin),
                 domain: domain.clone(),
                 endpoints: BTreeSet::new(),
+                is_known: false,
             }));
         }
         incoming
@@ -174,19 +178,4 @@ fn set_server(clusters: &mut [Incoming<'_, Cluster>], server: &str) -> Result<()
     };
     cluster.entry.server = server.into();
     Ok(())
-}
-
-/// The cluster's domain, going by its server: `east.example.org` for `https://api.east.example.org:6443`.
-pub(super) fn host(cluster: &Cluster) -> Option<String> {
-    let host = Server::parse(&cluster.server).ok()?.host();
-    Some(host.strip_prefix("api.").unwrap_or(&host).into()).filter(|host: &String| !host.is_empty())
-}
-
-/// `name-domain`, unless the name ends with the domain already.
-pub(super) fn qualified(name: &str, domain: Option<&str>) -> String {
-    match domain {
-        Some(domain) if name.is_empty() => domain.into(),
-        Some(domain) if !name.ends_with(domain) => format!("{name}-{domain}"),
-        _ => name.into(),
-    }
 }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::Merge;
 use super::incoming::Incoming;
 use super::placing::Matches;
-use super::placing::without_number;
 use crate::edit::identity::{Endpoint, impersonation};
+use crate::loading::free_names::without_number;
 use crate::model::{Cluster, Context, User};
 
 /// What an entry is, and the settings that its owner may have changed since it was merged.
@@ -109,7 +109,7 @@ impl Merge<'_> {
 }
 
 /// What else decides where requests go, beside the server.
-fn route(cluster: &Cluster) -> Value {
+pub(super) fn route(cluster: &Cluster) -> Value {
     let for_plugins = cluster.extensions.get("client.authentication.k8s.io/exec");
     json!((&cluster.proxy_url, &cluster.tls_server_name, for_plugins))
 }

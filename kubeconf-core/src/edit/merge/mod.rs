@@ -9,34 +9,37 @@ mod matching;
 mod named;
 mod options;
 mod placing;
+mod plugins;
 mod refresh;
 mod report;
 mod state;
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use self::incoming::{Entries, Incoming, qualified};
+use self::incoming::{Entries, Incoming};
 pub use self::options::MergeOptions;
-pub(crate) use self::placing::FreeNames;
 use self::placing::{Names, Placed};
 pub use self::report::{Merged, Rename};
 use self::state::Merge;
 use super::Document;
 use super::section::Section;
-use crate::Result;
 use crate::error::for_caller;
+use crate::loading::free_names::{FreeNames, qualified};
 use crate::loading::{Environment, Snapshot};
 use crate::model::{Cluster, Context, User};
+use crate::{Error, Fault, Kubeconfig, Result};
 
 impl Document {
     /// Adds every entry of `sources`, each context with its own server and credentials.
     ///
     /// An entry that is here already, under any name, is not added again. A renewed certificate or
-    /// JWT of the same identity on the same cluster replaces the old one. Any other entry whose name
-    /// is taken becomes `<name>-<domain>`, where [`Kubeconfig::merge`](crate::Kubeconfig::merge)
-    /// would drop it.
+    /// JWT of the same identity on the same cluster replaces the old one, and an older one is left
+    /// out. Any other entry whose name is taken becomes `<name>-<domain>`, where
+    /// [`Kubeconfig::merge`] would drop it.
     ///
-    /// This opens no file, so it compares only embedded certificates; see [`merge_in`](Self::merge_in).
+    /// This opens no file and has no clock, so it compares only embedded certificates, and takes
+    /// each to have started; see [`merge_in`](Self::merge_in).
     ///
     /// ```
     /// use kubeconf_core::edit::{Document, MergeOptions};
@@ -55,7 +58,7 @@ impl Document {
     /// `overwrite` is not set. `InvalidValue` if `name` or `server` is given and the sources do not
     /// have exactly one context or cluster for it. `Untrusted` if an entry that is to be merged names
     /// a local file or a plugin, and its source is not [`trusted`](MergeOptions::trusted).
-    /// `Mangled` or `InvalidValue` if a source is damaged, as by a wrongly indented line in a name.
+    /// `Mangled` or `InvalidValue` if a source is empty or damaged, as by a wrongly indented line.
     pub fn merge(&mut self, sources: &[Document], options: &MergeOptions) -> Result<Merged> {
         self.merge_in(sources, options, &Snapshot::default())
     }
@@ -74,6 +77,10 @@ impl Document {
         environment: &dyn Environment,
     ) -> Result<Merged> {
         sources.iter().try_for_each(|source| source.config.check_undamaged())?;
+        Error::check(sources.iter().filter_map(Self::why_empty).collect())?;
+        if let Cow::Owned(intended) = self.intended() {
+            self.config = intended;
+        }
         // Only an import by name can fail once it has begun to change the target.
         let before = options.name.is_some().then(|| self.clone());
         let merged = Merge::new(self, sources, options.overwrite, environment).run(options);
@@ -81,6 +88,15 @@ impl Document {
             *self = before;
         }
         merged
+    }
+
+    /// A failed download leaves an empty file, or a server's complaint in JSON.
+    fn why_empty(&self) -> Option<Fault> {
+        (self.config == Kubeconfig::default()).then(|| {
+            Fault::invalid("there is nothing to merge: the source has no cluster, user or context")
+                .at(self.location(0))
+                .remedy("check the download or command that should give it")
+        })
     }
 }
 
@@ -100,7 +116,12 @@ impl<'a> Merge<'a> {
         if self.overwrite {
             self.overwrite_clusters(&entries.clusters)?;
         }
+        self.recognise_plugins(&mut entries.users, None);
         self.refresh_users(&mut entries, self.overwrite);
+        if self.overwrite {
+            // A user that has just taken a source's new arguments has kept its additions.
+            self.recognise_plugins(&mut entries.users, None);
+        }
         let Entries { clusters, users, mut contexts } = entries;
         let neighbours = self.neighbours(&contexts);
         let (user_matches, known) = self.match_users(&users);

@@ -1,12 +1,14 @@
 //! Importing one context, with its cluster and user, under a name that the caller chose.
 
 use super::Merge;
-use super::incoming::{Entries, Incoming, host, qualified};
-use super::placing::{FreeNames, Placed};
+use super::incoming::{Entries, Incoming};
+use super::placing::Placed;
 use crate::edit::files::check_name;
-use crate::edit::identity::{copy_credentials, copy_trust, impersonation};
+use crate::edit::identity::{copy_trust, impersonation};
+use crate::edit::plugin_login::copy_login;
 use crate::edit::section::Section;
 use crate::error::setting;
+use crate::loading::free_names::{FreeNames, host, qualified};
 use crate::model::{Cluster, Context, User};
 use crate::{Fault, FaultCode, Result};
 
@@ -18,12 +20,17 @@ impl<'a> Merge<'a> {
         mut entries: Entries<'a>,
     ) -> Result<Vec<Placed<'a>>> {
         check_name::<Context>(name)?;
+        if let Some(user) = self.target.config.contexts.get(name).map(|old| old.user.clone()) {
+            self.recognise_plugins(&mut entries.users, Some(&user));
+        }
         self.refresh_users(&mut entries, false);
         let Entries { clusters, users, mut contexts } = entries;
         let old = self.target.config.contexts.get(name).cloned();
         let is_there = old.as_ref().is_some_and(|old| {
             self.has_cluster(&old.cluster, &clusters[0])
-                && users.first().map_or(old.user.is_empty(), |new| self.has_user(&old.user, new))
+                && users
+                    .first()
+                    .map_or(old.user.is_empty(), |new| self.has_user(&old.user, &new.entry, false))
         });
         let (cluster, user) = match &old {
             Some(old) if is_there => (old.cluster.clone(), old.user.clone()),
@@ -46,14 +53,16 @@ impl<'a> Merge<'a> {
         }
     }
 
-    fn has_user(&mut self, name: &str, new: &Incoming<'_, User>) -> bool {
+    /// Unless it must be `exact`, the target's user may impersonate someone where `new` does not.
+    fn has_user(&mut self, name: &str, new: &User, exact: bool) -> bool {
         self.target.config.users.get(name).is_some_and(|old| {
-            self.identifier.credentials(old) == self.identifier.credentials(&new.entry)
-                && (new.entry.as_user.is_empty() || impersonation(old) == impersonation(&new.entry))
+            self.identifier.credentials(old) == self.identifier.credentials(new)
+                && ((new.as_user.is_empty() && !exact) || impersonation(old) == impersonation(new))
         })
     }
 
-    /// Writes the three entries. On the same server this is a refresh, which keeps their settings.
+    /// Writes the three entries, and changes no other context. On the same server this is a
+    /// refresh, which keeps the settings of the old context and of its cluster and user.
     fn replace_all(
         &mut self,
         name: &str,
@@ -62,47 +71,55 @@ impl<'a> Merge<'a> {
         context: &Context,
     ) -> Result<()> {
         let config = &self.target.config;
-        let server = cluster.endpoint().map(|it| it.server);
-        let is_same_server =
-            |name: &&str| self.endpoints.get(*name).is_some_and(|it| Some(it.server) == server);
-        let old_context = config.contexts.get(name).filter(|it| is_same_server(&&*it.cluster));
-        let keeps_server = is_same_server(&name);
-        let old_cluster =
-            old_context.map(|it| &*it.cluster).into_iter().chain([name]).rfind(is_same_server);
-        let mut new_cluster = old_cluster.map_or(&cluster.entry, |it| &config.clusters[it]).clone();
+        let server = cluster.endpoint().map(|endpoint| endpoint.server);
+        let is_same_server = |old: &&Context| {
+            self.endpoints.get(&old.cluster).is_some_and(|own| Some(own.server) == server)
+        };
+        let old = config.contexts.get(name).filter(is_same_server);
+        let old_user = old.and_then(|old| config.users.get(&old.user));
+        if let Some((new, old)) = user.zip(old_user)
+            && self.identifier.is_too_early(&new.entry, old, self.target.file().is_some())
+        {
+            let message =
+                format!("this credential has not started yet, and that of {name:?} works");
+            let fault = Fault::invalid(message).at(self.sources[new.source].location(0));
+            return Err(fault.remedy("merge it once it has started, or check the clock").into());
+        }
+
+        let mut new_cluster =
+            old.map_or(&cluster.entry, |old| &config.clusters[&old.cluster]).clone();
         copy_trust(&cluster.entry, &mut new_cluster);
-        let Context { cluster: cluster_name, user: user_name, .. } = context.clone();
-        let context = Context {
-            cluster: cluster_name,
-            user: user_name,
-            ..old_context.unwrap_or(context).clone()
+        let new_user = user.map(|new| {
+            let kept = old_user.filter(|_| new.entry.as_user.is_empty());
+            let mut entry = kept.unwrap_or(&new.entry).clone();
+            copy_login(&new.entry, &mut entry, &self.target.original.origin);
+            entry
+        });
+        let new_context = Context {
+            cluster: context.cluster.clone(),
+            user: context.user.clone(),
+            ..old.unwrap_or(context).clone()
         };
 
-        let others =
-            || config.contexts.iter().filter(|(other, _)| *other != name).map(|(_, it)| it);
-        let cluster_is_needed = !keeps_server && others().any(|it| it.cluster == name);
-        let user_is_needed =
-            others().any(|it| it.user == name && !(keeps_server && it.cluster == name));
+        let others = || config.contexts.iter().filter(|(other, _)| *other != name);
+        let cluster_is_needed = others().any(|(_, other)| other.cluster == name);
+        let user_is_needed = others().any(|(_, other)| other.user == name);
         let domain = config.clusters.get(name).and_then(host);
         if !self.has_cluster(name, cluster) {
             self.make_room::<Cluster>(name, cluster_is_needed, &domain)?;
             self.target.config.clusters.insert(name.into(), new_cluster);
         }
-        if let Some(new) = user
-            && !self.has_user(name, new)
+        if let Some(new) = new_user
+            && !self.has_user(name, &new, true)
         {
             self.make_room::<User>(name, user_is_needed, &domain)?;
-            let is_refresh = keeps_server && new.entry.as_user.is_empty();
-            match self.target.config.users.get_mut(name).filter(|_| is_refresh) {
-                Some(old) => copy_credentials(&new.entry, old),
-                None => drop(self.target.config.users.insert(name.into(), new.entry.clone())),
-            }
+            self.target.config.users.insert(name.into(), new);
         }
-        self.target.config.contexts.insert(name.into(), context);
+        self.target.config.contexts.insert(name.into(), new_context);
         Ok(())
     }
 
-    /// An entry that `is_needed` by the contexts of another cluster stays theirs, under a new name.
+    /// An entry that `is_needed` by other contexts stays theirs, under a new name.
     fn make_room<T: Section>(
         &mut self,
         name: &str,

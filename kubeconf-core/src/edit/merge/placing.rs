@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::incoming::Incoming;
 use super::{Merge, Rename};
 use crate::edit::section::Section;
+use crate::loading::free_names::FreeNames;
 
 /// For each incoming entry, the name of the target's entry that stands for it.
 pub(super) type Matches = Vec<Option<String>>;
@@ -53,29 +54,6 @@ impl<'a> Names<'a> {
     pub(super) fn only(&self, name: &str) -> Option<&str> {
         self.first(name).filter(|_| self.0[name].agree)
     }
-}
-
-/// Counts through `name`, `name-2`, `name-3` and so on, going on from where it last stopped.
-#[derive(Default)]
-pub(crate) struct FreeNames(HashMap<String, usize>);
-
-impl FreeNames {
-    pub(crate) fn first(&mut self, name: &str, mut is_taken: impl FnMut(&str) -> bool) -> String {
-        let number = self.0.entry(name.into()).or_insert(1);
-        loop {
-            let candidate = if *number == 1 { name.into() } else { format!("{name}-{number}") };
-            if !is_taken(&candidate) {
-                return candidate;
-            }
-            *number += 1;
-        }
-    }
-}
-
-/// `name` without the number that [`FreeNames`] may have added.
-pub(super) fn without_number(name: &str) -> &str {
-    let parts = name.rsplit_once('-').filter(|(_, number)| number.parse::<u32>().is_ok());
-    parts.map_or(name, |(name, _)| name)
 }
 
 impl<'a> Merge<'a> {

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Merge;
-use super::incoming::{Entries, Incoming, qualified};
-use super::placing::{FreeNames, without_number};
+use super::incoming::{Entries, Incoming};
+use super::matching::route;
 use crate::edit::Kind;
-use crate::edit::identity::{Endpoint, Id, Identity, copy_credentials, copy_trust};
+use crate::edit::identity::{Endpoint, Id, Identity, copy_credentials, copy_trust, impersonation};
+use crate::edit::plugin_login::copy_login;
 use crate::error::setting;
+use crate::loading::free_names::{FreeNames, qualified, without_number};
 use crate::model::{Cluster, User};
 use crate::{Error, Fault, FaultCode, Result};
 
@@ -86,7 +88,8 @@ impl<'a> Merge<'a> {
             ))
     }
 
-    /// Renews the target's users from the sources, and a source's from a later one of another source.
+    /// Renews the target's users from the sources, and a source's from a later one of another source
+    /// or of the target.
     pub(super) fn refresh_users(&mut self, entries: &mut Entries<'a>, overwrite: bool) {
         let logins = self.logins();
         // Certificates are slow to read, so only those are read that have another to compare with.
@@ -95,6 +98,7 @@ impl<'a> Merge<'a> {
         for endpoint in own.chain(entries.users.iter().flat_map(|new| &new.endpoints)) {
             *counts.entry(*endpoint).or_default() += 1;
         }
+        let rerouted = self.rerouted_users(entries);
         let mut offers = Vec::new();
         for user in &mut entries.users {
             if user.endpoints.iter().any(|endpoint| counts[endpoint] > 1) {
@@ -112,6 +116,7 @@ impl<'a> Merge<'a> {
                 match key.filter(|key| refresh.by_holder.contains_key(key)) {
                     Some(key) if latest[&key] == at => refresh.renew(offer, key, overwrite),
                     Some(_) => {}
+                    None if offer.user.is_known => {}
                     None => unknown.push((&*offer.user, endpoint)),
                 }
             }
@@ -119,6 +124,34 @@ impl<'a> Merge<'a> {
         if overwrite {
             refresh.replace_by_name(unknown, &entries.clusters);
         }
+        offers.retain(|offer| !rerouted.contains(offer.user.name));
+        refresh.leave_out_outdated(&mut offers);
+    }
+
+    /// The names of the users that some source would send along a way that the target does not have.
+    ///
+    /// Anyone can write an old JWT in our name, and it must not bring our credential to their proxy.
+    fn rerouted_users(&self, entries: &Entries<'a>) -> HashSet<String> {
+        let mut own_ways = HashSet::new();
+        for (name, endpoint) in &self.endpoints {
+            own_ways.insert((*endpoint, route(&self.target.config.clusters[name])));
+            own_ways.insert((*endpoint, route(&Cluster::default())));
+        }
+        let mut rerouted_clusters = HashSet::new();
+        for new in &entries.clusters {
+            let way = new.endpoint().map(|endpoint| (endpoint, route(&new.entry)));
+            rerouted_clusters.extend(way.filter(|way| !own_ways.contains(way)).map(|way| way.0));
+        }
+        let mut users = HashSet::new();
+        for context in &entries.contexts {
+            let user = &context.entry.user;
+            if context.endpoint().is_none_or(|endpoint| rerouted_clusters.contains(&endpoint))
+                || !self.sources[context.source].config.users.contains_key(user)
+            {
+                users.insert(user.clone());
+            }
+        }
+        users
     }
 
     fn supersede(&mut self, offers: &mut [Offer<'_, 'a>], latest: &Latest) {
@@ -131,7 +164,7 @@ impl<'a> Merge<'a> {
                 continue;
             };
             if old.user.source != new.user.source
-                && new.identity.is_some_and(|it| it.outlasts(own))
+                && new.identity.is_some_and(|new| new.renews(own))
                 && old.user.endpoints.is_subset(&new.user.endpoints)
                 && self.identifier.is_complete(&new.user.entry, true)
             {
@@ -151,7 +184,7 @@ struct Offer<'e, 'a> {
     identity: Option<Identity>,
 }
 
-/// For each holder on each cluster, the position of the offer that lasts longest.
+/// For each holder on each cluster, the position of the offer that lasts longest, and can be used.
 type Latest = HashMap<(Endpoint, Id), usize>;
 
 fn latest_offers(offers: &[Offer<'_, '_>]) -> Latest {
@@ -160,7 +193,9 @@ fn latest_offers(offers: &[Offer<'_, '_>]) -> Latest {
         let Some(identity) = offer.identity else { continue };
         for endpoint in &offer.user.endpoints {
             let best = latest.entry((*endpoint, identity.holder)).or_insert(at);
-            if offers[*best].identity.is_some_and(|best| identity.outlasts(best)) {
+            let is_better =
+                |best: Identity| identity.renews(best) || best.is_early_for(Some(identity));
+            if offers[*best].identity.is_some_and(is_better) {
                 *best = at;
             }
         }
@@ -173,8 +208,7 @@ fn latest_offers(offers: &[Offer<'_, '_>]) -> Latest {
 enum Ground {
     /// They were renewed on this cluster, so they also serve its other addresses.
     Renewal(Endpoint),
-    SameHolder,
-    SameName,
+    Overwrite,
 }
 
 /// The replacing of credentials in the target.
@@ -227,15 +261,58 @@ impl<'r, 'a> Refresh<'r, 'a> {
     fn renew(&mut self, offer: &Offer<'_, 'a>, key: (Endpoint, Id), overwrite: bool) {
         let new = &*offer.user;
         for (name, old) in self.by_holder[&key].clone() {
-            let is_later = offer.identity.is_some_and(|it| it.outlasts(old));
-            if !self.is_replaceable(key.0, name) {
+            let Some(identity) = offer.identity.filter(|_| self.is_replaceable(key.0, name)) else {
                 continue;
-            } else if is_later && self.merge.identifier.is_complete(&new.entry, true) {
+            };
+            if identity.renews(old) && self.merge.identifier.is_complete(&new.entry, true) {
                 self.replace(name, new, Ground::Renewal(key.0));
-            } else if overwrite {
-                self.replace(name, new, Ground::SameHolder);
+            } else if overwrite && !identity.is_early_for(Some(old)) {
+                self.replace(name, new, Ground::Overwrite);
             }
         }
+    }
+
+    /// Gives an offer the target's credentials of the same holder, so that the two then match, if
+    /// those are newer or its own have not started.
+    fn leave_out_outdated(&mut self, offers: &mut [Offer<'_, 'a>]) {
+        let present: HashSet<_> =
+            self.held.iter().map(|((endpoint, _), id)| (*endpoint, *id)).collect();
+        let may_open = self.merge.target.file().is_some();
+        for Offer { user: new, identity } in offers {
+            let Some((endpoint, identity)) = new.endpoint().zip(*identity) else { continue };
+            if present.contains(&(endpoint, self.merge.identifier.credentials(&new.entry))) {
+                continue;
+            }
+            for &(name, own) in
+                self.by_holder.get(&(endpoint, identity.holder)).into_iter().flatten()
+            {
+                let cause = if own.is_newer_than(identity) {
+                    "is newer"
+                } else if identity.is_early_for(Some(own)) {
+                    "works, and this one has not started yet"
+                } else {
+                    continue;
+                };
+                let user = &self.merge.target.config.users[name];
+                if new.endpoints.iter().all(|endpoint| self.is_replaceable(*endpoint, name))
+                    && self.merge.identifier.is_complete(user, may_open)
+                {
+                    copy_credentials(user, &mut new.entry);
+                    let what = format!("the credential of the user {:?} is left out", new.name);
+                    self.merge.warn(new.source, format!("{what}, as yours in {name:?} {cause}"));
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Whether `overwrite` may give the user `name` the credentials of `new`, which may be another's.
+    fn may_overwrite(&mut self, name: &str, new: &User) -> bool {
+        let Merge { target, identifier, .. } = &mut *self.merge;
+        let old = &target.config.users[name];
+        // No context gains a source's `as`, nor gets the credentials that were only meant for it.
+        (new.as_user.is_empty() || impersonation(new) == impersonation(old))
+            && !identifier.is_too_early(new, old, target.file().is_some())
     }
 
     /// Replaces the cluster's user that has the source's name, or one that a merge made from it.
@@ -267,8 +344,8 @@ impl<'r, 'a> Refresh<'r, 'a> {
             ];
             for name in names.into_iter().flatten() {
                 let Some((name, _)) = self.logins.get_key_value(&name) else { continue };
-                if self.is_replaceable(endpoint, name) {
-                    self.replace(name, new, Ground::SameName);
+                if self.is_replaceable(endpoint, name) && self.may_overwrite(name, &new.entry) {
+                    self.replace(name, new, Ground::Overwrite);
                 }
                 if self.held.get(&(endpoint, &**name)) == Some(&credentials) {
                     break;
@@ -294,10 +371,7 @@ impl<'r, 'a> Refresh<'r, 'a> {
         self.held.extend(ours.iter().map(|endpoint| ((**endpoint, name), credentials)));
         let config = &mut self.merge.target.config;
         let mut user = config.users[name].clone();
-        if matches!(ground, Ground::SameName) && !new.entry.as_user.is_empty() {
-            user = User { extensions: user.extensions, ..new.entry.clone() };
-        }
-        copy_credentials(&new.entry, &mut user);
+        copy_login(&new.entry, &mut user, &self.merge.target.original.origin);
         let mut now = name.to_owned();
         if is_shared {
             let referred = &self.merge.referred[&Kind::User];

@@ -7,12 +7,12 @@ use super::ca::CaSource;
 use super::schema::{self, Text};
 use super::values::Checker;
 use crate::fleet::layout::PairFiles;
+use crate::login::lifetime::{MissingUnit, missing_unit};
 use crate::pki::remote::{self, CsrApi, Service, TokenApi, VaultLogin};
 use crate::yaml::{Located, Position};
 
 /// Certificates count in whole seconds.
 pub(super) const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
-const HOUR: Duration = Duration::from_hours(1);
 const DAY: Duration = Duration::from_hours(24);
 
 #[derive(Debug)]
@@ -158,14 +158,11 @@ impl Checker<'_> {
         }
     }
 
-    /// A number without a unit is seconds, but a small one was probably meant as days or hours.
     pub(super) fn lifetime(&mut self, of: &str, text: &Option<Text>) -> Option<Duration> {
         let (lifetime, text) = (self.duration(text)?, text.as_ref()?);
-        if text.parse::<f64>().is_ok() && lifetime < DAY {
-            let number = &text.value;
-            let cause = format!("the lifetime of {of} has no unit, so it is {number} seconds");
-            let remedy = format!("write {number}d for days, {number}h for hours or {number}s");
-            if lifetime < HOUR {
+        let what = format!("the lifetime of {of}");
+        if let Some(MissingUnit { cause, remedy, is_error }) = missing_unit(&what, text, lifetime) {
+            if is_error {
                 self.refuse(text.position(), cause, remedy);
             } else {
                 self.warnings.push(format!("{cause}; {remedy}"));

@@ -1,4 +1,5 @@
-//! A plugin's command line. A secret can look like anything, so only what is known to be public stays.
+//! A plugin's command line and variables. A secret can look like anything, so only what is known to
+//! be public stays.
 
 use super::fields;
 use crate::text::{REDACTED, has_secret, is_secret_field};
@@ -17,6 +18,23 @@ const PUBLIC_FLAGS: &str = "address arn audience authority cluster config contex
     environment format hostname i id issuer location login method mode n name namespace o output \
     port profile project provider proxy r region role scope scopes server subscription tenant \
     timeout username version zone";
+
+/// A variable's name, or its last words, if its value is public.
+const PUBLIC_VARIABLES: &str = "ACTIVE_CONFIG_NAME CLIENT_ID CLOUDSDK_CONFIG CLUSTER CLUSTER_NAME \
+    CONFIG_DIR CONFIG_FILE CORE_ACCOUNT CREDENTIALS_FILE HOME KUBECONFIG LOGIN_METHOD PATH PROFILE \
+    PROJECT REGION REGIONAL_ENDPOINTS ROLE_ARN SUBSCRIPTION_ID TENANT_ID ZONE";
+
+/// Whether the variable is plainly no secret, as `AWS_PROFILE` is.
+pub(super) fn is_public_variable(name: &str, value: &str) -> bool {
+    let is_ending = |ending| {
+        name.strip_suffix(ending).is_some_and(|start| start.is_empty() || start.ends_with('_'))
+    };
+    // A space may be where YAML has joined a wrongly indented line to the value.
+    PUBLIC_VARIABLES.split(' ').any(is_ending)
+        && !name.contains(['=', ':'])
+        && !value.contains(char::is_whitespace)
+        && fields::path(value) == value
+}
 
 /// The program, without any arguments that were written after it.
 pub(crate) fn command(command: &str) -> String {

@@ -212,11 +212,13 @@ impl Redact for Exec {
 impl Redact for ExecVariable {
     fn redact(&mut self) {
         self.unknown_fields = UnknownFields::default();
+        if !arguments::is_public_variable(&self.name, self.value.expose()) {
+            self.value.redact();
+        }
         if let Some(end) = self.name.find(['=', ':']) {
             self.name.replace_range(end + 1.., REDACTED);
         }
         mask!(word: self.name);
-        self.value.redact();
     }
 }
 

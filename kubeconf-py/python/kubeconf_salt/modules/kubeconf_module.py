@@ -25,6 +25,8 @@ __pillar__: dict[str, Any]
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _Data = dict[str, Any]
+# `None` is what a missing pillar key gives, so it must not mean the minion's own files.
+_USUAL = "the usual files"
 
 
 def __virtual__() -> str:
@@ -42,6 +44,10 @@ def _reported(function: Callable[_P, _T]) -> Callable[_P, _T]:
             raise CommandExecutionError(str(error)) from error
 
     return call
+
+
+def _named(paths: Any) -> Any:
+    return ... if paths is _USUAL else paths
 
 
 def _pillar(key: str) -> Any:
@@ -94,8 +100,7 @@ def _edit(
     path: str, change: Callable[[kubeconf.Document], None], options: _Data, repair: bool = False
 ) -> _Data:
     ownership = {key: options.pop(key, None) for key in ("owner", "group", "mode")}
-    # Given no path, `edit` would choose the minion's own kubeconfig.
-    path, dry_run = _absolute(path or "", "the kubeconfig's name"), options.pop("test", False)
+    path, dry_run = _absolute(path, "the kubeconfig's name"), options.pop("test", False)
     with kubeconf.edit(path, dry_run=dry_run, repair=repair, **ownership) as document:
         change(document)
     return document.outcome.to_dict()
@@ -176,45 +181,48 @@ def names(role: str, domain: str) -> _Data:
 
 @_reported
 def view(
-    paths: Any = None, minify: bool = False, context: str | None = None, trusted: bool | None = None
+    paths: Any = _USUAL,
+    minify: bool = False,
+    context: str | None = None,
+    trusted: bool | None = None,
 ) -> _Data:
     """The merged kubeconfig, with its secrets masked.
 
     CLI Example: salt '*' kubeconf.view /root/.kube/config
     """
-    return kubeconf.load(paths, trusted=trusted).to_dict(minify=minify, context=context)
+    return kubeconf.load(_named(paths), trusted=trusted).to_dict(minify=minify, context=context)
 
 
 @_reported
-def resolve(paths: Any = None, trusted: bool | None = None, **overrides: Any) -> _Data:
+def resolve(paths: Any = _USUAL, trusted: bool | None = None, **overrides: Any) -> _Data:
     """The server and identity that kubectl would use, with secrets masked.
 
     CLI Example: salt '*' kubeconf.resolve /root/.kube/config context=prod
     """
-    return kubeconf.load(paths, trusted=trusted).resolve(**overrides).to_dict()
+    return kubeconf.load(_named(paths), trusted=trusted).resolve(**overrides).to_dict()
 
 
 @_reported
-def lint(paths: Any = None, *others: Any, **options: Any) -> _Data:
+def lint(paths: Any = _USUAL, *others: Any, **options: Any) -> _Data:
     """What is wrong with kubeconfigs. Each argument is checked on its own.
 
     CLI Example: salt '*' kubeconf.lint /root/.kube/config expires_within=60d
     """
-    return kubeconf.lint(paths, *others, **options).to_dict()
+    return kubeconf.lint(_named(paths), *others, **options).to_dict()
 
 
 @_reported
-def whoami(paths: Any = None, trusted: bool | None = None, **overrides: Any) -> _Data:
+def whoami(paths: Any = _USUAL, trusted: bool | None = None, **overrides: Any) -> _Data:
     """Ask the server whom the credentials belong to.
 
     CLI Example: salt '*' kubeconf.whoami /etc/kubernetes/admin-east.config
     """
-    return kubeconf.load(paths, trusted=trusted).resolve(**overrides).whoami().to_dict()
+    return kubeconf.load(_named(paths), trusted=trusted).resolve(**overrides).whoami().to_dict()
 
 
 @_reported
 def wait(
-    paths: Any = None,
+    paths: Any = _USUAL,
     timeout: Any = None,
     count: int = 1,
     nodes: int = 0,
@@ -225,7 +233,7 @@ def wait(
 
     CLI Example: salt '*' kubeconf.wait /etc/kubernetes/admin-east.config timeout=10m nodes=3
     """
-    target = kubeconf.load(paths, trusted=trusted).resolve(**overrides)
+    target = kubeconf.load(_named(paths), trusted=trusted).resolve(**overrides)
     return target.wait(timeout, count=count, nodes=nodes).to_dict()
 
 
