@@ -114,3 +114,10 @@ def test_the_python_class(fleet):
     chain = signer.issue("ci", ["deploy"], lifetime="24h").chain
     assert x509.load_pem_x509_certificate(chain).subject.rfc4514_string() == "CN=ci,O=deploy"
     assert "hunter2" not in repr(signer)
+
+
+def test_an_error_shows_no_secret_that_the_program_was_given(fleet, use):
+    script = 'echo "cannot sign with $2, $3, $VAULT_TOKEN and $4. Token: session expired" >&2'
+    use(f"{script}; exit 1", args=["--pin", "4711", "--code=zqxj1", "ca.key"])
+    said = fleet.run("apply", env={"VAULT_TOKEN": "zqxj2"}, code=1).stderr
+    assert "with REDACTED, --code=REDACTED, REDACTED and ca.key. Token: session expired" in said

@@ -32,7 +32,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.ended.wait()
             return
         status, body, *headers = answer
-        body = (body if isinstance(body, str) else json.dumps(body)).encode()
+        if not isinstance(body, bytes):
+            body = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
         for name, value in ({"Content-Length": len(body)} | dict(*headers)).items():
             self.send_header(name, value)

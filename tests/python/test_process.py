@@ -184,6 +184,23 @@ def test_everything_works_on_both_sides_of_a_fork(python, apiserver):
     """)
 
 
+def test_a_process_that_holds_a_plugins_pipes_costs_nothing(python, config, plugin, answer):
+    # The plugin's child holds them here, as the child of a fork by another thread may.
+    answer(token="t")
+    config("https://a.test", plugin("until [ -e go ]; do sleep 0.1; done &"))
+    python.run("""
+        import os, time
+        held = lambda: [len(os.listdir(f"/proc/self/{kind}")) for kind in ("fd", "task")]
+        before = held()
+        try:
+            assert [kubeconf.load("config").resolve().token for _ in range(2)] == ["t", "t"]
+            while held() != before:
+                time.sleep(0.02)
+        finally:
+            open("go", "w")
+    """)
+
+
 def test_the_child_of_a_fork_cannot_finish_an_edit(python):
     python.run("""
         import os

@@ -49,14 +49,14 @@ class Plugin:
             "exec": {"apiVersion": V1, "command": "signin", "interactiveMode": "Never"} | fields
         }
 
-    def token(self, *args, command="signin", env=None, **options):
+    def token(self, *args, command="signin", flags=(), env=None, **options):
         env = self.env | request() | (env or {})
-        done = self.kubeconf("credential", "--", command, *args, env=env, **options)
+        done = self.kubeconf("credential", *flags, "--", command, *args, env=env, **options)
         return json.loads(done.stdout)["status"]["token"]
 
-    def start(self, **options):
+    def start(self, *flags, **options):
         options = {"env": self.env | request(), "stdout": subprocess.PIPE} | options
-        return self.kubeconf.start("credential", "--", "signin", **options)
+        return self.kubeconf.start("credential", *flags, "--", "signin", **options)
 
     @property
     def runs(self):
@@ -87,23 +87,121 @@ def test_a_reply_is_private_and_can_be_forgotten(kubeconf, plugin, tmp_path):
 def test_what_may_change_the_identity_changes_the_key(plugin, tmp_path):
     for folder in ("a", "b"):
         (tmp_path / folder).mkdir()
-        (tmp_path / folder / "profile").touch()
         shutil.copy(plugin.path, tmp_path / folder)
     calls = [([], {}), (["x", "y"], {}), (["xy"], {}), (["x", "y", ""], {})]
     calls += [([], {"env": it}) for it in ({"A": "1"}, {"A": "2"}, {"A": ""}, request("https://b"))]
     for folder in (tmp_path / "a", tmp_path / "b"):
-        calls += [([it], {"cwd": folder}) for it in ("profile", "-f=profile", "./new", "cat x")]
-        marked = ("file://role", "--in=fileb://role", "@role", "-fprofile", "--set=a=profile,b=c")
-        calls += [([it], {"cwd": folder}) for it in marked]
-        variables = ({"ROLE": "@role"}, {"KUBECONFIG": "/none:profile"}, {"PER_FOLDER": "."})
-        calls += [([], {"cwd": folder, "env": it}) for it in variables]
-        calls += [([], {"cwd": folder, "command": "./signin"})]
-        calls += [([], {"cwd": folder, "env": {"FILE": "profile"}})]
+        calls += [([], {"cwd": folder}), ([], {"cwd": folder, "command": "./signin"})]
     for _ in range(2):
         tokens = [int(plugin.token(*args, **options)) for args, options in calls]
         assert tokens == list(range(1, len(calls) + 1))
     shell = {"PWD": tmp_path / "a", "OLDPWD": "/", "SHLVL": 3, "_": "/bin/helm", "COLUMNS": 80}
-    assert plugin.token(env=shell | request(interactive=True), cwd=tmp_path / "a") == "1"
+    hooks = {"ATUIN_HISTORY_ID": "a", "STARSHIP_SESSION_KEY": "b", "__MISE_SESSION": "c"}
+    assert plugin.token(env=shell | hooks | request(interactive=True)) == "1"
+    plugin.write("export AWS_PROFILE=other")
+    assert int(plugin.token()) == len(calls) + 1
+
+
+def test_a_variable_can_be_ignored(plugin):
+    tokens = [plugin.token(flags=["--ignore-env", "A"], env={"A": value}) for value in "xy"]
+    assert [*tokens, plugin.token()] == ["1", "1", "2"]
+
+
+LOGINS = [
+    *(
+        (f"home/{file}", {})
+        for file in [
+            ".aws/config",
+            ".aws/credentials",
+            ".aws/sso/cache/a.json",
+            ".config/gcloud/active_config",
+            ".config/gcloud/configurations/config_default",
+            ".config/gcloud/application_default_credentials.json",
+            ".kube/gke_gcloud_auth_plugin_cache",
+            ".azure/azureProfile.json",
+            ".azure/msal_token_cache.json",
+            ".kube/cache/kubelogin/auth.json",
+            ".tsh/current-profile",
+            ".tsh/proxy.test.yaml",
+            ".tsh/keys/proxy.test/ann.crt",
+        ]
+    ),
+    ("home/moved", {"env": {"AWS_SHARED_CREDENTIALS_FILE": "~/moved"}}),
+    ("moved", {"env": {"AWS_CONFIG_FILE": "moved"}}),
+    ("moved/active_config", {"env": {"CLOUDSDK_CONFIG": "moved"}}),
+    ("moved/azureProfile.json", {"env": {"AZURE_CONFIG_DIR": "moved"}}),
+    ("moved/current-profile", {"env": {"TELEPORT_HOME": "moved"}}),
+    ("moved/auth.json", {"args": ["--cache-dir", "moved"]}),
+    (".env", {"flags": ["--watch", ".env"]}),
+    ("home/mine/deep/file", {"flags": ["--watch=~/mine"]}),
+]
+
+
+@pytest.mark.parametrize(("file", "given"), LOGINS, ids=[file for file, _ in LOGINS])
+def test_another_login_gets_another_reply(plugin, tmp_path, file, given):
+    options = {key: value for key, value in given.items() if key != "args"}
+    file = tmp_path / file
+    file.parent.mkdir(parents=True, exist_ok=True)
+    tokens = [plugin.token(*given.get("args", []), **options)]
+    for login in ("prod", "prod", "test"):
+        file.write_text(login)
+        os.utime(file, (0, 0))
+        tokens.append(plugin.token(*given.get("args", []), **options))
+    assert tokens == ["1", "2", "2", "3"]
+
+
+def test_the_library_heeds_the_wrappers_flags(kubeconf, plugin, write_config, tmp_path):
+    flags = ["--watch", "login", "--ignore-env=A"]
+    write_config(user=plugin.entry(command="kubeconf", args=["credential", *flags, "--", "signin"]))
+    kubeconf("set-credentials", "u", "--exec-arg=get-token", "--cache-plugin", env=plugin.env)
+    shown = kubeconf.json("view")["users"][0]["user"]["exec"]
+    assert shown["command"] == str(KUBECONF)
+    assert shown["args"] == ["credential", *flags, "--", "signin", "get-token"]
+    tokens = []
+    for number, login in enumerate(["prod", "prod", "test"]):
+        (tmp_path / "login").write_text(login)
+        tokens.append(kubeconf.json(*RUN, env=plugin.env | {"A": number})["token"])
+    assert tokens == ["1", "1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("script", "tokens"),
+    [
+        ("echo same > ~/.aws/credentials", "1111"),
+        ("mkdir -p ~/.config/gcloud/logs; echo $n > ~/.config/gcloud/logs/$n", "1111"),
+        ("echo refreshed > ~/.aws/credentials", "1222"),
+        ("echo $n > ~/.aws/credentials", "1222"),
+    ],
+)
+def test_a_plugin_that_writes_its_own_files_gets_hits(kubeconf, plugin, script, tokens):
+    (kubeconf.home / ".aws").mkdir()
+    (kubeconf.home / ".aws/credentials").write_text("same\n")
+    plugin.write(script)
+    assert "".join(plugin.token() for _ in range(4)) == tokens
+
+
+def test_a_switch_during_the_run_is_not_missed(plugin, tmp_path):
+    (tmp_path / "login").write_text("prod")
+    plugin.write("who=$(cat login); : > read; until test -e go; do sleep 0.02; done", token="$who")
+    first = plugin.start("--watch=login")
+    eventually((tmp_path / "read").exists, "the run")
+    (tmp_path / "login").write_text("test")
+    (tmp_path / "go").touch()
+    assert b'"prod"' in first.communicate()[0]
+    assert plugin.token(flags=["--watch=login"]) == "test"
+
+
+def test_too_much_to_watch_turns_the_cache_off(kubeconf, plugin, tmp_path):
+    (tmp_path / "large").touch()
+    os.truncate(tmp_path / "large", 33 << 20)
+    done = kubeconf("credential", "--watch=large", "--", "signin", env=plugin.env)
+    assert "nothing is cached" in done.stderr and '"1"' in done.stdout and not plugin.files
+
+
+def test_no_reply_is_kept_for_more_than_a_quarter_of_an_hour(plugin):
+    plugin.write(seconds=86400)
+    plugin.token()
+    assert plugin.files[0].stat().st_mtime <= time.time() + 900
 
 
 @pytest.mark.parametrize(
@@ -121,17 +219,47 @@ def test_what_is_passed_on_but_not_kept(kubeconf, plugin, how, code):
     for run in "12":
         done = kubeconf("credential", "--", "signin", env=plugin.env, code=code)
         assert f'"token": "{run}"' in done.stdout and not plugin.files
-        assert done.stderr == ("Log in.\n" if code else "")
+        if how.get("seconds") == -1:
+            assert "check this machine's clock" in done.stderr
+        else:
+            assert done.stderr == ("Log in.\n" if code else "")
 
 
 def test_a_reply_is_deleted_once_it_has_ended(plugin):
-    plugin.token("lasting")
-    [lasting] = plugin.files
+    lasting = shutil.copy(plugin.path, plugin.folder / "lasting")
+    plugin.token(command=lasting)
+    [file] = plugin.files
     plugin.write(seconds=13)
     plugin.token()
     time.sleep(3)
-    assert plugin.token("lasting") == "1" and plugin.files == [lasting]
+    assert plugin.token(command=lasting) == "1" and plugin.files == [file]
     assert plugin.token() == "3"
+
+
+def wait_behind_a_run(plugin, count):
+    """Starts a caller, and `count` more that wait for its run. Then lets that end."""
+    callers = [plugin.start()]
+    eventually(lambda: plugin.runs, "the first run")
+    callers += [plugin.start(stderr=subprocess.PIPE) for _ in range(count)]
+    said = [caller.stderr.readline() for caller in callers[1:]]
+    (plugin.folder / "go").touch()
+    outputs = [caller.communicate(timeout=120)[0] for caller in callers]
+    assert all(b"waiting" in line for line in said)
+    return [json.loads(output)["status"]["token"] for output in outputs]
+
+
+def test_a_reply_that_is_not_kept_reaches_all_who_waited(plugin):
+    plugin.write("until test -e go; do sleep 0.02; done", seconds=None)
+    assert wait_behind_a_run(plugin, 5) == ["1"] * 6 and not plugin.files
+    assert plugin.token() == "2"
+
+
+def test_those_who_waited_for_a_failure_run_side_by_side(plugin):
+    # No later run ends until all have begun.
+    all_begun = "test $n = 1 || until test $(wc -l < log) = 4; do sleep 0.02; done"
+    plugin.write(f"until test -e go; do sleep 0.02; done; {all_begun}", after="exit 1")
+    wait_behind_a_run(plugin, 3)
+    assert plugin.runs == 4 and not plugin.files
 
 
 def test_callers_share_one_run_and_outlive_a_killed_one(plugin, tmp_path):
@@ -204,8 +332,25 @@ def test_the_wrapper_is_no_way_around_the_policy(kubeconf, plugin, write_config,
     kubeconf(*RUN, env=plugin.env, code=1)
     assert plugin.runs == 1
     kubeconf(*RUN, "--allow-plugin=signin", env=plugin.env)
+    # The library never starts the wrapper, wherever that is.
     write_config(user=plugin.entry(command=str(tmp_path / "kubeconf"), **wrapped))
-    kubeconf(*RUN, "--allow-plugin=signin", env=plugin.env, code=1)
+    kubeconf(*RUN, "--allow-plugin=signin", env=plugin.env)
+    kubeconf(*RUN, "--allow-plugin", tmp_path / "kubeconf", env=plugin.env, code=1)
+
+
+def test_the_wrapper_survives_an_upgrade_and_a_bare_path(
+    kubeconf, kubectl, recorder, plugin, write_config, tmp_path
+):
+    link, version = tmp_path / "bin/kubeconf", tmp_path / "1.0"
+    version.symlink_to(KUBECONF.parent)
+    link.symlink_to(version / "kubeconf")
+    for program, env in [(kubeconf, {"PATH": link.parent}), (Program(link, tmp_path), {})]:
+        write_config(user=plugin.entry(command=str(plugin.path)))
+        program("set-credentials", "u", "--cache-plugin", env=env)
+        assert kubeconf.json("view")["users"][0]["user"]["exec"]["command"] == str(link)
+    link.unlink()
+    link.symlink_to(version.rename(tmp_path / "2.0") / "kubeconf")
+    assert recorder.probe(kubectl)[0]["authorization"] == "Bearer 1"
 
 
 @pytest.mark.parametrize("command", ["signin", "./bin/signin", "FOLDER/bin/signin"])
@@ -222,7 +367,7 @@ def test_wrapping_and_unwrapping(
         assert recorder.probe(kubectl, **options)[0]["authorization"] == "Bearer 1"
         assert kubeconf.json(*RUN, **options)["token"] == "1"
     shown = kubeconf.json("view", **options)["users"][0]["user"]["exec"]
-    assert shown["command"] == "kubeconf" and shown["args"][2].endswith("signin")
+    assert shown["command"] == str(KUBECONF) and shown["args"][2].endswith("signin")
     assert shown["args"][:2] + shown["args"][3:] == ["credential", "--", *args[:2], "REDACTED"]
     kubeconf("set-credentials", "u", "--exec-arg=other", **options)
     assert recorder.probe(kubectl, **options)[0]["authorization"] == "Bearer 2"
@@ -276,42 +421,6 @@ def test_terraform_runs_the_plugin_once(plugin, tmp_path):
     for _ in range(4):
         tofu.apply()
     assert plugin.runs == 1
-
-
-@pytest.mark.parametrize("given", ["argument", "variable", "library"])
-def test_a_path_that_the_run_creates_ties_the_reply_to_its_folder(
-    kubeconf, plugin, write_config, tmp_path, given
-):
-    plugin.write("mkdir -p .tokens")
-    write_config(user=plugin.entry(args=["--dir=.tokens"]))
-    token = {
-        "argument": lambda cwd: plugin.token("--dir=.tokens", cwd=cwd),
-        "variable": lambda cwd: plugin.token(env={"DIR": ".tokens"}, cwd=cwd),
-        "library": lambda cwd: kubeconf.json(*RUN, "--cache-plugin", env=plugin.env, cwd=cwd)[
-            "token"
-        ],
-    }[given]
-    for folder in "ab":
-        (tmp_path / folder).mkdir()
-    assert [token(tmp_path / folder) for folder in "abab"] == ["1", "2", "1", "2"]
-
-
-def test_a_path_that_the_run_removes_does_so_too(plugin, tmp_path):
-    plugin.write("rm -f code")
-    (tmp_path / "code").touch()
-    assert [plugin.token("code"), plugin.token("code", cwd=plugin.path.parent)] == ["1", "2"]
-
-
-def test_a_waiting_caller_follows_the_reply_to_its_new_key(plugin, tmp_path):
-    plugin.write("until test -e go; do sleep 0.02; done; mkdir -p .tokens")
-    options = {"env": plugin.env | {"DIR": ".tokens"}, "stderr": subprocess.PIPE}
-    first = plugin.start(**options)
-    eventually(lambda: plugin.runs, "the first run")
-    second = plugin.start(**options)
-    said = second.stderr.readline()
-    (tmp_path / "go").touch()
-    tokens = [json.loads(it.communicate()[0])["status"]["token"] for it in (first, second)]
-    assert b"waiting" in said and tokens == ["1", "1"]
 
 
 def test_nothing_is_kept_where_a_new_file_is_not_private(plugin, tmp_path):

@@ -8,6 +8,8 @@ import signal
 
 import pytest
 
+from peers.programs import eventually
+
 V1, V1BETA1 = (f"client.authentication.k8s.io/{version}" for version in ("v1", "v1beta1"))
 RUN = ("resolve", "--raw", "--run-plugin")
 
@@ -182,11 +184,32 @@ def test_a_fault_has_the_last_words_of_the_plugin(kubeconf, install, end):
     assert "zqxj" not in done.stdout and done.stderr.startswith("1\n2\n")
 
 
-def test_a_child_of_the_plugin_may_keep_its_standard_error(kubeconf, install, tmp_path):
+def test_a_child_of_the_plugin_may_keep_its_streams_and_write_on(kubeconf, install, tmp_path):
     os.mkfifo(tmp_path / "hold")
-    env = install("cat hold > /dev/null &")
+    env = install("(cat hold; echo late; echo late >&2; : > survived) &")
     assert kubeconf.json(*RUN, env=env)["token"] == "answered"
     (tmp_path / "hold").write_text("")
+    eventually((tmp_path / "survived").exists, "the child to go on")
+
+
+@pytest.mark.parametrize(
+    ("script", "mode", "fields", "cause"),
+    [
+        ("#!/bin/sh\r\n", 0o755, {}, "Windows line ending"),
+        ("#!/no/python\n", 0o755, {}, "interpreter"),
+        ("cat reply\n", 0o755, {}, "without a #! line"),
+        ("#!/bin/sh\n", 0o644, {"command": "plugin"}, "bin is not executable"),
+        ("", 0o755, {"command": "~/bin/plugin"}, "no shell expands"),
+        ("", 0o755, {"command": "a", "env": [{"name": "PATH", "value": "/a"}]}, "its own env"),
+        (f"#!/bin/sh\necho '{reply(V1BETA1)}'", 0o755, {}, f"but in {V1BETA1}"),
+        (f"#!/bin/sh\necho '{reply(V1 + 'alpha1')}'", 0o755, {}, "upgrade the plugin"),
+    ],
+)
+def test_a_fault_names_its_cause(kubeconf, install, tmp_path, script, mode, fields, cause):
+    env = install(**fields)
+    (tmp_path / "bin/plugin").write_text(script)
+    (tmp_path / "bin/plugin").chmod(mode)
+    assert cause in kubeconf(*RUN, env=env, code=1).stderr
 
 
 def test_a_host_may_ignore_sigchld(kubeconf, install):
@@ -209,11 +232,11 @@ def test_a_relative_folder_in_path_does_not_count(
 ):
     env = install(command="plugin") | {"PATH": f"{folder}:/usr/bin:/bin"}
     assert recorder.probe(kubectl, env=env)[0] is None
-    kubeconf(*RUN, env=env, code=1)
+    assert "relative folder" in kubeconf(*RUN, env=env, code=1).stderr
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("script", ["sleep 600", "exec >&-; sleep 600", "sleep 600 &"])
+@pytest.mark.parametrize("script", ["sleep 600", "exec >&-; sleep 600", "sleep 600 & wait"])
 def test_a_slow_plugin_is_stopped_with_its_children(kubeconf, install, script):
     # A child that survived would hold stderr open, and this call would time out.
     options = {"env": install(script), "code": 1, "start_new_session": True}

@@ -68,7 +68,10 @@ fn explain(sent: &Credential, server: &Uri, now: Timestamp) -> (String, &'static
     } else if let Some(start) = token_start.filter(|start| *start > now) {
         (format!("your token is not valid until {start}"), "check the clocks")
     } else if let Some(expiry) = token_expiry.filter(|expiry| *expiry < now) {
-        (format!("your token expired on {expiry}"), "get a new one")
+        (
+            format!("your token expired on {expiry}"),
+            "get a new one; if it is new, check this machine's clock",
+        )
     } else if let Some(leaf) = chain.as_ref().map(Chain::leaf) {
         let (user, issuer) = (&leaf.subject().user, &leaf.issuer().user);
         (

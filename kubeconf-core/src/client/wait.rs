@@ -12,7 +12,7 @@ use super::probe::Probe;
 use super::renewal;
 use super::session::Session;
 use crate::transport::failure::{Failure, Stage};
-use crate::transport::reply::{self, Reply};
+use crate::transport::reply::Reply;
 use crate::{Error, ErrorKind, Fault, FaultCode, Result, Target};
 
 /// A new attempt finds a server sooner than the system's own retries of a lost packet.
@@ -162,9 +162,11 @@ impl Target {
         mut tell: impl FnMut(Failure),
     ) -> Result<(), Duration> {
         let mut failed = |failure: Failure| {
-            let asked = match failure.stage {
-                Stage::Authentication if renewal::uses_plugin(self) => LONGEST_PAUSE,
-                _ => failure.retry_after.unwrap_or_default().min(LONGEST_PAUSE),
+            let is_refused =
+                failure.stage == Stage::Authentication || failure.refuses_certificate();
+            let asked = match is_refused && renewal::uses_plugin(self) {
+                true => LONGEST_PAUSE,
+                false => failure.retry_after.unwrap_or_default().min(LONGEST_PAUSE),
             };
             tell(failure);
             asked
@@ -213,6 +215,6 @@ fn readiness(reply: &Reply) -> Result<(), Failure> {
         StatusCode::FORBIDDEN => failure(reply.refusal().fault.message)
             .remedy("a server that is starting says so; if it lasts, check the user's permissions"),
         _ if failing.is_empty() => failure(reply.refusal().fault.message),
-        _ => failure(format!("the server's own checks fail: {}", reply::shorten(&failing))),
+        _ => failure(format!("the server's own checks fail: {}", reply.quote(&failing))),
     })
 }

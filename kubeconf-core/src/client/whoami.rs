@@ -35,6 +35,17 @@ pub struct UserInfo {
     pub extra: BTreeMap<String, Vec<String>>,
 }
 
+#[derive(Deserialize)]
+struct Review {
+    status: ReviewStatus,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ReviewStatus {
+    user_info: UserInfo,
+}
+
 /// Needs the `client` feature.
 impl Target {
     /// Asks the server whom the credentials belong to.
@@ -83,8 +94,8 @@ pub(super) async fn review(
         if is_refused_as_anonymous(&reply) {
             return Err(rejection::failure(&sender.credential, &session.server));
         } else if reply.status != StatusCode::NOT_FOUND {
-            let user = UserInfo::deserialize(&reply.json()["status"]["userInfo"]);
-            return user.map_err(|_| reply.refusal());
+            let review = serde_json::from_slice::<Review>(&reply.body);
+            return review.map(|review| review.status.user_info).map_err(|_| reply.refusal());
         }
     }
     let failure = Failure::new(Stage::Request, "the server has no SelfSubjectReview API");

@@ -7,7 +7,7 @@ pub(crate) mod edit;
 mod environment;
 #[cfg(feature = "pki")]
 mod generate;
-mod messages;
+pub(crate) mod messages;
 pub(crate) mod plugin;
 pub(crate) mod private;
 pub(crate) mod read;

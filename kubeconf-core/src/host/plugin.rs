@@ -1,17 +1,16 @@
 //! Running a credential plugin.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Cancel;
 use super::cache::{self, Found};
 use super::child::{Ended, Mishap, Supervision, find_program};
-use super::messages::Messages;
+use super::messages::{self, Messages};
 use crate::loading::{EXEC_INFO, Environment, Plugin, PluginPolicy, Reply, Target};
-use crate::model::{Exec, InteractiveMode, Redact, redact};
-use crate::text::is_secret_field;
-use crate::{Error, Fault, FaultCode, Result};
+use crate::model::{Exec, InteractiveMode, redact};
+use crate::{Error, Fault, FaultCode, Result, text};
 
 pub(crate) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<Reply> {
     if !target.environment().runs_plugins() {
@@ -52,12 +51,32 @@ pub(super) fn prepare(plugin: &Plugin, environment: &dyn Environment) -> Result<
     let program = find_program(plugin.program());
     check_allowed(plugin, &plugin.policy(environment)?, program.as_deref())?;
     // Run what the policy was checked against, whatever PATH the entry's own `env` sets.
-    let program =
-        program.ok_or_else(|| plugin.place(plugin.exec.not_installed(plugin.file.as_deref())))?;
+    let program = program.ok_or_else(|| plugin.place(not_found(plugin)))?;
     let mut command = Command::new(program);
     command.args(plugin.exec.args.iter().flatten());
     command.envs(plugin.exec.env.iter().flatten().map(|it| (&it.name, it.value.expose())));
     Ok(command)
+}
+
+/// Why there is no program, where a shell would find one or the user can see one.
+fn not_found(plugin: &Plugin) -> Fault {
+    let fault = plugin.exec.not_installed(plugin.file.as_deref());
+    let listed = std::env::var_os("PATH").unwrap_or_default();
+    let has_it =
+        |folder: &PathBuf| plugin.file.is_none() && folder.join(plugin.program()).is_file();
+    let sets_path = plugin.exec.env.iter().flatten().any(|variable| variable.name == "PATH");
+    match std::env::split_paths(&listed).find(has_it) {
+        Some(folder) if folder.is_absolute() => {
+            fault.remedy(format!("the one in {} is not executable", folder.display()))
+        }
+        Some(folder) => fault.remedy(format!(
+            "it is in {folder:?}, but a relative folder in PATH does not count; write its path"
+        )),
+        None if sets_path && plugin.file.is_none() => {
+            fault.remedy("the PATH in its own env does not count for finding it; write its path")
+        }
+        None => fault,
+    }
 }
 
 pub(super) fn supervise(
@@ -86,7 +105,7 @@ fn ask(
     let messages = (!interactive).then(|| Messages::of(command)).transpose();
     let messages = messages.map_err(|error| explain(plugin, Mishap::NotStarted(error)))?;
     let ended = supervise(plugin, command, interactive, cancel);
-    let said = messages.map(Messages::end).unwrap_or_default();
+    let said = messages.map(|messages| messages.end(command)).unwrap_or_default();
     let quoting = |error: Error, output| quote(error.into_first(), &said, &plugin.exec, output);
     let ended = ended.map_err(|error| quoting(error, &[]))?;
     let reply = judge(plugin, &ended).map_err(|error| quoting(error, &ended.output))?;
@@ -107,20 +126,10 @@ fn judge(plugin: &Plugin, ended: &Ended) -> Result<Reply> {
 
 /// Adds the end of what the plugin `said`, without any secret that it was given or has printed.
 fn quote(mut fault: Fault, said: &[u8], exec: &Exec, output: &[u8]) -> Fault {
-    let shown = exec.clone().redacted().args.unwrap_or_default();
-    let hidden = exec.args.iter().flatten().zip(&shown).filter(|(given, shown)| given != shown);
-    let arguments = hidden.map(|(given, shown)| match given.split_once('=') {
-        Some((name, value)) if shown.starts_with(name) => value,
-        _ => given,
-    });
     let variables = exec.env.iter().flatten().map(|variable| variable.value.expose());
-    let inherited = std::env::vars_os()
-        .filter(|(name, _)| !matches!(name.to_str(), Some("PWD")))
-        .filter(|(name, _)| is_secret_field(&name.to_string_lossy()));
-    let inherited = Vec::from_iter(inherited.filter_map(|(_, value)| value.into_string().ok()));
-    let reply: serde_json::Value = serde_json::from_slice(output).unwrap_or_default();
-    let known = arguments.chain(variables).chain(inherited.iter().map(String::as_str));
-    let said = redact::last_words(said, known.chain(reply["status"]["token"].as_str()));
+    let reply = text::small_json(output).unwrap_or_default();
+    let known = variables.chain(reply["status"]["token"].as_str());
+    let said = messages::last_words(said, exec.args.as_deref().unwrap_or_default(), known);
     if !said.is_empty() && fault.code != FaultCode::Cancelled {
         fault.message = format!("{}, and said: {said}", fault.message);
     }

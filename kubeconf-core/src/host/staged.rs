@@ -16,11 +16,12 @@ pub(crate) struct Staged {
 }
 
 impl Staged {
-    /// Creates a private, empty file beside `target`, whose name starts with `prefix`.
-    pub(crate) fn create(target: &Path, prefix: &OsStr) -> io::Result<(Self, File)> {
+    /// Creates a private, empty file beside `target`, whose name starts with `prefix`. On a mount
+    /// that has no private files, the mode `widest` will do.
+    pub(crate) fn create(target: &Path, prefix: &OsStr, widest: u32) -> io::Result<(Self, File)> {
         let folder = target.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-        let created =
-            tempfile::Builder::new().prefix(prefix).make_in(folder, system::create_private);
+        let create = |path: &Path| system::create_within(path, widest);
+        let created = tempfile::Builder::new().prefix(prefix).make_in(folder, create);
         let (file, temporary) = created?.into_parts();
         Ok((Self { temporary, target: target.into() }, file))
     }

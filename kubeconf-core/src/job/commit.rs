@@ -1,6 +1,7 @@
 //! Carries out a run's steps: every new file is written and synced beside its target before any is renamed.
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::io::{self, Write as _};
 
 use super::folder::{Output, TEMPORARY};
@@ -71,10 +72,10 @@ fn stage(
             Source::File(write) => run.output(write),
         };
         let write = || {
-            let mut file =
-                output.locate(source.file())?.0.file(&temporary(*number), Opening::Create)?;
+            let opening = if is_public(access) { Opening::CreatePublic } else { Opening::Create };
+            let mut file = output.locate(source.file())?.0.file(&temporary(*number), opening)?;
             // The file has its owner and mode before it has any content.
-            system::set_access(&file, access)?;
+            give_access(&file, access)?;
             file.write_all(&contents)?;
             if is_batch { Folder::add_to_batch(&file) } else { system::sync(&file) }
         };
@@ -86,6 +87,28 @@ fn stage(
         sync_file_systems(output).map_err(|error| output.failure("sync", "", error))?;
     }
     Ok(())
+}
+
+fn is_public(access: Access) -> bool {
+    access.mode & 0o004 != 0
+}
+
+/// Some mounts refuse every change of mode. A secret must then have the right readers already.
+fn give_access(file: &File, access: Access) -> io::Result<()> {
+    let Access { owner, group, mode } = access;
+    system::set_access(file, Access { owner, group, mode: None::<u32> })?;
+    system::set_access(file, Access { owner: None, group: None, mode }).or_else(|error| {
+        let found = system::access_of(&file.metadata()?).mode;
+        if !system::is_refusal(&error) {
+            Err(error)
+        } else if is_public(access) || (found ^ mode) & 0o066 == 0 {
+            Ok(())
+        } else {
+            let cause =
+                format!("its file system gives it the mode {found:04o}, and refuses {mode:04o}");
+            Err(io::Error::other(cause))
+        }
+    })
 }
 
 fn sync_file_systems(output: &Output) -> io::Result<()> {

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::validate::breaks_header;
 use super::{Plugin, Reply, Target};
+use crate::model::Exec;
 use crate::text::{self, base64};
 use crate::yaml::{Dialect, Tree};
 use crate::{Fault, Result, Secret};
@@ -70,9 +71,18 @@ impl Plugin {
         }
         if answer.api_version != self.exec.api_version && !self.exec.api_version.is_empty() {
             let remedy = "set exec's apiVersion to the one that the plugin speaks";
-            return Err(self
-                .fault(format_args!("did not answer in {}", self.exec.api_version))
-                .remedy(remedy));
+            let spoken =
+                [Exec::V1, Exec::V1BETA1].into_iter().find(|known| *known == answer.api_version);
+            let instead = match spoken {
+                Some(version) => format!(", but in {version}"),
+                None if answer.api_version.ends_with("/v1alpha1") => {
+                    let fault = self.fault("answered in v1alpha1, which Kubernetes 1.24 removed");
+                    return Err(fault.remedy("upgrade the plugin"));
+                }
+                None => String::new(),
+            };
+            let cause = format_args!("did not answer in {}{instead}", self.exec.api_version);
+            return Err(self.fault(cause).remedy(remedy));
         }
         let Status {
             token,

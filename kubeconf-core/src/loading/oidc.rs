@@ -6,17 +6,19 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use jiff::{SignedDuration, Timestamp};
 use percent_encoding::percent_decode_str;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::runs::Runs;
 use super::validate::breaks_header;
 use crate::error::for_caller;
 use crate::model::{AuthProvider, redact};
-use crate::text::jwt;
+use crate::text::{jwt, small_json};
 use crate::{Fault, FaultCode, Secret};
 
 /// As in kubectl, a token is refreshed this long before it expires, since clocks differ.
 const MARGIN: SignedDuration = SignedDuration::from_secs(10);
+/// An issuer's answer has a handful.
+const MOST_FIELDS: usize = 100;
 
 /// An `oidc` auth provider, and where its new tokens are saved.
 #[derive(Clone)]
@@ -143,11 +145,11 @@ pub struct Tokens {
 impl Tokens {
     /// Reads JSON or, as some issuers answer, a form. `sent` are the secrets of the request.
     pub fn parse(body: &[u8], sent: &[&str]) -> Self {
-        let fields: Map<String, Value> = serde_json::from_slice(body).unwrap_or_else(|_| {
+        let fields = small_json(body).filter(Value::is_object).unwrap_or_else(|| {
             let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
             let form = String::from_utf8_lossy(body).trim().replace('+', " ");
             let pairs = form.split('&').filter_map(|pair| pair.split_once('='));
-            pairs.map(|(name, value)| (decode(name), decode(value).into())).collect()
+            pairs.take(MOST_FIELDS).map(|(name, value)| (decode(name), decode(value))).collect()
         });
         let text = |name: &str| fields.get(name)?.as_str().filter(|text| !text.is_empty());
         let error = text("error").map(|code| match text("error_description") {

@@ -115,6 +115,10 @@ impl Exec {
         if redact::command(&self.command) != self.command {
             return self.fault("is not a program").remedy("move its arguments to args");
         }
+        if self.command.starts_with(['~', '$', '%']) {
+            let remedy = "no shell expands a ~ or a variable here; write the full path";
+            return self.fault("is not a program").remedy(remedy);
+        }
         if let Some(file) = file {
             let folder = file.parent().unwrap_or(file).display();
             return self

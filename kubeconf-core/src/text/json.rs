@@ -1,4 +1,4 @@
-//! Writing JSON that is also YAML.
+//! Writing JSON that is also YAML, and reading JSON from others.
 
 use std::fmt::Write;
 
@@ -6,6 +6,16 @@ use serde::Serialize;
 
 use super::is_unprintable;
 use crate::{Error, Fault, Result};
+
+/// A value of a few bytes takes hundreds in memory. No answer that is read whole has nearly so many.
+const MOST_VALUES: usize = 20_000;
+
+/// A small document from a server or program; `None` if it is not JSON, or has too many values.
+pub(crate) fn small_json(bytes: &[u8]) -> Option<serde_json::Value> {
+    // One of these comes before every value but the first.
+    let is_small = memchr::memchr3_iter(b'[', b'{', b',', bytes).nth(MOST_VALUES).is_none();
+    is_small.then(|| serde_json::from_slice(bytes).ok())?
+}
 
 /// Indented JSON with a final newline, which terminals show and kubectl reads whatever its strings hold.
 ///

@@ -11,7 +11,7 @@ impl Claims {
     pub fn of(token: &str) -> Option<Self> {
         let [_, claims, _] = token.splitn(4, '.').collect::<Vec<_>>().try_into().ok()?;
         let claims = base64::prelude::BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?;
-        serde_json::from_slice(&claims).ok().map(Self)
+        super::small_json(&claims).map(Self)
     }
 
     /// A claim such as `iss` or `sub`.

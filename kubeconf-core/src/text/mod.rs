@@ -17,7 +17,7 @@ mod url;
 pub(crate) use decoding::decode;
 pub(crate) use hex::hex;
 pub use json::to_json;
-pub(crate) use json::{json_as_yaml, unwritable};
+pub(crate) use json::{json_as_yaml, small_json, unwritable};
 pub(crate) use masking::{
     REDACTED, has_password, has_secret, is_contents, is_kubeconfig, is_secret_field,
     key_unless_secret, path_unless_secret, sets_secret_field,

@@ -72,6 +72,11 @@ impl Failure {
             .map(|fault| fault.with_code(FaultCode::TimedOut))
     }
 
+    /// Whether the server ended the handshake because of our certificate.
+    pub fn refuses_certificate(&self) -> bool {
+        self.fault.message.starts_with(CERTIFICATE_REFUSED)
+    }
+
     pub fn unknown_ca() -> Self {
         Self::new(Stage::Tls, "the server's certificate is not from a CA that you trust")
             .remedy("set the server's CA, or fetch it again if the server was rebuilt")

@@ -11,12 +11,11 @@ use tower::BoxError;
 
 use super::failure::{Failure, Stage};
 use super::retry::{is_transient, retry_after};
+use crate::model::redact;
+use crate::{Secret, text};
 
 /// The size of an answer that we read ourselves, once it is unpacked.
 pub(crate) const MOST_BYTES: usize = 16 << 20;
-
-/// More than this of a server's own words is not shown.
-const QUOTED_CHARS: usize = 300;
 
 /// The body of an answer.
 pub(crate) type Incoming = UnsyncBoxBody<Bytes, BoxError>;
@@ -26,6 +25,8 @@ pub(crate) struct Reply {
     pub status: StatusCode,
     pub body: Vec<u8>,
     pub retry_after: Option<Duration>,
+    /// The secrets of the request. Some servers and proxies quote the credential that they refuse.
+    pub sent: Vec<Secret>,
 }
 
 impl Reply {
@@ -43,20 +44,30 @@ impl Reply {
                     return Err(too_large());
                 }
             }
-            Ok(Self { status: response.status(), body, retry_after: retry_after(&response) })
+            Ok(Self {
+                status: response.status(),
+                body,
+                retry_after: retry_after(&response),
+                sent: Vec::new(),
+            })
         };
         tokio::time::timeout(timeout, exchange).await.map_err(|_| Failure::timed_out(timeout))?
     }
 
-    /// The body, or null if it is not JSON.
+    /// The body, or null if it is not a small JSON document. A list needs a type of its own.
     pub fn json(&self) -> Value {
-        serde_json::from_slice(&self.body).unwrap_or_default()
+        text::small_json(&self.body).unwrap_or_default()
+    }
+
+    /// The server's own `words`, made fit for a message.
+    pub fn quote(&self, words: &str) -> String {
+        redact::first_words(words, self.sent.iter().map(Secret::expose))
     }
 
     /// The status, with the message at `pointer` in the body if there is one.
     pub fn describe(&self, pointer: &str) -> String {
         match self.json().pointer(pointer).and_then(Value::as_str) {
-            Some(message) => format!("{} ({})", shorten(message), self.status),
+            Some(message) => format!("{} ({})", self.quote(message), self.status),
             None => format!("the server answered {}", self.status),
         }
     }
@@ -85,8 +96,4 @@ impl Reply {
 fn too_large() -> Failure {
     Failure::new(Stage::Request, format!("the answer is larger than {} MiB", MOST_BYTES >> 20))
         .remedy("check that the URL is that of the right server")
-}
-
-pub(crate) fn shorten(text: &str) -> &str {
-    &text[..text.char_indices().nth(QUOTED_CHARS).map_or(text.len(), |(end, _)| end)]
 }

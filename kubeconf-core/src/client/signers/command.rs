@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use super::accept::Accept;
 use super::batch;
-use crate::machine::Cancel;
 use crate::machine::child::{Ended, Mishap, Supervision, find_program};
+use crate::machine::{Cancel, messages};
 use crate::model::redact;
 use crate::pki::remote::Command;
 use crate::pki::{Chain, Request};
@@ -123,12 +123,13 @@ fn attach_files(command: &mut std::process::Command, input: &str) -> io::Result<
     Ok(stderr)
 }
 
-/// The last lines of standard error, without the values of `env` or anything like a secret.
+/// The last lines of standard error, without any secret.
 fn complaint(settings: &Command, mut stderr: File) -> io::Result<String> {
     stderr.seek(SeekFrom::Start(stderr.metadata()?.len().saturating_sub(COMPLAINT_BYTES)))?;
     let mut bytes = Vec::new();
     stderr.take(COMPLAINT_BYTES).read_to_end(&mut bytes)?;
-    Ok(redact::last_words(&bytes, settings.env.values().map(|value| value.expose())))
+    let variables = settings.env.values().map(|value| value.expose());
+    Ok(messages::last_words(&bytes, &settings.args, variables))
 }
 
 fn fault(settings: &Command, flaw: impl AsRef<str>) -> Fault {

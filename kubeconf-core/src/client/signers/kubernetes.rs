@@ -19,7 +19,7 @@ use crate::pki::remote::{CsrApi, Signer};
 use crate::pki::{Chain, Request};
 use crate::text::base64;
 use crate::transport::failure::{Failure, Stage};
-use crate::transport::reply::{Reply, shorten};
+use crate::transport::reply::Reply;
 use crate::transport::retry::RETRIES;
 
 const REQUESTS: &str = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
@@ -133,7 +133,7 @@ impl Signing<'_> {
             let failure = |what| Failure::new(Stage::Request, what);
             if let Some(refusal) = condition(&status, "Denied").or(condition(&status, "Failed")) {
                 let why = refusal["message"].as_str().or(refusal["reason"].as_str());
-                let why = shorten(why.unwrap_or("no reason given"));
+                let why = reply.quote(why.unwrap_or("no reason given"));
                 break failure(format!("{} was refused: {why}", name(request)));
             } else if let Some(certificate) = status["certificate"].as_str() {
                 self.note_progress();

@@ -9,9 +9,15 @@ use crate::machine::staged::Staged;
 use crate::machine::system;
 
 /// Writes a private file that will become `path`. Its temporary name is derived from `edited`, so
-/// that the next edit of that file clears it away after a crash.
-pub(super) fn stage_private(path: &Path, edited: &Path, contents: &[u8]) -> io::Result<Staged> {
-    let (staged, file) = Staged::create(path, &helper_name(edited, "tmp"))?;
+/// that the next edit of that file clears it away after a crash. Where no file can be private,
+/// the mode `widest` will do.
+pub(super) fn stage_private(
+    path: &Path,
+    edited: &Path,
+    contents: &[u8],
+    widest: u32,
+) -> io::Result<Staged> {
+    let (staged, file) = Staged::create(path, &helper_name(edited, "tmp"), widest)?;
     fill(file, contents).map(|()| staged)
 }
 

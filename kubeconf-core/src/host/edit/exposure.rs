@@ -23,7 +23,7 @@ pub(super) enum Exposure {
 impl Exposure {
     /// What writing `document` over `file` would expose. A dry run has no `contents` to search.
     pub fn of(file: &Opened, document: &Document, contents: Option<&[u8]>) -> Option<Self> {
-        system::mode(&file.real).filter(is_world_readable)?;
+        is_exposed(file).then_some(())?;
         let (old, new) = (document.original(), document.config());
         let users: Vec<_> = changed(&old.users, &new.users).collect();
         let clusters: Vec<_> = changed(&old.clusters, &new.clusters).collect();
@@ -61,6 +61,10 @@ fn changed<'a, T: PartialEq>(
     new: &'a BTreeMap<String, T>,
 ) -> impl Iterator<Item = &'a T> {
     new.iter().filter(|(name, entry)| old.get(*name) != Some(entry)).map(|(_, entry)| entry)
+}
+
+pub(super) fn is_exposed(file: &Opened) -> bool {
+    system::mode(&file.real).as_ref().is_some_and(is_world_readable)
 }
 
 fn is_world_readable(mode: &u32) -> bool {

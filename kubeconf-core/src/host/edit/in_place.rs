@@ -14,7 +14,9 @@ use crate::machine::system;
 use crate::{Fault, Kubeconfig, Result, machine};
 
 pub(super) fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
-    let save = |role, contents| stage_private(&helper(path, role), path, contents)?.commit();
+    let widest = system::mode(path).unwrap_or_default();
+    let save =
+        |role, contents| stage_private(&helper(path, role), path, contents, widest)?.commit();
     let saved = save("new", new).and_then(|()| save("old", old)).and_then(|()| sync_folder(path));
     let written = match saved.map(|()| write(path, new)) {
         Ok(Err(error))

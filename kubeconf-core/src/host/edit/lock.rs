@@ -5,6 +5,9 @@
 //! the guard: one step that both takes the lock and signs it. So a signed lock that the guard's
 //! holder finds is stale, and an unsigned one is another program's. Where there are no
 //! symlinks, as on Windows, the signature is the lock's text.
+//!
+//! Where there is no `flock`, as on some NFS mounts, the lock is not signed. It is then no more than
+//! kubectl's own: it excludes everyone, and one that a crash leaves has to be deleted.
 
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions};
@@ -25,7 +28,7 @@ const WAIT_FOR_KUBECONF: Duration = Duration::from_secs(60);
 pub(super) struct Lock {
     name: Held,
     _file: Option<File>,
-    _guard: Guard,
+    _guard: Option<Guard>,
 }
 
 struct Guard {
@@ -72,13 +75,21 @@ impl Lock {
     }
 
     fn attempt(file: &Path) -> io::Result<Result<Self, Holder>> {
-        let Some(guard) = Guard::attempt(file)? else { return Ok(Err(Holder::Kubeconf)) };
+        let guard = match Guard::attempt(file) {
+            Ok(None) => return Ok(Err(Holder::Kubeconf)),
+            Err(error) if system::lacks_locks(&error) => None,
+            guard => guard?,
+        };
         let path = lock_path(file);
-        match system::create_lock(&path, &helper_name(file, "lock")) {
+        let signature = helper_name(file, if guard.is_some() { "lock" } else { "unguarded" });
+        match system::create_lock(&path, &signature) {
             Err(error) if error.kind() != Os::AlreadyExists => Err(error),
-            Err(_) if !is_signed(file) => Ok(Err(Holder::Other)),
-            file => {
-                Ok(Ok(Self { name: Held::new(path), _file: file.ok().flatten(), _guard: guard }))
+            Err(_) if guard.is_none() || !is_signed(file) => Ok(Err(Holder::Other)),
+            created => {
+                if guard.is_none() {
+                    remove_temporary_files(file);
+                }
+                Ok(Ok(Self { name: Held::new(path), _file: created.ok().flatten(), _guard: guard }))
             }
         }
     }
@@ -104,9 +115,14 @@ impl Guard {
             // Whatever the umask, the file's owner must be able to clear up after root.
             let _ = system::set_access(&file, Access::PUBLIC);
         }
-        // The last holder removed its guard, and this may be that one.
         let identity = system::identity_of(&file)?;
-        if !is_taken(system::try_lock(&file))? || system::identity(&path) != Some(identity) {
+        let is_taken = is_taken(system::try_lock(&file)).inspect_err(|_| {
+            if is_new {
+                let _ = fs::remove_file(&path);
+            }
+        })?;
+        // The last holder removed its guard, and this may be that one.
+        if !is_taken || system::identity(&path) != Some(identity) {
             return Ok(None);
         }
         if !is_new {
@@ -119,7 +135,12 @@ impl Guard {
 pub(super) fn lock_inode(path: &Path, options: &EditOptions) -> Result<File> {
     wait(path, options, || {
         let file = system::open(path)?;
-        Ok(is_taken(system::try_lock(&file))?.then_some(file).ok_or(Holder::Kubeconf))
+        match is_taken(system::try_lock(&file)) {
+            Ok(false) => Ok(Err(Holder::Kubeconf)),
+            // A change by way of another name is still noticed before the write.
+            Err(error) if !system::lacks_locks(&error) => Err(error),
+            _ => Ok(Ok(file)),
+        }
     })
 }
 

@@ -26,6 +26,7 @@ pub use self::ownership::Ownership;
 use self::replace::Replacement;
 use super::Cancel;
 use crate::edit::{Change, Document};
+use crate::model::secrets;
 use crate::{ErrorKind, Result};
 
 /// What an edit changed, or would change. It holds no secret.
@@ -168,7 +169,7 @@ impl Editor {
 /// Writes all the documents that changed, or none.
 fn commit(files: &[(&Opened, &Document)], options: &EditOptions) -> Result<EditOutcome> {
     let mut outcome = EditOutcome { diff: options.dry_run.then(String::new), ..Default::default() };
-    let mut replacements = Vec::new();
+    let (mut replacements, mut exposures) = (Vec::new(), Vec::new());
     let documents: Vec<_> = files.iter().map(|(_, document)| *document).collect();
     for &(file, document) in files.iter().filter(|(_, document)| document.is_changed()) {
         let changes = document.changes();
@@ -179,10 +180,21 @@ fn commit(files: &[(&Opened, &Document)], options: &EditOptions) -> Result<EditO
         }
         let contents = (!options.dry_run).then(|| document.to_bytes()).transpose()?;
         let exposure = Exposure::of(file, document, contents.as_deref());
-        let warning = exposure.map(|it| it.warning(file.path.display(), options.dry_run));
-        outcome.warnings.extend(warning);
-        let is_private = exposure == Some(Exposure::First);
+        let has_secret =
+            |text| secrets::in_config(document.config()) || secrets::in_text(text).is_some();
+        let is_private = exposure == Some(Exposure::First)
+            || (file.old().is_none() && contents.as_deref().is_some_and(has_secret));
+        exposures.push((file, exposure, is_private));
         replacements.extend(contents.map(|contents| Replacement { file, contents, is_private }));
     }
-    replace::replace_all(&replacements, &options.cancel).map(|()| outcome)
+    replace::replace_all(&replacements, &options.cancel)?;
+    for (file, exposure, is_private) in exposures {
+        // Some mounts take a new mode without a word, and keep the old one.
+        let is_still_open = is_private && !options.dry_run && exposure::is_exposed(file);
+        let exposure = if is_still_open { Some(Exposure::Further) } else { exposure };
+        outcome
+            .warnings
+            .extend(exposure.map(|kind| kind.warning(file.path.display(), options.dry_run)));
+    }
+    Ok(outcome)
 }

@@ -17,7 +17,7 @@ use crate::{Fault, FaultCode, Result};
 pub(super) struct Replacement<'a> {
     pub file: &'a Opened,
     pub contents: Vec<u8>,
-    /// Whether the file becomes private first.
+    /// Whether the file gets its first secret, and so must be private.
     pub is_private: bool,
 }
 
@@ -86,16 +86,18 @@ fn unwritable(file: &Opened, error: &io::Error) -> Fault {
 /// Writes the new contents beside the file. Gives `None` if a new file cannot have the old one's
 /// hard links, owner or attributes, so that it must be written in place.
 fn stage(path: &Path, new: &[u8], is_private: bool) -> io::Result<Option<Staged>> {
+    // No copy may be open to anyone whom the file keeps out.
+    let widest = if is_private { 0 } else { system::mode(path).unwrap_or(0o666) };
     let old = match system::open(path) {
         Err(error) if error.kind() == Os::NotFound => {
-            return stage_private(path, path, new).map(Some);
+            return stage_private(path, path, new, widest).map(Some);
         }
         old => old?,
     };
     if system::link_count(path) > 1 {
         return Ok(None);
     }
-    let alike = Staged::create(path, &helper_name(path, "tmp"))
+    let alike = Staged::create(path, &helper_name(path, "tmp"), widest)
         .and_then(|new| system::copy_access(&old, &new.1, is_private).map(|()| new));
     match alike {
         Ok((staged, file)) => fill(file, new).map(|()| Some(staged)),

@@ -7,8 +7,8 @@ mod native;
 use std::sync::atomic::AtomicI32;
 
 pub(crate) use native::access::{
-    access_of, copy_access, create_private, has_trusted_owner, make_private, make_private_folder,
-    mode, mode_of, owns, owns_file, set_access,
+    access_of, copy_access, create_private, create_within, has_trusted_owner, make_private,
+    make_private_folder, mode, mode_of, owns, owns_file, set_access,
 };
 pub(crate) use native::accounts::{caller, group_id, user_id};
 pub(crate) use native::environment::{
@@ -16,11 +16,11 @@ pub(crate) use native::environment::{
 };
 pub(crate) use native::files::{
     canonical, check_readable, check_size, create_lock, identity, identity_of, is_refusal,
-    is_writable, link_count, make_folders, obstacle, open, open_unfollowed, rename, sync,
-    sync_folder, try_lock,
+    is_writable, lacks_locks, link_count, make_folders, obstacle, open, open_unfollowed, rename,
+    sync, sync_folder, try_lock,
 };
 pub(crate) use native::folder::Folder;
-pub(crate) use native::programs::{Watchdog, find_program};
+pub(crate) use native::programs::{Watchdog, abandon, find_program, has_input};
 pub(crate) use native::require_unix;
 pub(crate) use native::signals::{catch_signals, end_by, release_signals};
 pub(crate) use native::trusted_path::open_trusted;
@@ -48,6 +48,9 @@ pub(crate) enum Opening {
     Update,
     /// A new, private file.
     Create,
+    /// A new file that all may read, as far as the umask allows.
+    #[cfg_attr(not(feature = "fleet"), allow(dead_code))]
+    CreatePublic,
 }
 
 /// Why the system refused, where [`std::io::ErrorKind`] does not tell.
@@ -61,4 +64,6 @@ pub(crate) enum Obstacle {
     Closed,
     /// Another program has the file open, and shares it with no writer.
     InUse,
+    /// The file is in no format that the system can run.
+    NoProgram,
 }

@@ -17,7 +17,7 @@ pub(crate) use crate::text::REDACTED;
 use crate::text::{is_secret_field, key_unless_secret};
 pub(crate) use arguments::command;
 pub(crate) use fields::{login_name, path, path_in, prose, text, token_file, url, word};
-pub(crate) use messages::last_words;
+pub(crate) use messages::{first_words, is_secret_variable, last_words, secret_arguments};
 
 /// What stands for embedded data: these bytes are `DATA+OMITTED` in base64.
 pub(crate) const DATA_OMITTED: &[u8] = b"\x0c\x04\xc0\xf8\xe3\x08\x4d\x31\x03";

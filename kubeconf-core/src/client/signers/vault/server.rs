@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, StatusCode};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::client::signers::batch;
 use crate::client::signers::endpoint::Endpoint;
-use crate::model::redact::REDACTED;
 use crate::pki::remote::Vault;
 use crate::transport::failure::Failure;
 use crate::transport::reply::Reply;
@@ -39,7 +38,8 @@ impl Server {
         body: &Value,
         secrets: &[&Secret],
     ) -> Result<Reply, Failure> {
-        Ok(masked(self.endpoint.post(path, body, HeaderMap::new()).await?, secrets))
+        let sent = secrets.iter().copied().cloned().collect();
+        Ok(Reply { sent, ..self.endpoint.post(path, body, HeaderMap::new()).await? })
     }
 
     pub async fn post_as(
@@ -50,7 +50,7 @@ impl Server {
     ) -> Result<Reply, Failure> {
         let mut headers = HeaderMap::new();
         headers.insert("x-vault-token", header(token.expose())?);
-        Ok(masked(self.endpoint.post(path, body, headers).await?, &[token]))
+        Ok(Reply { sent: vec![token.clone()], ..self.endpoint.post(path, body, headers).await? })
     }
 
     /// This needs no token, so it spends none of a token's uses.
@@ -74,19 +74,8 @@ pub(super) fn unavailable(reply: &Reply) -> Option<Failure> {
     }
 }
 
-/// Some releases and proxies quote the credential that they refuse.
-fn masked(mut reply: Reply, secrets: &[&Secret]) -> Reply {
-    if let Some(message) = reply.json().pointer(MESSAGE).and_then(Value::as_str) {
-        let mask = |message: String, secret: &&Secret| message.replace(secret.expose(), REDACTED);
-        let message = secrets.iter().fold(message.into(), mask);
-        reply.body = json!({"errors": [message]}).to_string().into();
-    }
-    reply
-}
-
-/// Vault lists its errors on several lines.
 pub(super) fn describe(reply: &Reply) -> String {
-    Vec::from_iter(reply.describe(MESSAGE).split_whitespace()).join(" ")
+    reply.describe(MESSAGE)
 }
 
 fn header(text: &str) -> Result<HeaderValue> {

@@ -12,6 +12,7 @@ use rustix::fs::{
 
 use super::access_list;
 use super::accounts::caller;
+use super::files::is_refusal;
 use crate::model::access::Access;
 
 const PRIVATE: u32 = <Access>::PRIVATE.mode;
@@ -37,27 +38,62 @@ pub(crate) fn access_of(metadata: &Metadata) -> Access {
 }
 
 /// Sets the owner and group, and then the mode. What is `None` stays.
+///
+/// Some mounts refuse every change, which is no failure if there is nothing to change.
 pub(crate) fn set_access(
     file: &File,
     Access { owner, group, mode }: Access<u32, impl Into<Option<u32>>>,
 ) -> io::Result<()> {
     if owner.is_some() || group.is_some() {
-        fchown(file, owner, group)?;
+        let is_so = |found: Access| {
+            (owner.or(found.owner), group.or(found.group)) == (found.owner, found.group)
+        };
+        unless_needless(fchown(file, owner, group), file, is_so)?;
     }
-    mode.into().map_or(Ok(()), |mode| file.set_permissions(Permissions::from_mode(mode)))
+    let Some(mode) = mode.into() else { return Ok(()) };
+    unless_needless(file.set_permissions(Permissions::from_mode(mode)), file, |found| {
+        found.mode == mode
+    })
+}
+
+/// The `outcome` of a change to `file`, without a refusal if the file `will_do` as it is.
+fn unless_needless(
+    outcome: io::Result<()>,
+    file: &File,
+    will_do: impl Fn(Access) -> bool,
+) -> io::Result<()> {
+    match outcome {
+        Err(error) if is_refusal(&error) && will_do(access_of(&file.metadata()?)) => Ok(()),
+        outcome => outcome,
+    }
 }
 
 /// Creates a file that only its user may open, for reading and writing. It must not exist yet.
 pub(crate) fn create_private(path: &Path) -> io::Result<File> {
+    create_within(path, PRIVATE)
+}
+
+/// Like [`create_private`]. But on a mount that gives all files one mode and refuses another, it is
+/// enough that the file lets nobody do more than the mode `widest` does.
+pub(crate) fn create_within(path: &Path, widest: u32) -> io::Result<File> {
     let file = File::options().read(true).write(true).create_new(true).mode(PRIVATE).open(path)?;
     // The umask may have taken the owner's rights, and the folder may have given some to others.
-    make_private(&file).map(|()| file).inspect_err(|_| {
+    narrow(&file, widest).map(|()| file).map_err(|error| {
         let _ = fs::remove_file(path);
+        match is_refusal(&error) {
+            true => io::Error::new(error.kind(), "its file system does not keep a file private"),
+            false => error,
+        }
     })
 }
 
 pub(crate) fn make_private(file: &File) -> io::Result<()> {
-    file.set_permissions(Permissions::from_mode(PRIVATE))?;
+    narrow(file, PRIVATE)
+}
+
+fn narrow(file: &File, widest: u32) -> io::Result<()> {
+    let outcome = file.set_permissions(Permissions::from_mode(PRIVATE));
+    unless_needless(outcome, file, |found| found.mode & 0o066 & !widest == 0)?;
     access_list::clear(file)
 }
 
@@ -80,8 +116,8 @@ pub(crate) fn make_private_folder(path: &Path) -> io::Result<()> {
 /// Gives the private file `new` the owner and attributes of `old` and, unless it `stays_private`,
 /// the same readers. It fails with a [refusal](super::files::is_refusal) if that cannot be done.
 pub(crate) fn copy_access(old: &File, new: &File, stays_private: bool) -> io::Result<()> {
-    let metadata = old.metadata()?;
-    fchown(new, Some(metadata.uid()), Some(metadata.gid()))?;
+    let Access { owner, group, mode } = access_of(&old.metadata()?);
+    set_access(new, Access { owner, group, mode: None::<u32> })?;
     let (mut wanted, mut present) = (attributes(old)?, attributes(new)?);
     if stays_private {
         wanted.remove(POSIX_LIST);
@@ -98,7 +134,7 @@ pub(crate) fn copy_access(old: &File, new: &File, stays_private: bool) -> io::Re
     }
     access_list::copy(old, new)?;
     // The mode comes last: on Linux, nothing that the folder's list grants takes effect until then.
-    new.set_permissions(metadata.permissions())
+    set_access(new, Access { owner: None, group: None, mode })
 }
 
 /// The extended attributes, security labels among them. Some file systems have none to list.

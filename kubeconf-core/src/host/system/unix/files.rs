@@ -100,6 +100,7 @@ pub(crate) fn obstacle(error: &io::Error) -> Option<Obstacle> {
         Errno::LOOP => Some(Obstacle::Symlink),
         Errno::PERM => Some(Obstacle::NotPermitted),
         Errno::ACCESS => Some(Obstacle::Closed),
+        Errno::NOEXEC => Some(Obstacle::NoProgram),
         _ => None,
     }
 }
@@ -107,6 +108,12 @@ pub(crate) fn obstacle(error: &io::Error) -> Option<Obstacle> {
 /// Takes a lock that ends with the file's closing, and keeps nobody from reading or writing.
 pub(crate) fn try_lock(file: &File) -> Result<(), TryLockError> {
     file.try_lock()
+}
+
+/// Whether [`try_lock`] failed because the file system has no locks, as on some NFS and CIFS mounts.
+pub(crate) fn lacks_locks(error: &io::Error) -> bool {
+    error.kind() == Os::Unsupported
+        || matches!(Errno::from_io_error(error), Some(Errno::NOLCK | Errno::NOTSUP))
 }
 
 /// Creates a lock file, which must not exist, as a symlink to `signature` or else with that as its

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, RenameFlags};
+use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, RawMode, RenameFlags};
 use rustix::io::Errno;
 
 use super::access_list;
@@ -39,10 +39,11 @@ impl Folder {
         let flags = match opening {
             Opening::Read => OFlags::RDONLY,
             Opening::Update => OFlags::RDWR,
-            Opening::Create => OFlags::RDWR | OFlags::CREATE | OFlags::EXCL,
+            Opening::Create | Opening::CreatePublic => OFlags::RDWR | OFlags::CREATE | OFlags::EXCL,
         };
-        let file =
-            rustix::fs::openat(&self.0, name, INSIDE | flags, Mode::RUSR | Mode::WUSR)?.into();
+        let mut mode = Mode::RUSR | Mode::WUSR;
+        mode.set(Mode::RGRP | Mode::ROTH, matches!(opening, Opening::CreatePublic));
+        let file = rustix::fs::openat(&self.0, name, INSIDE | flags, mode)?.into();
         if flags.contains(OFlags::CREATE) {
             access_list::clear(&file)?;
         }
@@ -85,8 +86,12 @@ impl Folder {
     /// Makes a subfolder under the name `temporary`, so that it appears as `name` with its final `mode`.
     pub fn make(&self, temporary: &str, name: &OsStr, mode: u32) -> io::Result<()> {
         let parent = &self.0;
-        rustix::fs::mkdirat(parent, temporary, Mode::RWXU)?;
-        self.subfolder(temporary)?.0.set_permissions(Permissions::from_mode(mode))?;
+        rustix::fs::mkdirat(parent, temporary, Mode::from_bits_truncate(mode as RawMode))?;
+        // This undoes the umask. Some mounts refuse it, and a folder is no secret.
+        match self.subfolder(temporary)?.0.set_permissions(Permissions::from_mode(mode)) {
+            Err(error) if !is_refusal(&error) => return Err(error),
+            _ => {}
+        }
         match rustix::fs::renameat_with(parent, temporary, parent, name, RenameFlags::NOREPLACE) {
             // Some file systems, such as NFS, lack the flag.
             Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {

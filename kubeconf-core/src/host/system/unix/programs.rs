@@ -4,11 +4,13 @@
 //! pipe that only this process can write to, and stops the plugin when that closes.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, PipeReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 /// The second between the signals lets a plugin put the terminal back as it was.
@@ -18,6 +20,21 @@ const SCRIPT: &str = "trap '' TERM; read plugin; read _; kill $plugin 0; sleep 1
 pub(crate) fn find_program(program: &Path, folders: Vec<PathBuf>) -> Option<PathBuf> {
     let folders = std::env::join_paths(folders).ok().filter(|folders| !folders.is_empty());
     which::which_in(program, folders, std::env::current_dir().unwrap_or_default()).ok()
+}
+
+/// Whether a read of `pipe` would return at once, after waiting at most `patience` for that.
+pub(crate) fn has_input(pipe: &PipeReader, patience: Duration) -> bool {
+    let patience = Timespec::try_from(patience).unwrap_or_default();
+    poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&patience)).is_ok_and(|ready| ready > 0)
+}
+
+/// Lets go of a pipe that another process still holds, such as an agent that a plugin has started.
+///
+/// Its next message would kill it if nobody read the pipe. So `cat` does, and ends when it does.
+pub(crate) fn abandon(pipe: PipeReader) {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "exec 3<&0; cat <&3 &"]).env_clear().process_group(0);
+    let _ = shell.stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null()).status();
 }
 
 /// Stops a program if this process ends first. Dropping it stops nothing.

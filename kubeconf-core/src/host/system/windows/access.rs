@@ -73,6 +73,10 @@ pub(crate) fn create_private(path: &Path) -> io::Result<File> {
     .map(File::from)
 }
 
+pub(crate) fn create_within(path: &Path, _widest: u32) -> io::Result<File> {
+    create_private(path)
+}
+
 pub(crate) fn make_private(file: &File) -> io::Result<()> {
     private("")?.give_list_to(file)
 }

@@ -1,11 +1,12 @@
 //! Finding a program, and ending it when this process ends, however it does.
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, PipeReader};
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::ptr::null;
+use std::ptr::{null, null_mut};
+use std::time::{Duration, Instant};
 
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
@@ -13,6 +14,7 @@ use windows_sys::Win32::System::JobObjects::{
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectExtendedLimitInformation,
     SetInformationJobObject, TerminateJobObject,
 };
+use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 
 use super::environment::variable;
 
@@ -34,6 +36,26 @@ pub(crate) fn find_program(program: &Path, folders: Vec<PathBuf>) -> Option<Path
     // An alias of a Store app can be run, but not followed.
     files.map(PathBuf::from).find(|file| file.symlink_metadata().is_ok_and(|it| !it.is_dir()))
 }
+
+/// An unnamed pipe cannot be waited for, so it is asked. One that is closed fails to answer.
+pub(crate) fn has_input(pipe: &PipeReader, patience: Duration) -> bool {
+    let (started, handle) = (Instant::now(), pipe.as_raw_handle());
+    loop {
+        let mut waiting: u32 = 0;
+        // SAFETY: the handle is open, and with no buffer only the count is written.
+        let answered =
+            unsafe { PeekNamedPipe(handle, null_mut(), 0, null_mut(), &mut waiting, null_mut()) };
+        if answered == 0 || waiting > 0 {
+            return true;
+        } else if started.elapsed() >= patience {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// A write to a closed pipe fails here, and kills nobody.
+pub(crate) fn abandon(_pipe: PipeReader) {}
 
 /// A job object, whose processes the system ends when our handle to it closes.
 pub(crate) struct Watchdog(Option<OwnedHandle>);
