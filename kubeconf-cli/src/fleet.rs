@@ -39,7 +39,13 @@ pub enum Command {
         check: bool,
     },
     /// Write an inventory's kubeconfigs and certificates, and renew or repair them
-    Apply(Run),
+    Apply {
+        #[command(flatten)]
+        run: Run,
+        /// Print nothing unless something changed or failed
+        #[arg(long)]
+        quiet: bool,
+    },
     /// List credentials by expiry, or sign in with each; exits with 3 if any fails
     Status(crate::status::Arguments),
 }
@@ -72,6 +78,9 @@ pub struct Run {
     /// Give this user's certificates a new key; repeatable
     #[arg(long, value_name = "USER")]
     rotate_key: Vec<String>,
+    /// Change servers, CAs, proxies and issuers without first signing in with them
+    #[arg(long)]
+    offline: bool,
     /// Show how each kubeconfig changes, with secrets masked
     #[arg(long)]
     diff: bool,
@@ -103,12 +112,16 @@ impl Command {
                     return Ok(output::FINDINGS.into());
                 }
             }
-            Self::Apply(run) => {
+            Self::Apply { run, quiet } => {
                 let (job, line) = (run.job()?, progress::Line::new());
                 let report = job.apply(&run.options(), &|progress| line.show(progress));
                 drop(line);
+                let done = Plan::from(report?);
+                if quiet && done.changes.is_empty() && done.failures.is_empty() {
+                    return Ok(ExitCode::SUCCESS);
+                }
                 let words = ["created", "updated", "renewed", "deleted"];
-                if !run.print(report?.into(), words)?.failures.is_empty() {
+                if !run.print(done, words)?.failures.is_empty() {
                     return Ok(ExitCode::FAILURE);
                 }
             }
@@ -140,8 +153,8 @@ impl Run {
     }
 
     fn options(&self) -> Options {
-        let Self { no_owner, prune, max_delete, adopt, rotate_keys, diff, .. } = *self;
+        let Self { no_owner, prune, max_delete, adopt, rotate_keys, offline, diff, .. } = *self;
         let rotate_key = self.rotate_key.clone();
-        Options { no_owner, prune, max_delete, adopt, rotate_keys, rotate_key, diff }
+        Options { no_owner, prune, max_delete, adopt, rotate_keys, rotate_key, offline, diff }
     }
 }

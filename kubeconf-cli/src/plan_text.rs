@@ -39,6 +39,9 @@ pub fn changes(plan: &Plan, verbose: bool) -> String {
         page.line(None, &format!("{} files", plan.orphans.len()), ORPHAN);
         page.examples(&plan.orphans, |page, path| page.path(path));
     }
+    for check in &plan.checks {
+        let _ = writeln!(page.text, "check  {}", printable(check));
+    }
     page.text
 }
 

@@ -16,6 +16,8 @@ class Fleet:
 
     def __init__(self, kubeconf, folder):
         self.kubeconf, self.folder, self.out = kubeconf, folder, folder / "out"
+        # No run may try to sign in while the inventory names a host that no test has started.
+        self.offline = True
         self.ca = Authority(folder)
         self.issuer = {"local": {"cert": "ca.crt", "key": "ca.key"}}
         self.cluster = {"group": "main", "server": "https://east.test:6443", "issuer": "prod"}
@@ -33,6 +35,7 @@ class Fleet:
         }
 
     def use(self, apiserver):
+        self.offline = False
         self.issuer["local"] = {"cert": str(apiserver.ca.cert), "key": str(apiserver.ca.key)}
         self.cluster |= {"server": apiserver.url, "ca": str(apiserver.ca.cert)}
 
@@ -40,11 +43,15 @@ class Fleet:
         (self.folder / "inventory.json").write_text(json.dumps(self.inventory, indent=1))
         return "inventory.json"
 
+    def arguments(self, command, flags):
+        offline = self.offline and command in ("plan", "apply")
+        return [command, self.save(), *flags, *["--offline"] * offline]
+
     def run(self, command, *flags, **options):
-        return self.kubeconf(command, self.save(), *flags, **options)
+        return self.kubeconf(*self.arguments(command, flags), **options)
 
     def report(self, command, *flags, **options):
-        return self.kubeconf.json(command, self.save(), *flags, **options)
+        return self.kubeconf.json(*self.arguments(command, flags), **options)
 
     def apply(self, *flags):
         """Apply, checking that plan agreed and nothing is left. Gives each file's change."""
@@ -64,6 +71,17 @@ class Fleet:
         message = self.run("apply", *flags, code=1).stderr
         assert self.snapshot() == before
         return message
+
+    def held(self, *flags):
+        """The message of an apply that must fail and leave each kubeconfig, key and token alone."""
+        before = self.contents()
+        message = self.run("apply", *flags, code=1).stderr
+        assert self.contents() == before
+        return message
+
+    def contents(self):
+        files = (file for file in self.files() if not file.startswith("ca/"))
+        return {file: (self.out / file).read_bytes() for file in files}
 
     def orphans(self):
         return {str(Path(path).relative_to(self.out)) for path in self.report("apply")["orphans"]}

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from peers.apiserver import ApiServer
-from peers.programs import PYTHON_SOURCE, ROOT, Program, find, has_no_network
+from peers.programs import PYTHON_SOURCE, ROOT, Program, find, free_port, has_no_network
 from peers.puppet import Puppet
 from peers.saltcall import Salt
 from peers.vault import Vault
@@ -79,7 +79,7 @@ def test_three_kinds_of_cluster_across_a_renewal(fleet, apiserver, kubectl, tmp_
         for issuer in fleet.inventory["issuers"].values():
             issuer["renew_before"] = "86398s"
         rows = fleet.report("status", code=None)
-        assert {row["state"] for row in rows if row["kind"] != "ca"} == {"expiring"}
+        assert {row["state"] for row in rows if Path(row["path"]) in issued} == {"expiring"}
         changes = fleet.report("apply")["changes"]
         assert all("within renew_before" in change["reason"] for change in changes)
         assert len(issued) == 8 and all(file.read_bytes() != before[file] for file in issued)
@@ -112,18 +112,53 @@ def through_puppet(folder, data):
     return puppet.apply(manifest, code=2).log + puppet.records()
 
 
+def ran_without_network(request, tmp_path_factory):
+    """Salt and Puppet run only where there is no network, so the test runs again there."""
+    if has_no_network():
+        return False
+    isolate = ROOT / "scripts/without-network"
+    if subprocess.run([isolate, "true"], capture_output=True).returncode:
+        pytest.skip("this user cannot make a network namespace")
+    inner = [sys.executable, "-m", "pytest", "-q", "-rs", request.node.nodeid]
+    inner += [f"--basetemp={tmp_path_factory.mktemp('inner')}"]
+    done = subprocess.run([isolate, *inner], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    if "1 skipped" in done.stdout:
+        pytest.skip(done.stdout)
+    return True
+
+
+def test_salt_and_puppet_hold_a_change_unless_they_are_offline(request, fleet, tmp_path_factory):
+    if ran_without_network(request, tmp_path_factory):
+        return
+    server = request.getfixturevalue("apiserver")
+    fleet.use(server)
+    fleet.inventory["output_dir"] = str(fleet.out)
+    fleet.apply()
+    sound, fleet.cluster["server"] = fleet.contents(), f"https://127.0.0.1:{free_port()}"
+
+    salt = Salt(tmp_path_factory.mktemp("salt"), shares_network=True)
+    state = f"fleet: {{kubeconf.applied: [inventory: {json.dumps(fleet.inventory)}, offline: %s]}}"
+    assert "would first check 2" in salt.apply(state % False, "test=True")["fleet"]["comment"]
+    assert "a change is not made" in salt.apply(state % False, code=2)["fleet"]["comment"]
+    assert fleet.contents() == sound
+    assert len(salt.apply(state % True)["fleet"]["changes"]) == 2
+
+    puppet = Puppet(tmp_path_factory.mktemp("puppet"), shares_network=True)
+    puppet.hiera = [puppet.folder / "data.yaml"]
+    puppet.hiera[0].write_text(yaml.dump({"fleet": fleet.inventory}))
+    fleet.cluster["server"] = server.url
+    fleet.apply()
+    manifest = "kubeconf_inventory { 'fleet': inventory => lookup('fleet'), offline => %s }"
+    assert "would first check 2" in puppet.apply(manifest % "false", "--noop", code=0).log
+    assert "a change is not made" in puppet.apply(manifest % "false", code=4).messages("err")[0]
+    assert fleet.contents() == sound
+    puppet.apply(manifest % "true", code=2)
+    assert fleet.contents() != sound
+
+
 def test_each_issuer_through_python_salt_and_puppet(request, kubectl, tmp_path_factory):
-    if not has_no_network():
-        # Salt and Puppet run only where there is no network, so the servers start there too.
-        isolate = ROOT / "scripts/without-network"
-        if subprocess.run([isolate, "true"], capture_output=True).returncode:
-            pytest.skip("this user cannot make a network namespace")
-        inner = [sys.executable, "-m", "pytest", "-q", "-rs", request.node.nodeid]
-        inner += [f"--basetemp={tmp_path_factory.mktemp('inner')}"]
-        done = subprocess.run([isolate, *inner], cwd=ROOT, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        if "1 skipped" in done.stdout:
-            pytest.skip(done.stdout)
+    if ran_without_network(request, tmp_path_factory):
         return
     with contextlib.ExitStack() as running:
         server = running.enter_context(ApiServer(tmp_path_factory.mktemp("api")).running())

@@ -82,17 +82,6 @@ def test_adopting_looks_at_the_certificate_behind_a_symlink(fleet, file):
     assert f"issued the certificates in {file}" in fleet.refused("--adopt")
 
 
-@pytest.mark.parametrize("name", ["prod", "renamed"])
-def test_moving_to_a_created_ca_warns_that_no_cluster_trusts_it(fleet, embed, name):
-    fleet.cluster["ca"] = "ca.crt"
-    fleet.apply()
-    fleet.inventory["issuers"] = {name: {"local": {"create": True}}}
-    fleet.cluster["issuer"] = name
-    assert "trust" in fleet.run("plan").stderr
-    assert "trust" in fleet.run("apply").stderr
-    assert fleet.login("shop-east.config")[0].issuer.rfc4514_string() == f"CN={name}"
-
-
 @pytest.mark.parametrize("file", ["shop-east.config", "pki/prod__shop-key.pem"])
 def test_a_symlink_in_place_of_a_file_is_replaced_and_not_followed(fleet, file):
     victim = fleet.folder / "victim"

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+import shutil
 import time
 from pathlib import Path
 
@@ -28,7 +30,7 @@ def settings(fleet, managed):
     del fleet.issuer["local"]
     settings = {"kubeconfig": str(managed.admin_config), "create": True, "timeout": "60s"}
     fleet.issuer["service_account"] = settings
-    fleet.cluster["server"] = managed.url
+    fleet.cluster["server"], fleet.offline = managed.url, False
     fleet.services["shop"]["namespace"] = "default"
     return settings
 
@@ -51,7 +53,7 @@ def test_a_token_is_accepted_kept_and_never_shown(fleet, embed, whoami):
     assert fleet.apply() == {}
     rows = fleet.report("status")
     assert {row["state"] for row in rows} == {"valid"}
-    assert [row["kind"] for row in rows] == ["token", "token", "ca"]
+    assert [row["kind"] for row in rows] == ["token", "token", "ca", "kubeconfig"]
     shown += json.dumps(rows) + fleet.run("plan", "--diff", "--rotate-keys").stdout
     shown += json.dumps(fleet.report("plan", "--diff", "--rotate-keys"))
     shown += (fleet.out / ".kubeconf-state.json").read_text()
@@ -180,7 +182,7 @@ def test_tokens_do_not_follow_the_current_context_to_another_cluster(fleet, mana
     settings["kubeconfig"], fleet.cluster["ca"] = "many", str(managed.ca.cert)
     fleet.apply()
     (fleet.folder / "many").write_text(json.dumps(config | {"current-context": "other"}))
-    assert "name the cluster's `context`" in fleet.refused("--rotate-keys")
+    assert "name the cluster's `context`" in fleet.held("--rotate-keys")
     settings["context"] = "lab"
     assert TOKEN in fleet.apply()
 
@@ -220,3 +222,41 @@ def test_a_managed_cluster_in_hiera_data(fleet, managed, settings, whoami):
     fleet.inventory = imported | {"output_dir": "out"}
     assert len(fleet.apply()) == 4
     assert whoami("shop-east.config")[0] == "system:serviceaccount:default:shop"
+
+
+def test_a_token_is_not_sent_to_another_cluster(fleet, embed, managed, apiserver, whoami):
+    fleet.cluster |= {"server": apiserver.url, "ca": str(apiserver.ca.cert)}
+    assert "would be sent a token that is not its own" in fleet.refused("--offline", "--adopt")
+    fleet.cluster |= {"server": f"https://localhost:{managed.port}", "ca": str(managed.ca.cert)}
+    fleet.apply()
+    assert whoami("shop-east.config")[0] == "system:serviceaccount:default:shop"
+
+
+def test_the_tokens_of_a_rebuilt_cluster_are_renewed(fleet, settings, whoami):
+    fleet.services["shop"]["usernames"][0]["embed"] = False
+    folder, url = fleet.folder / "cluster", None
+    for is_rebuilt in (False, True):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        server = ApiServer(folder, client_ca=False)
+        if is_rebuilt:
+            server.url, server.port = url, int(url.rsplit(":", 1)[1])
+            server.write_config(server.admin_config, {"token": server.ADMIN_TOKEN})
+        url, settings["kubeconfig"] = server.url, str(server.admin_config)
+        fleet.cluster |= {"server": url, "ca": str(server.ca.cert)}
+        with server.running():
+            changes = fleet.apply()
+            assert not is_rebuilt or changes[TOKEN] == ("renew", "the cluster's CA changed")
+            for user in ("shop", "shop-deploy"):
+                assert whoami(f"{user}-east.config")[0].endswith(f":{user}")
+
+
+def test_a_state_that_does_not_record_the_clusters_ca(fleet, managed):
+    fleet.cluster["ca"] = str(managed.ca.cert)
+    fleet.apply()
+    path = fleet.out / ".kubeconf-state.json"
+    older, count = re.subn(r',"cluster_ca":"[^"]*"', "", path.read_text())
+    path.write_text(older)
+    assert count == 2 and fleet.report("plan")["changes"] == []
+    fleet.cluster["ca"] = [str(managed.ca.cert), "ca.crt"]
+    assert fleet.apply()[TOKEN] == ("renew", "the cluster's CA changed")

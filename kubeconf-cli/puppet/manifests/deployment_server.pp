@@ -15,6 +15,7 @@
 # @param rotate_key Users who get a new key, on every run while they are listed.
 # @param adopt Whether to take over files that kubeconf did not write.
 # @param no_owner Whether to ignore owners and Unix groups.
+# @param offline Whether to change servers, CAs and issuers without first signing in with them.
 # @param kube_env The script that gives login shells `kube_env`, or false for none.
 # @param command The kubeconf program.
 class kubeconf::deployment_server (
@@ -33,6 +34,7 @@ class kubeconf::deployment_server (
   Array[String[1]] $rotate_key = [],
   Boolean $adopt = false,
   Boolean $no_owner = false,
+  Boolean $offline = false,
   Variant[Pattern[/\A\//], Boolean[false]] $kube_env = '/etc/profile.d/kube_env.sh',
   String[1] $command = 'kubeconf',
 ) {
@@ -52,6 +54,7 @@ class kubeconf::deployment_server (
     rotate_key     => $rotate_key,
     adopt          => $adopt,
     no_owner       => $no_owner,
+    offline        => $offline,
     command        => $command,
   }
 

@@ -123,6 +123,8 @@ codes! {
         TrustChange,
         /// Pruning would delete more than was allowed.
         TooManyDeletions,
+        /// A change would replace kubeconfigs that sign in with ones that do not.
+        WouldLockOut,
     }
     Locked {
         /// Another process holds a lock.

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Kubeconfig;
-use crate::model::Redact;
 use crate::model::redact::{DATA_OMITTED, REDACTED};
+use crate::model::{Cluster, Redact};
 use crate::pki::Certificate;
 use crate::text::base64;
 
@@ -53,6 +53,20 @@ pub(super) fn between(old: &Kubeconfig, new: &Kubeconfig) -> Vec<FieldChange> {
     changes
 }
 
+/// The fields in which two entries differ on how to reach their server, its CAs aside.
+pub(super) fn in_route(old: &Cluster, new: &Cluster) -> Vec<FieldChange> {
+    let route = |entry: &Cluster| Cluster {
+        server: entry.server.clone(),
+        tls_server_name: entry.tls_server_name.clone(),
+        proxy_url: entry.proxy_url.clone(),
+        insecure_skip_tls_verify: entry.insecure_skip_tls_verify,
+        ..Cluster::default()
+    };
+    let mut changes = Vec::new();
+    add_fields(&route(old), &route(new), &mut changes);
+    changes
+}
+
 /// A renamed entry needs no line of its own, as the context's fields show the new name.
 fn entries<T: Clone + PartialEq + Redact + Serialize>(
     key: &str,
@@ -65,8 +79,19 @@ fn entries<T: Clone + PartialEq + Redact + Serialize>(
         let old = Some(format!("{} entries", old.len()));
         changes.push(FieldChange { field: key.into(), old, new: Some("1 entry".into()) });
     }
-    let old = old.get(name).or(old.values().next());
-    let Some(old) = old.filter(|old| *old != new) else { return };
+    if let Some(old) = old.get(name).or(old.values().next()) {
+        add_fields(old, new, changes);
+    }
+}
+
+fn add_fields<T: Clone + PartialEq + Redact + Serialize>(
+    old: &T,
+    new: &T,
+    changes: &mut Vec<FieldChange>,
+) {
+    if old == new {
+        return;
+    }
     let whole = [old, new].map(|entry| fields(json!(entry)));
     let masked = [old, new].map(|entry| fields(json!(entry.clone().redacted())));
     // A masked entry's keys are safe to show, where an unknown key of the whole one may not be.

@@ -174,6 +174,19 @@ impl Observed {
         Kubeconfig::parse_file(self.folder.join(file), self.followed(file)?).ok()
     }
 
+    /// The kubeconfig at an absolute path, if it was read.
+    pub(crate) fn kubeconfig_at(&self, path: &Path) -> Option<Kubeconfig> {
+        Kubeconfig::parse_file(path, self.at(path)?).ok()
+    }
+
+    /// The cluster and user of the current context of the kubeconfig now at `file`.
+    pub(crate) fn current_entries(&self, file: &str) -> Option<(Cluster, User)> {
+        let mut config = self.kubeconfig(file)?;
+        let context = config.contexts.get(&config.current_context)?;
+        let user = config.users.remove(&context.user).unwrap_or_default();
+        Some((config.clusters.remove(&context.cluster)?, user))
+    }
+
     /// The user that the kubeconfig now at `file` logs in as.
     pub(crate) fn current_user(&self, file: &str) -> Option<User> {
         let mut config = self.kubeconfig(file)?;

@@ -19,6 +19,8 @@ pub struct Options {
     pub rotate_keys: bool,
     /// Gives new keys to these users, each named as in its certificate.
     pub rotate_key: Vec<String>,
+    /// Makes changes of server, CA, proxy or issuer without first signing in with them.
+    pub offline: bool,
     /// Fills in [`Change::diff`](super::Change::diff).
     pub diff: bool,
 }

@@ -45,6 +45,11 @@ impl Reason {
         self.fields.push(change);
     }
 
+    /// The changed fields that no other cause explains.
+    pub fn changed_fields(&self) -> impl Iterator<Item = &str> {
+        self.causes.iter().filter_map(|cause| cause.field.as_deref())
+    }
+
     fn push(&mut self, text: &str, cause: Cause) {
         self.text.extend([if self.is_empty() { "" } else { ", and " }, text]);
         self.causes.push(cause);

@@ -16,12 +16,36 @@ pub(crate) enum Verdict {
     Issue(Renewal),
 }
 
+impl Verdict {
+    pub fn renewal(&self) -> Option<&Renewal> {
+        match self {
+            Self::Keep { .. } => None,
+            Self::Issue(renewal) => Some(renewal),
+        }
+    }
+
+    /// The pair to use and its record, unless it is yet to be issued.
+    pub fn pair(&self) -> Option<(&Pair, &CertificateRecord)> {
+        match self {
+            Self::Keep { pair, record } => Some((pair, record)),
+            Self::Issue(renewal) => renewal.issued.as_deref().map(|(pair, record)| (pair, record)),
+        }
+    }
+}
+
 pub(crate) struct Renewal {
     pub reason: Cause,
     /// The key to certify again, and its file's contents; `None` asks for a new one.
     pub kept_key: Option<(PrivateKey, crate::model::SecretData)>,
     /// The certificate that this replaces, as it was found.
     pub replaced: Option<Vec<u8>>,
+    /// Whether a new key or token was asked for.
+    pub is_rotation: bool,
+    pub changes_groups: bool,
+    /// Whether what vouches for the new one may not be what vouched for the old.
+    pub changes_issuer: bool,
+    /// The signer's answer.
+    pub issued: Option<Box<(Pair, CertificateRecord)>>,
 }
 
 /// One identity's files, and what they should be.
@@ -36,19 +60,17 @@ pub(crate) struct Case<'a> {
     /// Whether a kubeconfig, of this inventory or another, may refer to the two files.
     pub is_read_by_path: &'a dyn Fn() -> bool,
     pub wants_new_key: bool,
+    /// Whether it has a token, and its cluster has got other CAs since.
+    pub has_new_cluster_ca: bool,
     pub now: Timestamp,
 }
 
 impl Case<'_> {
     pub fn verdict(&self) -> Verdict {
         if self.identity.token.is_some() {
-            return self.keep_token().unwrap_or_else(|reason| {
-                Verdict::Issue(Renewal {
-                    reason: Cause::Plain(reason),
-                    kept_key: None,
-                    replaced: None,
-                })
-            });
+            return self
+                .keep_token()
+                .unwrap_or_else(|reason| Verdict::Issue(self.renewal(Cause::Plain(reason), None)));
         }
         let chain = self.certificate.and_then(|pem| Chain::parse(pem).ok());
         let (reason, is_key_sound) = match self.sound_pair(chain.as_ref()) {
@@ -70,10 +92,28 @@ impl Case<'_> {
             self.key.filter(|_| is_key_sound && !self.wants_new_key && (self.is_read_by_path)());
         let kept_key = kept_key.and_then(|pem| Some((PrivateKey::parse(pem).ok()?, pem.into())));
         Verdict::Issue(Renewal {
-            reason,
             kept_key: kept_key.filter(|(key, _)| key.can_sign()),
             replaced: self.certificate.map(Vec::from),
+            ..self.renewal(reason, chain.as_ref())
         })
+    }
+
+    /// A renewal with a new key, in place of the certificate `old`.
+    fn renewal(&self, reason: Cause, old: Option<&Chain>) -> Renewal {
+        let changes_issuer = match self.record {
+            Some(record) => record.issuer != self.ca.digest || self.has_new_cluster_ca,
+            None => old.is_some_and(|old| self.ca.signed(old) != Some(true)),
+        };
+        Renewal {
+            reason,
+            kept_key: None,
+            replaced: None,
+            is_rotation: self.wants_new_key,
+            changes_groups: old
+                .is_some_and(|old| old.leaf().subject().groups != self.identity.subject.groups),
+            changes_issuer,
+            issued: None,
+        }
     }
 
     /// Only its cluster can check a token, so one that is not on record is replaced.
@@ -86,6 +126,8 @@ impl Case<'_> {
             "a new token was asked for"
         } else if record.issuer != self.ca.digest {
             "the issuer or its cluster's server changed"
+        } else if self.has_new_cluster_ca {
+            "the cluster's CA changed"
         } else if self.now >= end {
             "the token has expired"
         } else if is_near(end, margin(self.issuer, self.identity, end, self.record), self.now) {
@@ -187,6 +229,7 @@ pub(crate) fn record(
         lifetime: identity.lifetime.as_secs(),
         issued: None,
         not_after: Some(chain.not_after()),
+        earlier_until: None,
         shared: None,
     }
 }

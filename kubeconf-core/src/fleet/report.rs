@@ -24,6 +24,9 @@ pub struct Plan {
     /// Files that this inventory wrote and no longer asks for.
     #[serde(serialize_with = "lossy_paths")]
     pub orphans: Vec<PathBuf>,
+    /// The changes that `apply` signs in with before it makes them, one line each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
     /// What the operator should know, one sentence each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -43,7 +46,8 @@ pub struct Report {
     /// The part of the plan that was carried out.
     #[serde(flatten)]
     pub done: Plan,
-    /// Why certificates were not issued, or orphans not pruned. The files concerned are as they were.
+    /// Why certificates were not issued, changes not made or orphans not pruned. The files concerned
+    /// are as they were.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<Fault>,
 }

@@ -315,6 +315,19 @@ fn an_interrupted_rotation_of_keys_is_finished_without_being_asked_again() {
 }
 
 #[test]
+fn a_retired_certificate_is_on_record_until_it_expires() {
+    let mut world = World::local(true);
+    world.apply();
+    world.set_service("shop", "absent");
+    world.apply();
+    for (days, count) in [(27, 1), (1, 0)] {
+        world.now += days * DAY;
+        assert_eq!(world.apply().changes, []);
+        assert_eq!(world.observed.state.of("default").retired.len(), count);
+    }
+}
+
+#[test]
 fn no_change_of_issuer_changes_what_the_files_trust() {
     let signers = [
         json!({"local": {"create": true}}),
@@ -341,6 +354,8 @@ fn no_change_of_issuer_changes_what_the_files_trust() {
                 }
                 refusals += 1;
             }
+            // A CA that is created replaces nothing until the next run.
+            world.apply_with(&Options::default()).unwrap();
             world.apply();
             assert_eq!(world.trust(), trust, "{old} to {new} as {name}");
             assert_eq!(world.apply().changes, []);
@@ -385,6 +400,7 @@ fn an_alias_takes_the_trust_of_the_cluster_that_it_moves_to() {
     world.apply();
     world.cluster()["aliases"] = json!([]);
     world.inventory["issuers"]["next"] = json!({"local": {"create": true}});
+    world.apply();
     world.inventory["clusters"]["west"] = json!({"group": "east", "server": "https://west.test", "issuer": "next", "aliases": ["live"]});
     world.apply();
     let trust = world.trust();

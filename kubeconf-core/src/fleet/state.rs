@@ -41,6 +41,9 @@ pub(crate) struct Written {
     /// What was taken out of use and still signs in. The first run after its end drops it.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub retired: Vec<Retired>,
+    /// The certificates and tokens whose rotation was asked for and is not done yet.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub rotations: BTreeSet<String>,
 }
 
 /// A certificate or token that was deleted or replaced on purpose. Kubernetes cannot revoke it, so
@@ -86,9 +89,19 @@ pub(crate) struct CertificateRecord {
     /// When it expires, for a monitor that may not read it. Older records do not say.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub not_after: Option<Timestamp>,
+    /// When an earlier one expires, if that is later, as after the lifetime was shortened.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub earlier_until: Option<Timestamp>,
     /// Who the inventories that share the pair have agreed may read it.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub shared: Option<Access>,
+}
+
+impl CertificateRecord {
+    /// When the last of all that were issued for this file stops signing in.
+    pub fn last_end(&self) -> Option<Timestamp> {
+        self.not_after.max(self.earlier_until)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,6 +123,9 @@ pub(crate) struct ConfigRecord {
     /// The certificates that it had before and that are still on record. They go with its service.
     #[serde(skip_serializing_if = "is_unset")]
     pub former: Vec<String>,
+    /// For a token, a digest of the cluster's CAs. A file of them can be replaced without a trace.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub cluster_ca: Option<String>,
     /// Whether its inventory no longer asked for it when that was last applied.
     #[serde(skip_serializing_if = "is_unset")]
     pub orphaned: bool,
@@ -159,6 +175,7 @@ impl State {
             strays: BTreeSet::new(),
             count_when_refused: None,
             retired: Vec::new(),
+            rotations: BTreeSet::new(),
         };
         self.inventories.get(name).unwrap_or(&NOTHING)
     }

@@ -33,12 +33,16 @@ impl Source<'_> {
     }
 }
 
-pub(super) fn commit(run: &Run<'_>, output: &mut Output, listener: Listener<'_>) -> Result<()> {
+pub(super) fn commit(
+    run: &Run<'_>,
+    steps: &[Step<'_>],
+    output: &mut Output,
+    listener: Listener<'_>,
+) -> Result<()> {
     listener.cancel().check()?;
     let _signals = signals::defer();
     // What a killed run left may hold keys.
     sweep(output)?;
-    let steps = &run.steps();
     let sources = steps.iter().flat_map(|step| match step {
         Step::Record(state) => vec![Source::State(state)],
         Step::Write(writes) => writes.iter().map(Source::File).collect(),

@@ -1,4 +1,4 @@
-//! Runs a fleet: observes its folder, has certificates signed and commits the plan.
+//! Runs a fleet: observes its folder, has certificates signed, proves changes and commits the plan.
 //!
 //! This layer is above `host` and `client`. Callers know it as `host::fleet`.
 
@@ -9,6 +9,7 @@ mod lock;
 mod observe;
 mod paths;
 mod progress;
+mod prove;
 mod rivals;
 mod sign;
 mod status;
@@ -114,7 +115,7 @@ impl Job {
         Self { cancel, ..self }
     }
 
-    /// What [`apply`](Self::apply) would do. It writes nothing, and asks no signer.
+    /// What [`apply`](Self::apply) would do. It writes nothing, and asks no signer or cluster.
     ///
     /// # Errors
     ///
@@ -123,17 +124,22 @@ impl Job {
     pub fn plan(&self, options: &Options) -> Result<Plan> {
         self.run(|| {
             let observed = self.observe(options)?;
-            Ok(planning::plan(&self.survey(&observed, options)?))
+            let mut plan = planning::plan(&self.survey(&observed, options)?)?;
+            plan.failures = self.name_each(plan.failures);
+            Ok(plan)
         })
     }
 
     /// Makes the output folder match the inventory. `progress` is called from several threads.
     ///
+    /// Before it changes how a kubeconfig reaches its cluster, or what vouches for its credential,
+    /// it signs in with the new settings, unless [`Options::offline`] is set.
+    ///
     /// # Errors
     ///
     /// Fails as [`plan`](Self::plan) does, if the folder stays locked or cannot be written, or if
-    /// the job is cancelled. A signer that fails, or pruning that is refused, is no error: the rest
-    /// goes ahead, so check [`Report::failures`].
+    /// the job is cancelled. A signer that fails, a change that would lock users out, or pruning
+    /// that is refused, is no error: the rest goes ahead, so check [`Report::failures`].
     pub fn apply(&self, options: &Options, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
         self.run(|| {
             let listener = Listener(progress, &self.cancel);
@@ -142,6 +148,8 @@ impl Job {
             loop {
                 let observed = observe::observe(&self.inventory, &output, options)?;
                 let survey = self.survey(&observed, options)?;
+                let now = survey.situation.now;
+                let mut run = Run::start(survey)?;
                 // Not even a folder or a lock file is made until the inventory has proved sound.
                 if lock.is_none() {
                     let (taken, was_used) = Lock::first(&mut output, listener)?;
@@ -150,13 +158,22 @@ impl Job {
                         continue;
                     }
                 }
-                let now = survey.situation.now;
-                let mut run = Run::start(survey)?;
+                let first_steps = run.first_steps();
+                if !first_steps.is_empty() {
+                    commit::commit(
+                        &run,
+                        &first_steps,
+                        &mut output,
+                        Listener(&|_| {}, &self.cancel),
+                    )?;
+                }
                 let (issued, failures) = sign::sign(&run.orders(), now, listener);
                 run.fulfil(issued);
-                commit::commit(&run, &mut output, listener)?;
-                let failures = Error::check(failures).err().map(|error| self.name_in(error));
-                return Ok(run.report(failures.into_iter().flatten().collect()));
+                run.judge(prove::try_each(run.connections(), &self.cancel)?);
+                commit::commit(&run, &run.steps(), &mut output, listener)?;
+                let mut report = run.report(failures);
+                report.failures = self.name_each(report.failures);
+                return Ok(report);
             }
         })
     }
@@ -205,6 +222,10 @@ impl Job {
             builder.build_scoped(|thread| thread.run(), |pool| pool.install(&work)).ok()
         });
         pooled.flatten().unwrap_or_else(work).map_err(|error| self.name_in(error))
+    }
+
+    fn name_each(&self, faults: Vec<Fault>) -> Vec<Fault> {
+        Error::check(faults).err().into_iter().flat_map(|error| self.name_in(error)).collect()
     }
 
     fn name_in(&self, error: Error) -> Error {

@@ -20,8 +20,8 @@ class Plan(FileChanges):
     def apply(self, *, progress: Callable[[Progress], object] | None = None) -> Report:
         """Carries the plan out. It looks at the folder again first, under the folder's lock.
 
-        If a signer fails or pruning is held back, the rest goes ahead and then `ApplyError` is
-        raised. `progress` is called from several threads.
+        If a signer fails, or a change or pruning is held back, the rest goes ahead and then
+        `ApplyError` is raised. `progress` is called from several threads.
         """
         tell = None if progress is None else lambda step: progress(Progress(step))
         unchanged, done = self._job.apply(self._options, tell)
@@ -44,6 +44,7 @@ def plan(
     adopt: bool = False,
     rotate_keys: bool = False,
     rotate_key: str | Sequence[str] = (),
+    offline: bool = False,
     diff: bool = False,
 ) -> Plan:
     """What `kubeconf apply` would change, with its flags as keywords. Nothing is written.
@@ -58,6 +59,7 @@ def plan(
         "adopt": adopt,
         "rotate_keys": rotate_keys,
         "rotate_key": [rotate_key] if isinstance(rotate_key, str | int) else rotate_key,
+        "offline": offline,
         "diff": diff,
     }
     unchanged, changes = job.plan(options)

@@ -153,6 +153,7 @@ class FileChange(Record):
 class FileChanges(Record):
     changes = Field(each(FileChange))
     orphans = Field(each(Path))
+    checks = Field(each(str))
     warnings = Field(each(str))
     failures = Field(each(Fault))
     unchanged: int

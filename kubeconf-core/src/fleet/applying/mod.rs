@@ -12,7 +12,8 @@ pub(crate) use order::{Issued, Order};
 
 use super::access::Access;
 use super::ca::Ca;
-use super::planning::{Situation, Survey, Target, Work, Write, describe, render, retirement};
+use super::planning::proof::{self, Judgement, Proof};
+use super::planning::{Connection, Situation, Survey, Target, Work, Write, describe, render};
 use super::renewal::Verdict;
 use super::state::State;
 use super::{Report, digest_line};
@@ -21,10 +22,14 @@ use crate::{Fault, Result};
 
 const CA_LIFETIME: Duration = Duration::from_hours(10 * 365 * 24);
 
-/// A run of `apply`: it is started, has its orders fulfilled, and then gives its steps.
+/// A run of `apply`: it is started, has its orders fulfilled and its changes tried, and then gives
+/// its steps.
 pub(crate) struct Run<'a> {
     survey: Survey<'a>,
     work: Work<'a>,
+    proofs: Vec<Proof>,
+    /// Which changes go ahead though they could not be proved.
+    warnings: Vec<String>,
 }
 
 /// One step of a run. Each is durable before the next starts.
@@ -38,7 +43,7 @@ impl<'a> Run<'a> {
     /// Plans the work, and makes in memory the CAs that are to be created.
     pub fn start(mut survey: Survey<'a>) -> Result<Self> {
         let Situation { inventory, now, .. } = survey.situation;
-        let work = Work::new(&survey);
+        let work = Work::new(&survey)?;
         for &index in &survey.new_cas {
             let authority = Authority::create(&inventory.issuers[index].name, CA_LIFETIME, now)?;
             survey.sources.cas[index] = Ca::local(authority);
@@ -46,52 +51,77 @@ impl<'a> Run<'a> {
         if !survey.new_cas.is_empty() {
             survey.trust_new_cas();
         }
-        Ok(Self { survey, work })
+        Ok(Self { survey, work, proofs: Vec::new(), warnings: Vec::new() })
+    }
+
+    /// What to record before any signer is asked, so that a rotation outlasts a run that is killed.
+    pub fn first_steps(&self) -> Vec<Step<'_>> {
+        Vec::from_iter(record::before_signing(&self.survey).map(Step::Record))
     }
 
     pub fn orders(&self) -> Vec<Order<'_>> {
-        order::orders(&self.survey)
+        order::orders(&self.survey, &self.work.held.identities)
     }
 
     /// Takes in the new pairs, and drops from the work whatever needs one that was not issued.
     pub fn fulfil(&mut self, issued: impl IntoIterator<Item = Issued>) {
-        let Self { survey, work } = self;
-        let Situation { inventory, now, .. } = survey.situation;
-        for Issued { index, pair, mut record } in issued {
-            record.issued = Some(now);
-            survey.verdicts[index] = Verdict::Keep { pair, record };
+        let Self { survey, work, .. } = self;
+        for Issued { index, pair, mut record, is_from_another_ca } in issued {
+            let Verdict::Issue(renewal) = &mut survey.verdicts[index] else { continue };
+            record.issued = Some(survey.situation.now);
+            // What is retired has a record of its own.
+            let old = survey.owners.record_of(index);
+            let old = old.filter(|_| !renewal.is_rotation && !renewal.changes_groups);
+            let end = old.and_then(|old| old.last_end());
+            record.earlier_until = end.filter(|end| Some(*end) > record.not_after);
+            renewal.changes_issuer |= is_from_another_ca;
+            renewal.issued = Some(Box::new((pair, record)));
         }
-        let stalled = inventory.configs.iter().filter(|config| !survey.is_ready(config.identity));
-        let stalled: Vec<_> = stalled.collect();
-        if stalled.is_empty() {
-            return;
+        for (index, verdict) in survey.verdicts.iter().enumerate() {
+            if verdict.pair().is_none() {
+                work.held.identities.insert(index);
+            }
         }
-        let writes = std::mem::take(&mut work.writes).into_iter().filter_map(|write| {
-            let identity = match write.target {
-                Target::Authority(..) => None,
-                Target::Identity(index, _) => Some(index),
-                Target::Config(index) => inventory.configs[index].identity,
-            };
-            if survey.is_ready(identity) { Some(write) } else { write.into_repair(survey) }
-        });
-        work.writes = writes.collect();
-        work.retirement = retirement(survey, &stalled);
+        work.drop_held(survey);
+        self.proofs = proof::needed(survey, work);
+    }
+
+    /// The old and the new connection of each change that has to be proved.
+    pub fn connections(&self) -> Vec<[Connection; 2]> {
+        self.proofs.iter().map(|proof| proof.connections(&self.survey)).collect()
+    }
+
+    /// Takes the outcomes of signing in with those, and drops from the work what would lock out.
+    pub fn judge(&mut self, outcomes: Vec<[Result<(), Fault>; 2]>) {
+        for (proof, outcome) in self.proofs.iter().zip(outcomes) {
+            match proof.judge(&self.survey, outcome) {
+                Judgement::Proved => {}
+                Judgement::Unchecked(warning) => self.warnings.push(warning),
+                Judgement::Held(fault) => {
+                    self.work.held.configs.extend(&proof.configs);
+                    self.work.failures.push(fault);
+                }
+            }
+        }
+        if !self.proofs.is_empty() {
+            self.work.drop_held(&self.survey);
+        }
     }
 
     /// There are no steps if the folder is as it should be.
     pub fn steps(&self) -> Vec<Step<'_>> {
-        let Self { survey, work: Work { writes, retirement, .. } } = self;
+        let Self { survey, work: work @ Work { writes, retirement, .. }, .. } = self;
         let cas = writes.partition_point(|write| matches!(write.target, Target::Authority(..)));
         let (cas, others) = writes.split_at(cas);
         let mut steps = Vec::new();
         if !cas.is_empty() {
             steps.extend([Step::Record(record::with_authorities(survey, false)), Step::Write(cas)]);
         }
-        let state = record::after_writing(survey, retirement);
+        let state = record::after_writing(survey, work);
         let ended = retirement.leftovers.iter().filter(|it| it.ends());
         let deletions: Vec<_> = ended.flat_map(|it| &it.files).map(String::as_str).collect();
         let before_deleting = (!deletions.is_empty()).then(|| state.clone());
-        let state = record::after_deleting(survey, state, retirement);
+        let state = record::after_deleting(survey, state, work);
         match before_deleting {
             Some(before) => steps.extend([
                 Step::Record(before),
@@ -124,7 +154,8 @@ impl<'a> Run<'a> {
 
     /// The account of the run, given why signers gave no certificates.
     pub fn report(&self, mut failures: Vec<Fault>) -> Report {
-        let mut done = describe(&self.survey, &self.work);
+        let mut done = describe(&self.survey, &self.work, &self.proofs);
+        done.warnings.extend_from_slice(&self.warnings);
         failures.append(&mut done.failures);
         Report { done, failures }
     }

@@ -1,6 +1,6 @@
 //! The certificates that a run has to issue, and the guard against a signer whose CA has changed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
@@ -8,7 +8,7 @@ use crate::error::setting;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{Identity, Issuer};
 use crate::fleet::planning::{Situation, Survey};
-use crate::fleet::renewal::{Renewal, Verdict, record, token_as_pair};
+use crate::fleet::renewal::{Renewal, record, token_as_pair};
 use crate::fleet::state::{CertificateRecord, digest};
 use crate::login::Pair;
 use crate::pki::remote::Token;
@@ -33,6 +33,8 @@ pub(crate) struct Issued {
     pub(super) index: usize,
     pub(super) pair: Pair,
     pub(super) record: CertificateRecord,
+    /// Whether the signer chose another of the issuer's CAs than for the certificate before.
+    pub(super) is_from_another_ca: bool,
 }
 
 /// A certificate in use, whose CA the new one must have too.
@@ -42,12 +44,13 @@ struct Precedent {
     is_adopted: bool,
 }
 
-pub(super) fn orders<'a>(survey: &'a Survey<'_>) -> Vec<Order<'a>> {
+/// There is none for the identities that are `held`.
+pub(super) fn orders<'a>(survey: &'a Survey<'_>, held: &HashSet<usize>) -> Vec<Order<'a>> {
     let inventory = survey.situation.inventory;
     let mut of_issuers = HashMap::new();
     let identities = inventory.identities.iter().zip(&survey.verdicts).enumerate();
     let orders = identities.filter_map(|(index, (identity, verdict))| {
-        let Verdict::Issue(renewal) = verdict else { return None };
+        let renewal = verdict.renewal().filter(|_| !held.contains(&index))?;
         let (issuer, ca) =
             (&inventory.issuers[identity.issuer], &survey.sources.cas[identity.issuer]);
         let mut find_precedent = || {
@@ -119,7 +122,10 @@ impl Order<'_> {
     pub fn accept(&self, chain: &Chain, key: &PrivateKey) -> Result<Issued> {
         let Some(old) = self.precedent.as_ref().filter(|it| !chain.has_issuer_of(&it.certificate))
         else {
-            return Ok(self.issued(chain, key));
+            let replaced = self.renewal.replaced.as_ref().filter(|_| self.precedent.is_none());
+            let replaced = replaced.and_then(|pem| Certificate::parse(pem).ok());
+            let is_from_another_ca = replaced.is_some_and(|old| !chain.has_issuer_of(&old));
+            return Ok(Issued { is_from_another_ca, ..self.issued(chain, key) });
         };
         let (whose, or_else) = if old.is_adopted {
             ("the adopted certificate is", format!(", or pass {}", setting("rotate_keys")))
@@ -146,7 +152,7 @@ impl Order<'_> {
             not_after: Some(token.not_after),
             ..CertificateRecord::default()
         };
-        Issued { index: self.index, pair, record }
+        Issued { index: self.index, pair, record, is_from_another_ca: false }
     }
 
     fn issued(&self, chain: &Chain, key: &PrivateKey) -> Issued {
@@ -155,6 +161,6 @@ impl Order<'_> {
             pair.key = as_stored.clone();
         }
         let record = record(&pair, chain, self.identity, self.ca);
-        Issued { index: self.index, pair, record }
+        Issued { index: self.index, pair, record, is_from_another_ca: false }
     }
 }

@@ -1,10 +1,12 @@
 //! The state file as a run leaves it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use crate::fleet::planning::{Part, Retirement, Survey, Target};
-use crate::fleet::renewal::Verdict;
-use crate::fleet::state::{AuthorityRecord, CertificateRecord, State, Written};
+use jiff::Timestamp;
+
+use crate::fleet::inventory::Signer;
+use crate::fleet::planning::{Part, Survey, Target, Work, newly_retired};
+use crate::fleet::state::{AuthorityRecord, CertificateRecord, Retired, State, Written};
 
 /// The observed state, with the inventory's created CAs on record.
 pub(super) fn with_authorities(survey: &Survey<'_>, are_written: bool) -> State {
@@ -18,23 +20,65 @@ pub(super) fn with_authorities(survey: &Survey<'_>, are_written: bool) -> State 
     state
 }
 
-pub(super) fn after_writing(survey: &Survey<'_>, retirement: &Retirement) -> State {
-    let inventory = survey.situation.inventory;
+/// The observed state with the rotations that wait for a remote signer, if any is not on record yet.
+pub(super) fn before_signing(survey: &Survey<'_>) -> Option<State> {
+    let (inventory, recorded) = (survey.situation.inventory, &survey.situation.written().rotations);
+    let mut asked = Vec::new();
+    for (index, file) in rotations(survey) {
+        let signer = &inventory.issuers[survey.identity(index).issuer].signer;
+        if matches!(signer, Signer::Remote { .. } | Signer::Tokens(_)) && !recorded.contains(file) {
+            asked.push(file.clone());
+        }
+    }
+    if asked.is_empty() {
+        return None;
+    }
+    let mut state = survey.situation.observed.state.clone();
+    state.inventories.entry(inventory.name.clone()).or_default().rotations.extend(asked);
+    Some(state)
+}
+
+/// The index and file of each identity whose key or token is to be replaced on request.
+fn rotations<'a>(survey: &'a Survey<'_>) -> impl Iterator<Item = (usize, &'a String)> {
+    survey.verdicts.iter().enumerate().filter_map(|(index, verdict)| {
+        let (renewal, files) = (verdict.renewal()?, &survey.identity(index).files);
+        let observed = survey.situation.observed;
+        let was_issued = renewal.replaced.is_some()
+            || observed.files.contains_key(&files.key)
+            || observed
+                .state
+                .inventories
+                .values()
+                .any(|written| written.rotations.contains(&files.certificate));
+        (renewal.is_rotation && was_issued).then_some((index, &files.certificate))
+    })
+}
+
+pub(super) fn after_writing(survey: &Survey<'_>, work: &Work<'_>) -> State {
+    let (inventory, Work { retirement, held, .. }) = (survey.situation.inventory, work);
     let mut state = with_authorities(survey, true);
     let mut own = state.inventories.remove(&inventory.name).unwrap_or_default();
     own.certificates.extend(survey.recovered.written.certificates.clone());
     own.kubeconfigs.extend(survey.recovered.written.kubeconfigs.clone());
-    if inventory.configs.iter().all(|config| survey.is_ready(config.identity)) {
+    if held.configs.is_empty() {
         for (name, _) in &survey.owners.earlier_names {
             let mut earlier = state.inventories.remove(*name).unwrap_or_default();
             own.certificates.append(&mut earlier.certificates);
             own.kubeconfigs.append(&mut earlier.kubeconfigs);
+            own.retired.append(&mut earlier.retired);
+            own.rotations.append(&mut earlier.rotations);
         }
     }
-    for config in inventory.configs.iter().filter(|config| survey.is_ready(config.identity)) {
+    for (index, config) in inventory.configs.iter().enumerate() {
+        if held.configs.contains(&index) {
+            continue;
+        }
         let others = state.inventories.values_mut();
         let taken = others.filter_map(|other| other.kubeconfigs.remove(&config.file)).last();
         let mut record = config.record.clone();
+        if config.identity.is_some() {
+            record.cluster_ca.clone_from(&survey.ca_digests[config.cluster]);
+        }
         if let Some(old) = own.kubeconfigs.get(&config.file).or(taken.as_ref()) {
             let former = old.certificates().filter(|it| Some(*it) != record.certificate.as_ref());
             record.former = former.cloned().collect();
@@ -43,7 +87,9 @@ pub(super) fn after_writing(survey: &Survey<'_>, retirement: &Retirement) -> Sta
     }
     let mut kept = HashSet::new();
     for (index, identity) in inventory.identities.iter().enumerate() {
-        if let Verdict::Keep { record, .. } = &survey.verdicts[index] {
+        if let Some((_, record)) = survey.verdicts[index].pair()
+            && !held.identities.contains(&index)
+        {
             let is_shared = survey.owners.shared.contains(&index);
             let shared =
                 is_shared.then(|| survey.situation.access(Target::Identity(index, Part::Key)));
@@ -67,18 +113,38 @@ pub(super) fn after_writing(survey: &Survey<'_>, retirement: &Retirement) -> Sta
     }
     own.strays.clone_from(&retirement.strays);
     own.count_when_refused = retirement.count_when_refused;
+    own.retired.extend(newly_retired(survey, work));
+    own.retired = still_signing_in(own.retired, survey.situation.now);
+    for (index, file) in rotations(survey) {
+        if held.identities.contains(&index) {
+            own.rotations.insert(file.clone());
+        } else {
+            for written in state.inventories.values_mut().chain([&mut own]) {
+                written.rotations.remove(file);
+            }
+        }
+    }
     state.inventories.insert(inventory.name.clone(), own);
     state
 }
 
-pub(super) fn after_deleting(
-    survey: &Survey<'_>,
-    mut state: State,
-    retirement: &Retirement,
-) -> State {
-    let Written { certificates, kubeconfigs, .. } =
+/// Of those that differ only in their end, the last speaks for all, so daily rotations add nothing.
+fn still_signing_in(mut retired: Vec<Retired>, now: Timestamp) -> Vec<Retired> {
+    retired.retain(|credential| credential.not_after > now);
+    retired.sort_by_key(|credential| credential.not_after);
+    let mut last = BTreeMap::new();
+    for credential in retired {
+        let Retired { file, groups, clusters, reason, .. } = credential.clone();
+        last.insert((file, groups, clusters, reason), credential);
+    }
+    last.into_values().collect()
+}
+
+pub(super) fn after_deleting(survey: &Survey<'_>, mut state: State, work: &Work<'_>) -> State {
+    let Written { certificates, kubeconfigs, rotations, .. } =
         state.inventories.entry(survey.situation.inventory.name.clone()).or_default();
-    for leftover in retirement.leftovers.iter().filter(|it| it.ends()) {
+    for leftover in work.retirement.leftovers.iter().filter(|it| it.ends()) {
+        rotations.remove(&leftover.record);
         certificates.remove(&leftover.record);
         kubeconfigs.remove(&leftover.record);
     }

@@ -1,15 +1,16 @@
 //! The public account of a run's work: its changes, orphans and warnings.
 
 use super::changes::diff;
+use super::proof::Proof;
+use super::retired::{self, newly_retired};
 use super::situation::Situation;
 use super::survey::Survey;
 use super::work::Work;
 use crate::fleet::reason::Reason;
 use crate::fleet::{Action, Plan, layout};
 use crate::login::renewal::is_near;
-use crate::pki::Chain;
 
-pub(crate) fn describe(survey: &Survey<'_>, work: &Work<'_>) -> Plan {
+pub(crate) fn describe(survey: &Survey<'_>, work: &Work<'_>, proofs: &[Proof]) -> Plan {
     let Situation { inventory, observed, options, .. } = survey.situation;
     let path = |file: &str| observed.folder.join(file);
     let writes = work.writes.iter();
@@ -36,9 +37,11 @@ pub(crate) fn describe(survey: &Survey<'_>, work: &Work<'_>) -> Plan {
     plan.warnings = [&inventory.warnings[..], &survey.sources.warnings].concat();
     plan.warnings.extend(warnings_about_cas(survey));
     plan.warnings.extend(survey.owners.warnings());
-    plan.warnings.extend(warnings_about_old_keys(survey.situation));
+    plan.warnings.extend(retired::warnings(&newly_retired(survey, work)));
     plan.warnings.extend(survey.recovered.warning.clone());
     plan.warnings.extend_from_slice(&work.retirement.warnings);
+    plan.checks = proofs.iter().map(|proof| proof.describe(survey)).collect();
+    plan.failures.clone_from(&work.failures);
     plan.failures.extend(work.retirement.refusal.clone());
     plan
 }
@@ -65,34 +68,6 @@ fn warnings_about_cas(survey: &Survey<'_>) -> impl Iterator<Item = String> {
             format!(
                 "the CA of {name:?} expires on {end}, and its certificates with it; replace it \
                  before then"
-            )
-        })
-    })
-}
-
-/// Someone who answers a leak must not think that a new key shuts out the old one.
-fn warnings_about_old_keys(situation: Situation<'_>) -> impl Iterator<Item = String> {
-    let Situation { inventory, observed, options, now } = situation;
-    let identities = inventory.identities.iter();
-    let rotated = identities
-        .filter(|it| options.rotate_key.iter().any(|user| it.names().any(|name| name == user)));
-    rotated.filter_map(move |identity| {
-        if identity.token.is_some() {
-            let end = situation.written().certificates.get(&identity.files.key)?.not_after?;
-            return (end > now).then(|| {
-                format!(
-                    "the old token of {:?} works until {end}; to shut it out sooner, delete the \
-                     ServiceAccount, create it again and then get a new token",
-                    identity.subject.user
-                )
-            });
-        }
-        let end = Chain::parse(observed.contents(&identity.files.certificate)?).ok()?.not_after();
-        (end > now).then(|| {
-            format!(
-                "the old key of {:?} works until {end}, since Kubernetes cannot revoke a \
-                 certificate; to shut it out sooner, remove its bindings or change the CA",
-                identity.subject.user
             )
         })
     })

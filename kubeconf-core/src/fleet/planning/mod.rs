@@ -2,16 +2,20 @@
 //!
 //! A [`Situation`] is what the planner is given. [`Survey`] judges it, with the help of `sources`,
 //! `trust`, `ownership`, `adoption` and `recovery`. [`Work`] lists the files to write and delete,
-//! and `describe` gives the public account of it.
+//! less what is `held`. `proof` says which changes the run has to try first, and `describe` gives
+//! the public account of it all.
 
 mod adoption;
 mod changes;
 mod describe;
+mod held;
 mod ownership;
+pub(super) mod proof;
 mod pruning;
 mod recovery;
 pub(super) mod render;
 mod retire;
+mod retired;
 mod situation;
 mod sources;
 mod survey;
@@ -22,7 +26,8 @@ use jiff::Timestamp;
 
 pub(super) use describe::describe;
 pub(crate) use ownership::earlier_names;
-pub(super) use retire::{Retirement, retirement};
+pub(crate) use proof::Connection;
+pub(super) use retired::newly_retired;
 pub(crate) use situation::Situation;
 pub(super) use situation::{Part, Target};
 pub(crate) use survey::Survey;
@@ -57,13 +62,15 @@ impl Inventory {
     /// Fails where `apply` would refuse to start: if a file or account that the inventory names is
     /// missing or unusable, a file is in the way
     /// ([`FileNotOurs`](crate::FaultCode::FileNotOurs)), or a cluster's files would trust another
-    /// CA although nobody wrote that down ([`TrustChange`](crate::FaultCode::TrustChange)).
+    /// CA or lead to another cluster although nobody asked for that
+    /// ([`TrustChange`](crate::FaultCode::TrustChange)).
     pub fn plan(&self, observed: &Observed, options: &Options, now: Timestamp) -> Result<Plan> {
         let survey = Survey::new(Situation { inventory: self, observed, options, now }, vec![]);
-        Ok(plan(&survey.map_err(|error| self.add_keys(error))?))
+        survey.and_then(|survey| plan(&survey)).map_err(|error| self.add_keys(error))
     }
 }
 
-pub(crate) fn plan(survey: &Survey<'_>) -> Plan {
-    describe(survey, &Work::new(survey))
+pub(crate) fn plan(survey: &Survey<'_>) -> Result<Plan> {
+    let work = Work::new(survey)?;
+    Ok(describe(survey, &work, &proof::needed(survey, &work)))
 }

@@ -5,10 +5,9 @@ use super::survey::Survey;
 use super::trust::created_pem;
 use crate::Kubeconfig;
 use crate::fleet::inventory::{ConfigFile, Credential};
-use crate::fleet::renewal::Verdict;
 use crate::login::{Pair, embedding, referring};
-use crate::model::User;
 use crate::model::redact::DATA_OMITTED;
+use crate::model::{Cluster, User};
 
 /// The file's contents, without a kubeconfig's digest line. A key or certificate that is yet to be
 /// made has a placeholder.
@@ -32,8 +31,12 @@ pub(crate) fn contents(survey: &Survey<'_>, target: Target, file: &str) -> Vec<u
 }
 
 pub(super) fn kubeconfig(survey: &Survey<'_>, config: &ConfigFile) -> Kubeconfig {
-    let Situation { inventory, observed, .. } = survey.situation;
-    let (trusted, embed) = (&survey.trusted[config.cluster], config.login.embed);
+    let (embed, namespace) = (config.login.embed, &config.record.namespace);
+    config.names.kubeconfig(cluster(survey, config, embed), user(survey, config, embed), namespace)
+}
+
+pub(super) fn cluster(survey: &Survey<'_>, config: &ConfigFile, embed: bool) -> Cluster {
+    let (inventory, trusted) = (survey.situation.inventory, &survey.trusted[config.cluster]);
     let mut cluster = inventory.clusters[config.cluster].entry.clone();
     if let Some(server) = &config.server {
         cluster.server.clone_from(server);
@@ -42,7 +45,12 @@ pub(super) fn kubeconfig(survey: &Survey<'_>, config: &ConfigFile) -> Kubeconfig
         Some(path) if !embed => cluster.certificate_authority.clone_from(path),
         _ => cluster.certificate_authority_data = trusted.pem.clone(),
     }
-    let user = match (&config.login.credential, config.identity) {
+    cluster
+}
+
+pub(super) fn user(survey: &Survey<'_>, config: &ConfigFile, embed: bool) -> User {
+    let Situation { inventory, observed, .. } = survey.situation;
+    match (&config.login.credential, config.identity) {
         (Credential::Files(paths), _) if embed => {
             embedding(survey.sources.pairs[&paths.clone().map(|path| path.value)].clone())
         }
@@ -68,13 +76,12 @@ pub(super) fn kubeconfig(survey: &Survey<'_>, config: &ConfigFile) -> Kubeconfig
         }
         (Credential::Issued(()), None) => unreachable!("a cluster without an issuer is refused"),
         (other, _) => other.entry().unwrap_or_default(),
-    };
-    config.names.kubeconfig(cluster, user, &config.record.namespace)
+    }
 }
 
 fn pair(survey: &Survey<'_>, identity: usize) -> Pair {
-    match &survey.verdicts[identity] {
-        Verdict::Keep { pair, .. } => pair.clone(),
-        Verdict::Issue(_) => Pair { certificate: DATA_OMITTED.into(), key: DATA_OMITTED.into() },
+    match survey.verdicts[identity].pair() {
+        Some((pair, _)) => pair.clone(),
+        None => Pair { certificate: DATA_OMITTED.into(), key: DATA_OMITTED.into() },
     }
 }

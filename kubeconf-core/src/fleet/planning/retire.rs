@@ -45,8 +45,8 @@ impl Leftover {
     }
 }
 
-/// `stalled` are the kubeconfigs that stay as they were, because their signer failed.
-pub(crate) fn retirement(survey: &Survey<'_>, stalled: &[&ConfigFile]) -> Retirement {
+/// `stalled` are the kubeconfigs that stay as they were, because they are held.
+pub(super) fn retirement(survey: &Survey<'_>, stalled: &[&ConfigFile]) -> Retirement {
     let situation @ Situation { inventory, observed, options, .. } = survey.situation;
     let mut retirement = retire(survey, stalled, None);
     let orphans = retirement.leftovers.iter().filter(|it| !it.ends());
@@ -64,7 +64,7 @@ pub(crate) fn retirement(survey: &Survey<'_>, stalled: &[&ConfigFile]) -> Retire
             return retirement;
         }
     }
-    // After a signer's failure, an orphan may be all that works.
+    // While a file is held, an orphan may be all that works.
     if options.prune && stalled.is_empty() && !retirement.leftovers.is_empty() {
         return retire(survey, stalled, Some("it left the inventory"));
     }

@@ -19,6 +19,8 @@ pub(crate) struct Survey<'a> {
     pub sources: Sources,
     /// What each cluster's files are to trust for its server.
     pub trusted: Vec<trust::Trusted>,
+    /// For each cluster that gives tokens, a digest of that.
+    pub ca_digests: Vec<Option<String>>,
     pub owners: Owners<'a>,
     pub recovered: Recovered,
     /// The verdict on each identity's certificate.
@@ -41,13 +43,16 @@ impl<'a> Survey<'a> {
         let issuers = situation.inventory.issuers.iter().zip(&sources.cas).enumerate();
         let new_cas = issuers
             .filter(|(_, (issuer, ca))| issuer.created_files().is_some() && ca.authority.is_none());
+        let ca_digests = trust::ca_digests(situation, &trusted);
+        let outlived = trust::outlived_tokens(situation, &ca_digests);
         Ok(Self {
             situation,
             new_cas: new_cas.map(|(index, _)| index).collect(),
-            verdicts: judge_certificates(situation, &sources, &owners, &adopted),
+            verdicts: judge_certificates(situation, &sources, &owners, &adopted, &outlived),
             recovered: recover(situation, &owners),
             sources,
             trusted,
+            ca_digests,
             owners,
         })
     }
@@ -59,9 +64,8 @@ impl<'a> Survey<'a> {
         pending.for_each(|(old, new)| *old = new);
     }
 
-    /// Whether a file that uses this identity, or none, has the certificate that it needs.
-    pub fn is_ready(&self, identity: Option<usize>) -> bool {
-        identity.is_none_or(|index| matches!(self.verdicts[index], Verdict::Keep { .. }))
+    pub fn identity(&self, index: usize) -> &'a Identity {
+        &self.situation.inventory.identities[index]
     }
 }
 
@@ -89,10 +93,14 @@ fn judge_certificates(
     sources: &Sources,
     owners: &Owners<'_>,
     adopted: &adoption::AdoptedPairs<'_>,
+    outlived_tokens: &HashSet<usize>,
 ) -> Vec<Verdict> {
     let Situation { inventory, observed, options, now } = situation;
     let spares = adopted.by_identity();
     let rotated: HashSet<_> = options.rotate_key.iter().map(String::as_str).collect();
+    // A shared pair is rotated by whichever of its inventories runs next.
+    let unfinished = observed.state.inventories.values().flat_map(|written| &written.rotations);
+    let unfinished: HashSet<_> = unfinished.collect();
     // Only a renewal asks, so an idle run does not search the kubeconfigs.
     let referred = LazyLock::new(|| certificates_in_use_by_path(situation));
     let identities = Vec::from_iter(inventory.identities.iter().enumerate());
@@ -119,7 +127,9 @@ fn judge_certificates(
             record,
             is_read_by_path: &is_read_by_path,
             wants_new_key: options.rotate_keys
-                || identity.names().any(|name| rotated.contains(name)),
+                || identity.names().any(|name| rotated.contains(name))
+                || unfinished.contains(&files.certificate),
+            has_new_cluster_ca: outlived_tokens.contains(&index),
             now,
         };
         case.verdict()

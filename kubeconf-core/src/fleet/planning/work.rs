@@ -1,21 +1,27 @@
 //! The files to write and delete.
 
-use super::changes;
+use super::held::{self, Held};
 use super::retire::{Retirement, retirement};
 use super::situation::{Part, Target};
 use super::survey::Survey;
+use super::{changes, trust};
 use crate::fleet::Action;
 use crate::fleet::access::{self, Access};
+use crate::fleet::inventory::check_in_order;
 use crate::fleet::layout::PairFiles;
 use crate::fleet::observed::Found;
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::reason::Reason;
+use crate::{Fault, Result};
 
 pub(crate) struct Work<'a> {
     /// CAs, then each key just before its certificate, then the kubeconfigs that need them.
     pub writes: Vec<Write<'a>>,
     pub retirement: Retirement,
     pub unchanged: usize,
+    pub held: Held,
+    /// Why kubeconfigs are held, unless that is their signer's fault.
+    pub failures: Vec<Fault>,
 }
 
 pub(crate) struct Write<'a> {
@@ -28,7 +34,8 @@ pub(crate) struct Write<'a> {
 }
 
 impl<'a> Work<'a> {
-    pub fn new(survey: &Survey<'a>) -> Self {
+    /// Fails if the work would mix up two clusters.
+    pub fn new(survey: &Survey<'a>) -> Result<Self> {
         let inventory = survey.situation.inventory;
         let parts = |files: &'a PairFiles| files.all().zip([Part::Key, Part::Certificate]);
         let authorities = inventory.issuers.iter().enumerate().flat_map(|(index, issuer)| {
@@ -46,17 +53,61 @@ impl<'a> Work<'a> {
             Some(Write { file, target, repair: None, action, reason: reason.into() })
         });
         let writes: Vec<_> = writes.into_iter().flatten().collect();
-        Self {
+        let mut work = Self {
             unchanged: targets.len() - writes.len(),
             writes,
             retirement: retirement(survey, &[]),
+            held: Held::default(),
+            failures: Vec::new(),
+        };
+        work.keep_clusters_apart(survey)?;
+        for (configs, fault) in held::by_new_cas(survey) {
+            work.held.configs.extend(configs);
+            work.failures.push(fault);
         }
+        work.drop_held(survey);
+        Ok(work)
+    }
+
+    fn keep_clusters_apart(&self, survey: &Survey<'_>) -> Result<()> {
+        let mut moved = Vec::new();
+        for write in &self.writes {
+            if let Target::Config(index) = write.target
+                && write.reason.changed_fields().any(|field| field == "server")
+            {
+                moved.push(&survey.situation.inventory.configs[index]);
+            }
+        }
+        let mut faults = trust::foreign_tokens(survey);
+        faults.extend(trust::moved_files(survey, &moved));
+        faults.extend(trust::borrowed_pairs(survey, &self.retirement));
+        check_in_order(faults)
+    }
+
+    /// Drops from the work whatever is [`held`](Self::held), or has to stay with that.
+    pub fn drop_held(&mut self, survey: &Survey<'_>) {
+        if self.held.configs.is_empty() && self.held.identities.is_empty() {
+            return;
+        }
+        self.held.complete(survey);
+        let Held { configs, identities } = &self.held;
+        let writes = std::mem::take(&mut self.writes).into_iter().filter_map(|write| {
+            let is_held = match write.target {
+                Target::Authority(..) => false,
+                Target::Identity(index, _) => identities.contains(&index),
+                Target::Config(index) => configs.contains(&index),
+            };
+            if is_held { write.into_repair(survey) } else { Some(write) }
+        });
+        self.writes = writes.collect();
+        let stalled = configs.iter().map(|index| &survey.situation.inventory.configs[*index]);
+        self.retirement = retirement(survey, &Vec::from_iter(stalled));
     }
 }
 
 impl Write<'_> {
-    /// What is left of this write without a new certificate: owner and mode need no signer.
-    pub fn into_repair(self, survey: &Survey<'_>) -> Option<Self> {
+    /// What is left of this write if the file keeps its contents.
+    fn into_repair(self, survey: &Survey<'_>) -> Option<Self> {
         let situation = survey.situation;
         let found = situation.observed.files.get(self.file);
         let found = found.filter(|_| survey.owners.is_ours(self.file));

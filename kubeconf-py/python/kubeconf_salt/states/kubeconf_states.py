@@ -49,6 +49,7 @@ def applied(
     max_delete: int | None = None,
     rotate_key: Any = (),
     rotate_keys: bool = False,
+    offline: bool = False,
     **more: Any,
 ) -> _Data:
     """An inventory's kubeconfigs and certificates are in place, and renewed when they are due.
@@ -62,7 +63,7 @@ def applied(
     if inventory is None and pillar is None:
         inventory = name
     flags: _Data = {"out": out, "base": base, "no_owner": no_owner, "adopt": adopt}
-    flags |= {"prune": prune, "max_delete": max_delete}
+    flags |= {"prune": prune, "max_delete": max_delete, "offline": offline}
     flags |= {"rotate_key": rotate_key, "rotate_keys": rotate_keys}
     return _run(name, more, _files, "apply", inventory, pillar, test=_is_test(more), **flags)
 
@@ -199,6 +200,7 @@ def _run(
         result, comment = False, failure
     elif changes and _is_test(more):
         result, comment = None, f"{name} would be changed"
+        comment += "".join(f"\nwould first check {check}" for check in outcome.get("checks", ()))
     else:
         result, comment = True, f"{name} was changed" if changes else f"{name} is as it should be"
     orphans = [

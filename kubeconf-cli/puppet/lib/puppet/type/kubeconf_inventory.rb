@@ -43,6 +43,7 @@ Puppet::Type.newtype(:kubeconf_inventory) do
     prune: 'Delete the files that have left the inventory.',
     adopt: 'Take over files that this inventory did not write, keeping valid certificates.',
     no_owner: "Ignore the inventory's owners and Unix groups.",
+    offline: 'Change servers, CAs, proxies and issuers without first signing in with them.',
     rotate_keys: 'Give every certificate a new key, on every run while this is set.',
   }.each do |flag, text|
     newparam(flag, boolean: true, parent: Puppet::Parameter::Boolean) { desc text }

@@ -9,7 +9,6 @@ use crate::fleet::Observed;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{Cluster, check_in_order};
 use crate::fleet::planning::situation::Situation;
-use crate::pki::Certificate;
 use crate::{Fault, FaultCode, Result, yaml};
 
 /// Refuses to change what the files of a cluster without `ca` trust.
@@ -66,8 +65,8 @@ fn refusal(cluster: &Cluster, old: &Trusted, new: &Trusted, setting: &str) -> Fa
         "the files of the cluster {:?} trust {} for its server, but would now trust {}, as the \
          cluster has no `ca`",
         cluster.name.value,
-        name(old),
-        name(new)
+        old.name(),
+        new.name()
     );
     let remedy = format!(
         "if the server has a certificate from another CA, name that one; otherwise give the \
@@ -85,18 +84,6 @@ fn unknown_trust(cluster: &Cluster) -> Fault {
     Fault::new(FaultCode::TrustChange, cause)
         .about(cluster.name.position())
         .remedy("give the cluster the line `ca: PATH`, or `ca: system`")
-}
-
-fn name(trusted: &Trusted) -> String {
-    match Certificate::parse_trusted(&trusted.pem).as_deref() {
-        Ok([ca]) => format!("the CA {}", ca.describe()),
-        Ok([first, others @ ..]) => {
-            format!("the CA {} and {} more", first.describe(), others.len())
-        }
-        _ if trusted.is_system() => "the system's CAs".into(),
-        _ if trusted.is_pending() => "a CA that is yet to be created".into(),
-        _ => "a damaged CA".into(),
-    }
 }
 
 /// The value of `ca` that keeps `trusted`: a file that holds it, if one is known, or else its PEM.

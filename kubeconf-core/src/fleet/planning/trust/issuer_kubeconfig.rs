@@ -8,13 +8,14 @@ use crate::fleet::inventory::Cluster;
 use crate::fleet::{Inventory, Observed};
 use crate::{Kubeconfig, model};
 
-/// The issuer's kubeconfig and context, if they may tell a cluster without `ca` what to trust.
+/// The issuer's kubeconfig and context, if they may tell a cluster without `ca` what to trust, or
+/// show whose tokens it gets.
 pub(super) fn of_cluster<'a>(
     inventory: &'a Inventory,
     cluster: &Cluster,
 ) -> Option<(&'a Path, Option<&'a String>)> {
-    let issuer = cluster.issuer.filter(|_| cluster.ca.is_none() && cluster.has_files)?;
-    inventory.issuers[issuer].kubeconfig()
+    let issuer = &inventory.issuers[cluster.issuer.filter(|_| cluster.has_files)?];
+    issuer.kubeconfig().filter(|_| cluster.ca.is_none() || issuer.csr_api().is_none())
 }
 
 /// The kubeconfigs of issuers that the planner would like to have read.
@@ -30,13 +31,20 @@ pub(super) fn entries(
     let mut parsed = HashMap::new();
     let entries = inventory.clusters.iter().enumerate().filter_map(|(index, cluster)| {
         let (kubeconfig, context) = of_cluster(inventory, cluster)?;
-        let parse = || Kubeconfig::parse_file(kubeconfig, observed.at(kubeconfig)?).ok();
+        let parse = || observed.kubeconfig_at(kubeconfig);
         let config = parsed.entry(kubeconfig).or_insert_with(parse).as_ref()?;
-        let context = context.filter(|name| !name.is_empty());
-        let context = config.contexts.get(context.unwrap_or(&config.current_context))?;
-        Some((index, config.clusters.get(&context.cluster)?.clone()))
+        Some((index, entry_of(config, context)?.clone()))
     });
     entries.collect()
+}
+
+/// The cluster entry of `context`, or of the current one.
+pub(super) fn entry_of<'a>(
+    config: &'a Kubeconfig,
+    context: Option<&String>,
+) -> Option<&'a model::Cluster> {
+    let context = context.filter(|name| !name.is_empty()).unwrap_or(&config.current_context);
+    config.clusters.get(&config.contexts.get(context)?.cluster)
 }
 
 pub(super) fn trusted(

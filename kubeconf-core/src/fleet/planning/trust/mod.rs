@@ -5,7 +5,9 @@
 
 mod guard;
 mod issuer_kubeconfig;
+mod other_cluster;
 mod present;
+mod rebuilt;
 mod trusted;
 
 use std::collections::HashMap;
@@ -13,8 +15,10 @@ use std::path::PathBuf;
 
 pub(super) use guard::keep_unchanged;
 pub(crate) use issuer_kubeconfig::issuer_kubeconfigs;
-pub(super) use trusted::Trusted;
+pub(super) use other_cluster::{borrowed_pairs, foreign_tokens, moved_files};
+pub(super) use rebuilt::{ca_digests, outlived_tokens};
 use trusted::ca_path;
+pub(super) use trusted::{Trusted, server_of};
 
 use super::situation::Situation;
 use crate::Fault;
@@ -104,17 +108,20 @@ fn load(
     Ok(Trusted::new(path, pem))
 }
 
-/// The CA files that the planner would like to have read, though the inventory does not name them.
+/// The CA files that the planner would like to have read, though no kubeconfig is to embed them.
 pub(crate) fn referred_cas(
     inventory: &Inventory,
     observed: &Observed,
     options: &Options,
 ) -> Vec<PathBuf> {
     let of_issuers = issuer_kubeconfig::entries(inventory, observed).into_values();
-    let entries =
-        of_issuers.chain(present::entries(inventory, observed, options).into_values().flatten());
+    let present = present::entries(inventory, observed, options).into_values().flatten();
+    let entries = of_issuers.chain(present).chain(present::at_other_servers(inventory, observed));
+    let named = inventory.clusters.iter().filter(|cluster| cluster.has_file_by_path);
+    let named = named.flat_map(|cluster| cluster.ca.iter().flatten().filter_map(CaSource::path));
+    let named = named.map(|path| path.value.clone());
     // The CA of an issuer that has left the inventory can still be suggested by its path.
     let left = observed.state.authorities.keys().filter(|it| !observed.files.contains_key(*it));
     let left = left.map(|file| observed.folder.join(file));
-    entries.filter_map(|entry| ca_path(&entry)).chain(left).collect()
+    entries.filter_map(|entry| ca_path(&entry)).chain(left).chain(named).collect()
 }

@@ -43,6 +43,25 @@ pub(super) fn entries(inventory: &Inventory, observed: &Observed, options: &Opti
     entries
 }
 
+/// What the files of each cluster with `ca` now say of it, if they refer to a CA and name another
+/// server. An idle run parses none of them.
+pub(super) fn at_other_servers(inventory: &Inventory, observed: &Observed) -> Vec<Cluster> {
+    let (mut entries, mut sampled) = (Vec::new(), HashSet::new());
+    for config in &inventory.configs {
+        let cluster = &inventory.clusters[config.cluster];
+        if cluster.ca.is_none() || !sampled.insert((config.cluster, config.login.embed)) {
+            continue;
+        }
+        let contents = observed.contents(&config.file).unwrap_or_default();
+        let has = |text: &str| memchr::memmem::find(contents, text.as_bytes()).is_some();
+        let server = config.server.as_ref().unwrap_or(&cluster.entry.server);
+        if has("certificate-authority: ") && !has(&format!("server: {server}\n")) {
+            entries.extend(observed.current_cluster(&config.file).map(|(_, entry)| entry));
+        }
+    }
+    entries
+}
+
 /// A cluster that is renamed, or whose services all are, has only files that are about to leave.
 fn add_leaving(inventory: &Inventory, observed: &Observed, entries: &mut Entries) {
     let records = &observed.state.of(&inventory.name).kubeconfigs;

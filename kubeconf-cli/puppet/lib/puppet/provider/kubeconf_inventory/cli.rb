@@ -12,6 +12,7 @@ Puppet::Type.type(:kubeconf_inventory).provide(:cli) do
         resource.warning("#{kubeconf.redact(path)} has left the inventory; `prune => true` deletes it")
       end
       each_change(report, &block)
+      report['checks']&.each { |check| resource.notice("would first check #{kubeconf.redact(check)}") } if resource.noop?
     end
   end
 
@@ -37,7 +38,7 @@ Puppet::Type.type(:kubeconf_inventory).provide(:cli) do
   end
 
   def run(call, &block)
-    options = %i[prune max_delete adopt no_owner rotate_key rotate_keys].to_h { |name| [name, resource[name]] }
+    options = %i[prune max_delete adopt no_owner rotate_key rotate_keys offline].to_h { |name| [name, resource[name]] }
     others = resource.catalog.resources.grep(resource.class) - [resource]
     others = others.to_h { |other| [other.ref, other.provider&.destination] }
     kubeconf.call(call, { inventory: inventory, options: options.compact, label: resource.ref, others: others.compact }, &block)

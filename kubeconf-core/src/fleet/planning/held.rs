@@ -1,0 +1,89 @@
+//! What a run leaves as it is, though the inventory asks for something else.
+
+use std::collections::HashSet;
+
+use super::situation::{Situation, some_of};
+use super::survey::Survey;
+use crate::{Fault, FaultCode};
+
+/// Kubeconfigs and identities, by their indexes in the inventory.
+#[derive(Default)]
+pub(crate) struct Held {
+    pub configs: HashSet<usize>,
+    /// No kubeconfig that uses one of these changes.
+    pub identities: HashSet<usize>,
+}
+
+impl Held {
+    /// Adds what has to stay with the rest, so that each held kubeconfig goes on working.
+    pub(super) fn complete(&mut self, survey: &Survey<'_>) {
+        let situation @ Situation { inventory, .. } = survey.situation;
+        loop {
+            let (mut of_held, mut of_others) = (HashSet::new(), HashSet::new());
+            for (index, config) in inventory.configs.iter().enumerate() {
+                if config.identity.is_some_and(|identity| self.identities.contains(&identity)) {
+                    self.configs.insert(index);
+                }
+                if self.configs.contains(&index) {
+                    let old = situation.written().kubeconfigs.get(&config.file);
+                    of_held.extend(old.and_then(|record| record.certificate.as_ref()));
+                    of_held.extend(&config.record.certificate);
+                } else {
+                    of_others.extend(&config.record.certificate);
+                }
+            }
+            let count = self.identities.len();
+            for (index, identity) in inventory.identities.iter().enumerate() {
+                let Some(renewal) = survey.verdicts[index].renewal() else { continue };
+                let file = &identity.files.certificate;
+                let is_needless =
+                    survey.owners.record_of(index).is_none() && !of_others.contains(file);
+                // A routine renewal goes ahead, and keeps the files that refer to it alive.
+                if of_held.contains(file) && (renewal.changes_issuer || is_needless) {
+                    self.identities.insert(index);
+                }
+            }
+            if self.identities.len() == count {
+                return;
+            }
+        }
+    }
+}
+
+/// For each CA that this run creates, the kubeconfigs in use that it would sign for, and why they stay.
+pub(super) fn by_new_cas(survey: &Survey<'_>) -> Vec<(Vec<usize>, Fault)> {
+    let Situation { inventory, observed, .. } = survey.situation;
+    // Files that are being adopted have a guard of their own, which new keys override.
+    let is_in_use = |file: &str| observed.files.contains_key(file) && survey.owners.is_ours(file);
+    let mut found = Vec::new();
+    for &new_ca in &survey.new_cas {
+        let (mut configs, mut files) = (Vec::new(), Vec::new());
+        for (index, config) in inventory.configs.iter().enumerate() {
+            let Some(identity) = config.identity.map(|index| &inventory.identities[index]) else {
+                continue;
+            };
+            if identity.issuer == new_ca
+                && (is_in_use(&config.file) || is_in_use(&identity.files.certificate))
+            {
+                configs.push(index);
+                files.push(config.file.as_str());
+            }
+        }
+        let issuer = &inventory.issuers[new_ca];
+        let Some(ca) = issuer.created_files().filter(|_| !configs.is_empty()) else { continue };
+        let cause = format!(
+            "the CA of {:?} is new and trusted by no cluster yet, so it does not replace the \
+             credentials of {}",
+            issuer.name,
+            some_of(&files)
+        );
+        let remedy = format!(
+            "if the issuer was renamed by mistake, give it its old name; otherwise add {} to the \
+             API servers' --client-ca-file before the next run",
+            observed.folder.join(&ca.certificate).display()
+        );
+        let fault = Fault::new(FaultCode::WouldLockOut, cause).about(issuer.position);
+        found.push((configs, fault.remedy(remedy)));
+    }
+    found
+}

@@ -1,0 +1,241 @@
+"""A change is tried against the cluster before it replaces a kubeconfig that works."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from peers.certificates import Authority
+from peers.programs import PYTHON_SOURCE, Program, free_port
+from peers.scripted import scripted
+
+CONFIG, SHOP = "shop-east.config", ("shop", {"view"})
+OTHER_CA = {"cert": "ca.crt", "key": "ca.key"}
+REVIEW = 201, {"status": {"userInfo": {"username": "someone"}}}
+
+
+def dead_address():
+    return f"https://127.0.0.1:{free_port()}"
+
+
+def switch_issuer(fleet):
+    fleet.inventory["issuers"]["next"] = {"local": OTHER_CA}
+    fleet.cluster["issuer"] = "next"
+
+
+# Each has the words for its change, and for the server's answer.
+MISTAKES = {
+    "server": (lambda it: it.cluster.update(server=dead_address()), "server https", "refused"),
+    "ca": (lambda it: it.cluster.update(ca="ca.crt"), "trust in the CA", "not from a CA"),
+    "name": (lambda it: it.cluster.update(tls_server_name="a.test"), "→ a.test", "TLS failed"),
+    "proxy": (lambda it: it.cluster.update(proxy_url=dead_address()), "proxy-url", "refused"),
+    "issuer's ca": (lambda it: it.issuer.update(local=OTHER_CA), '"prod"', "does not accept"),
+    "issuer": (switch_issuer, 'changed issuer, "next"', "does not accept"),
+}
+
+
+@pytest.mark.parametrize(("mistake", "change", "answer"), MISTAKES.values(), ids=MISTAKES)
+def test_a_mistake_is_held_on_every_run_until_it_is_undone(
+    fleet, embed, apiserver, whoami, mistake, change, answer
+):
+    fleet.use(apiserver)
+    fleet.apply()
+    sound = json.loads(json.dumps(fleet.inventory))
+    mistake(fleet)
+    (check,) = fleet.report("plan")["checks"]
+    assert check.startswith('2 kubeconfigs of the cluster "east": ') and change in check
+    assert "checks" not in fleet.report("plan", "--offline")
+
+    for flags in (["--prune"], ["--adopt", "--rotate-keys", "--quiet"], [])[:: 2 if embed else 1]:
+        before = fleet.contents()
+        (failure,) = fleet.report("apply", *flags, code=1)["failures"]
+        assert (failure["code"], failure["keys"]) == ("would-lock-out", ["clusters", "east"])
+        assert all(words in failure["message"] for words in (CONFIG, change, answer))
+        assert "--offline" in failure["remedy"]
+        assert "--rotate-keys" in flags or fleet.contents() == before
+        assert whoami(CONFIG) == SHOP
+
+    fleet.inventory = sound
+    assert all("pki/" in file for file in fleet.apply())
+    assert fleet.orphans() == set() and whoami(CONFIG) == SHOP
+
+
+def test_the_rest_goes_ahead_and_held_files_are_renewed_and_repaired(fleet, apiserver, whoami):
+    fleet.use(apiserver)
+    fleet.inventory["embed"] = False
+    west = fleet.inventory["clusters"]["west"] = dict(fleet.cluster)
+    fleet.apply()
+    old = fleet.login(CONFIG)[0]
+    fleet.cluster["server"] = dead_address()
+    west["server"] = f"https://localhost:{apiserver.port}"
+    fleet.issuer["lifetime"] = "600h"
+    (fleet.out / CONFIG).chmod(0o644)
+
+    done = fleet.run("apply", code=1)
+
+    assert "warning" not in done.stderr
+    assert fleet.config("shop-west.config")["clusters"][0]["cluster"]["server"] == west["server"]
+    assert fleet.login(CONFIG)[0] != old and fleet.mode(CONFIG) == 0o600
+    assert whoami(CONFIG) == whoami("shop-west.config") == SHOP
+
+
+def test_a_spoiled_file_does_not_speak_for_the_others(fleet, apiserver, whoami):
+    fleet.use(apiserver)
+    fleet.inventory["embed"] = False
+    fleet.apply()
+    for user, other in [("shop", "shop-deploy"), ("shop-deploy", "shop")]:
+        (fleet.out / f"pki/prod__{user}-key.pem").write_text("damaged")
+        fleet.cluster["server"] = dead_address()
+        fleet.run("apply", code=1)
+        assert whoami(f"{other}-east.config")[0] == other
+
+
+def test_a_change_goes_ahead_offline_or_if_nothing_works(fleet, apiserver, whoami):
+    fleet.use(apiserver)
+    fleet.apply()
+    fleet.cluster["server"] = dead_address()
+    assert "warning" not in fleet.run("apply", "--offline").stderr
+    fleet.cluster["server"] = dead_address()
+    assert "was not checked" in fleet.run("apply").stderr
+    assert fleet.config(CONFIG)["clusters"][0]["cluster"]["server"] == fleet.cluster["server"]
+    fleet.cluster["server"] = apiserver.url
+    assert "warning" not in fleet.run("apply").stderr and whoami(CONFIG) == SHOP
+
+
+def test_only_a_change_asks_and_once_for_all_its_files(fleet):
+    fleet.offline = False
+    fleet.services["shop"]["usernames"] = [{"name": f"u{n}", "embed": n > 9} for n in range(40)]
+    tls = fleet.ca.server()
+    with scripted(lambda _: REVIEW, tls) as old, scripted(lambda _: REVIEW, tls) as new:
+        fleet.cluster |= {"server": old.url, "ca": "ca.crt"}
+        fleet.apply()
+        fleet.apply("--rotate-keys")
+        fleet.issuer["lifetime"] = "600h"
+        fleet.services["shop"]["namespace"] = "web"
+        fleet.services["shop"]["usernames"][0]["embed"] = True
+        fleet.services["till"] = {"usernames": [{"name": "till"}]}
+        fleet.apply()
+        fleet.inventory["issuers"] = {"renamed": fleet.issuer}
+        fleet.cluster["issuer"] = "renamed"
+        fleet.apply("--prune")
+        fleet.cluster["server"] = new.url
+        assert 'check  41 kubeconfigs of the cluster "east": server' in fleet.run("plan").stdout
+        assert old.requests == new.requests == []
+        fleet.apply()
+        assert (len(old.requests), len(new.requests)) == (1, 1)
+
+
+def test_a_silent_server_is_given_up_on(fleet):
+    fleet.offline = False
+    tls = fleet.ca.server()
+    with scripted(lambda _: REVIEW, tls) as old, scripted(lambda _: None, tls) as silent:
+        fleet.cluster["server"] = old.url
+        fleet.apply()
+        fleet.cluster["server"] = silent.url
+        assert "no answer within 5" in fleet.held()
+
+
+def test_credentials_that_are_not_issued(fleet, apiserver, whoami):
+    fleet.use(apiserver)
+    token = {"name": "shop", "token": apiserver.TOKEN}
+    plugin = {"name": "person", "exec": {"command": "/usr/bin/touch", "args": ["ran"]}}
+    fleet.services["shop"]["usernames"] = [token, plugin]
+    fleet.apply()
+    token["token"] = "hunter2"
+    message = fleet.held()
+    assert "does not accept your token" in message
+    assert "hunter2" not in message and apiserver.TOKEN not in message
+
+    token["token"], fleet.cluster["ca"] = apiserver.TOKEN, "ca.crt"
+    assert "person-east.config" in fleet.held()
+    fleet.cluster["ca"] = [str(apiserver.ca.cert), "ca.crt"]
+    assert "no plugin is run" in fleet.run("apply").stderr
+    assert not (fleet.folder / "ran").exists() and whoami(CONFIG)[0] == "token-user"
+
+
+def test_a_file_that_others_can_edit_gets_no_other_file_sent(fleet, apiserver):
+    fleet.use(apiserver)
+    fleet.apply()
+    (fleet.folder / "private").write_text("hunter2")
+    with scripted(lambda _: REVIEW, apiserver.ca.server("other")) as server:
+        edited = {"tokenFile": str(fleet.folder / "private")}
+        apiserver.write_config(fleet.out / CONFIG, edited, server=server.url).chmod(0o660)
+        assert CONFIG in fleet.apply()
+        assert [request.headers["Authorization"] for request in server.requests] == [None]
+
+
+def test_python_holds_a_change_unless_it_is_offline(fleet, apiserver):
+    fleet.use(apiserver)
+    fleet.apply()
+    fleet.cluster["server"] = dead_address()
+    code = f"""
+import kubeconf
+plan = kubeconf.plan({fleet.save()!r})
+try:
+    plan.apply()
+except kubeconf.ApplyError as error:
+    print(len(plan.checks), error.faults[0].code, len(error.report.changes))
+print(len(kubeconf.plan({fleet.save()!r}, offline=True).apply().changes))
+"""
+    python = Program(Path(sys.executable), fleet.folder)
+    printed = python("-c", code, env={"PYTHONPATH": PYTHON_SOURCE}).stdout
+    assert printed.split() == ["1", "would-lock-out", "0", "2"]
+
+
+@pytest.mark.parametrize("name", ["prod", "renamed"])
+def test_a_new_ca_replaces_nothing_in_the_run_that_makes_it(fleet, embed, name):
+    fleet.cluster["ca"] = "system"
+    fleet.apply()
+    fleet.inventory["issuers"] = {name: {"local": {"create": True}}}
+    fleet.cluster["issuer"] = name
+    plan = fleet.report("plan", code=1)
+    assert {Path(change["path"]).parent.name for change in plan["changes"]} == {"ca"}
+
+    message = fleet.held("--prune", "--adopt", "--rotate-keys")
+
+    assert f"add {fleet.out}/ca/{name}.pem to the API servers'" in message.split("error:")[1]
+    fleet.apply()
+    assert fleet.login(CONFIG)[0].issuer.rfc4514_string() == f"CN={name}"
+
+
+def copy_for_staging(fleet):
+    staging = Authority(fleet.folder, "staging")
+    fleet.issuer["local"] = {"cert": str(staging.cert), "key": str(staging.key)}
+    fleet.cluster |= {"server": "https://staging.test", "ca": str(staging.cert)}
+
+
+def test_another_server_with_another_ca_is_another_cluster(fleet, embed):
+    fleet.cluster["ca"] = "ca.crt"
+    fleet.apply()
+    fleet.cluster["server"] = "https://moved.test"
+    fleet.apply()
+    Authority(fleet.folder, "next")
+    fleet.cluster |= {"server": "https://again.test", "ca": ["next.crt", "ca.crt"]}
+    fleet.apply()
+    fleet.cluster["ca"] = "next.crt"
+    fleet.apply()
+
+    copy_for_staging(fleet)
+    message = fleet.refused("--rotate-keys", "--prune")
+    assert "another cluster" in message and "its own `output_dir`" in message
+    assert CONFIG in fleet.apply("--adopt")
+
+
+def test_a_certificate_that_another_cluster_refers_to_keeps_its_ca(fleet):
+    fleet.inventory["embed"], fleet.cluster["ca"] = False, "ca.crt"
+    fleet.apply()
+    copy_for_staging(fleet)
+    fleet.inventory["clusters"] = {"staging": fleet.cluster}
+    for flags in ([], ["--adopt", "--rotate-keys"], ["--prune"]):
+        assert f"refer to: shop-deploy-east.config, {CONFIG}" in fleet.refused(*flags)
+    assert fleet.apply("--prune", "--max-delete=2")[CONFIG][0] == "delete"
+
+
+def test_quiet_prints_only_changes_and_failures(fleet):
+    assert CONFIG in fleet.run("apply", "--quiet").stdout
+    fleet.services["shop"]["usernames"].pop()
+    for flags in ([], ["-o", "json"]):
+        done = fleet.run("apply", "--quiet", *flags)
+        assert (done.stdout, done.stderr) == ("", "")
+    assert "error" in fleet.run("apply", "--quiet", "--prune", "--max-delete=0", code=1).stderr
