@@ -15,6 +15,7 @@ Row = tuple[str, str, str, Measure, str, Measure]
 LIST = ("list", f"{CONFIG_MAPS} ConfigMaps")
 WATCHES = ("watches", "50 watches")
 EACH_CONTEXT = ("contexts", f"{CONTEXTS} contexts")
+LIBRARIES = ("kubernetes", "kubernetes_asyncio", "lightkube")
 
 
 def rows(lab: Lab) -> Iterator[Row]:
@@ -56,14 +57,16 @@ def python_rows(lab: Lab) -> Iterator[Row]:
         ours, peer = (partial(lab.self_timed, [*command, it]) for it in ("kubeconf", "own"))
         return work, "Python", f"{input}, {library}", ours, library, peer
 
-    yield row(lab, *LIST, "kubernetes")
-    yield row(lab, *LIST, "lightkube")
+    for library in LIBRARIES:
+        yield row(lab, *LIST, library)
     plain = replace(lab, compresses=False)
-    yield row(plain, "list", f"{LIST[1]}, disable-compression", "lightkube")
+    for library in LIBRARIES:
+        yield row(plain, "list", f"{LIST[1]}, disable-compression", library)
     for library in ("kubernetes", "kubernetes_asyncio"):
         yield row(lab, *WATCHES, library)
-    for library in ("kubernetes", "kubernetes_asyncio", "lightkube"):
+    for library in LIBRARIES:
         yield row(lab, *EACH_CONTEXT, library)
+        yield row(lab, "requests", "200 small requests in a row", library)
 
 
 def command_rows(lab: Lab) -> Iterator[Row]:

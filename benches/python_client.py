@@ -19,6 +19,7 @@ import yaml
 
 CONTEXTS = [f"c-{number}" for number in range(40)]
 WATCHES = 50
+REQUESTS = 200
 SECONDS = 0.5
 
 
@@ -49,7 +50,8 @@ def with_kubernetes(work: str, is_ours: bool) -> None:
                 with ThreadPoolExecutor(WATCHES) as threads:
                     list(threads.map(first_event, range(WATCHES)))
             else:
-                api.read_namespace("small")
+                for _ in range(REQUESTS if work == "requests" else 1):
+                    api.read_namespace("small")
 
 
 async def with_kubernetes_asyncio(work: str, is_ours: bool) -> None:
@@ -71,8 +73,11 @@ async def with_kubernetes_asyncio(work: str, is_ours: bool) -> None:
             api = client.CoreV1Api(connection)
             if work == "watches":
                 await asyncio.gather(*(first_event(watching) for _ in range(WATCHES)))
+            elif work == "list":
+                assert len((await api.list_namespaced_config_map("large")).items) == 3000
             else:
-                await api.read_namespace("small")
+                for _ in range(REQUESTS if work == "requests" else 1):
+                    await api.read_namespace("small")
 
 
 def with_lightkube(work: str, is_ours: bool) -> None:
@@ -95,7 +100,8 @@ def with_lightkube(work: str, is_ours: bool) -> None:
             if work == "list":
                 assert len(list(api.list(ConfigMap, namespace="large"))) == 3000
             else:
-                api.get(Namespace, "small")
+                for _ in range(REQUESTS if work == "requests" else 1):
+                    api.get(Namespace, "small")
 
 
 LIBRARIES: dict[str, Callable[[str, bool], object]] = {

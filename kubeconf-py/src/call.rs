@@ -25,13 +25,6 @@ impl Interruption {
         })
     }
 
-    /// Like [`cancel`](Self::cancel), unless there is a Python function to ask in a worker thread.
-    pub fn cancel_or(&self, is_abandoned: Option<Py<PyAny>>) -> Cancel {
-        let Some(is_abandoned) = is_abandoned else { return self.cancel() };
-        let ask = move |py: Python<'_>| is_abandoned.call0(py)?.is_truthy(py);
-        Cancel::when(move || !matches!(Python::try_attach(&ask), Some(Ok(false))))
-    }
-
     /// Calls `callback`, if there is one, from any thread.
     pub fn notify(&self, callback: Option<&Py<PyAny>>, value: &impl Serialize) {
         if let Some(callback) = callback {

@@ -3,12 +3,12 @@
 mod cache;
 mod call;
 mod editing;
-mod exchange;
 mod fleet;
 mod input;
 mod lint;
 mod loading;
 mod pki;
+mod relay;
 mod target;
 
 #[pyo3::pymodule]
@@ -19,8 +19,6 @@ mod _native {
     use crate::call::describe_fault;
     #[pymodule_export]
     use crate::editing::{Document, edit_files};
-    #[pymodule_export]
-    use crate::exchange::{Exchange, RequestCredentials, Throttle, system_cas};
     #[pymodule_export]
     use crate::fleet::{
         Job, Status, import_hiera, import_pillar, kube_env, names, written_kubeconfigs,
@@ -36,7 +34,9 @@ mod _native {
         Authority, bundle, certificates, is_issued_by, key_matches, private_key, request, sign,
     };
     #[pymodule_export]
-    use crate::target::{Target, runtime_folder, write_private_file};
+    use crate::relay::{Line, Listener, Relay, finish_saving};
+    #[pymodule_export]
+    use crate::target::{Target, runtime_folder, system_cas, write_private_file};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

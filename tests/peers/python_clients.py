@@ -25,10 +25,16 @@ async def _done(result):
 
 
 class _Generated:
-    def __init__(self, package, target, options):
+    def __init__(self, kind, target, options):
+        package = kind.removeprefix("default ")
         self._api = importlib.import_module(f"{package}.client")
-        make = target.api_client if package == "kubernetes" else target.async_api_client
-        self.client = make(**options)
+        if package != kind:
+            target.set_default(**options)
+            self.client = self._api.CoreV1Api().api_client
+        elif package == "kubernetes":
+            self.client = target.api_client(**options)
+        else:
+            self.client = target.async_api_client(self._api.ApiClient, **options)
 
     async def _call(self, method, *arguments):
         try:
@@ -74,7 +80,7 @@ class _Httpx:
         response = await _done(self.client.request(method, path, json=body))
         assert "authorization" not in response.request.headers
         if not response.is_success:
-            raise Refused(response.status_code)
+            raise Refused(response.status_code) from Exception(response.text)
         return response.json()
 
     async def namespaces(self):
@@ -113,7 +119,10 @@ class Caller:
 
 @contextlib.contextmanager
 def connecting(kind):
-    """Gives a function that makes a `Caller` of this kind for a target."""
+    """Gives a function that makes a `Caller` of this kind for a target.
+
+    A kind such as `default kubernetes` gets its client through `set_default()`.
+    """
     loop, callers = asyncio.new_event_loop(), []
 
     async def make(target, options):
@@ -130,3 +139,9 @@ def connecting(kind):
             for caller in callers:
                 caller.close()
             loop.run_until_complete(loop.shutdown_default_executor())
+
+
+def forget_defaults():
+    """Undoes `set_default()`."""
+    for package in (it for it in KINDS if "httpx" not in it):
+        importlib.import_module(f"{package}.client").Configuration.set_default(None)

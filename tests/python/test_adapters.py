@@ -3,19 +3,21 @@
 import asyncio
 import contextlib
 import os
+import pickle
 import shutil
 import socket
-import sys
 import time
 from pathlib import Path
 
 import aiohttp
+import httpx
 import kubeconf
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
+from urllib3.exceptions import MaxRetryError, NewConnectionError, ReadTimeoutError
 
 from peers.certificates import Authority
-from peers.programs import eventually
+from peers.programs import eventually, free_port
 from peers.proxy import proxy
 from peers.python_clients import ASYNC, KINDS, Refused, connecting
 from peers.scripted import scripted
@@ -105,14 +107,7 @@ def test_one_connection_is_kept_and_probed(connect, fake):
 
 
 @pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
-def test_a_proxy_and_a_server_name(connect, apiserver, admin, scheme, monkeypatch, request):
-    is_nested = request.node.callspec.id == "kubernetes_asyncio-https"
-    if is_nested and sys.version_info < (3, 11):
-        request.applymarker(
-            pytest.mark.xfail(
-                reason="no TLS in TLS", raises=aiohttp.ClientConnectionError, strict=True
-            )
-        )
+def test_a_proxy_and_a_server_name(connect, apiserver, admin, scheme, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "*")
     # As with kubectl, the cluster's CA and server name hold for the proxy too.
     tls = (
@@ -130,7 +125,7 @@ def test_an_https_proxy_is_verified_for_an_http_server(connect, config, tmp_path
     ca = Authority(tmp_path)
     with scripted(lambda _: EMPTY_LIST, tls=ca.server()) as relay:
         target = kubeconf.load(config("http://far.invalid")).resolve(proxy_url=relay.url)
-        with pytest.raises(Exception, match="CERTIFICATE_VERIFY_FAILED"):
+        with pytest.raises(kubeconf.ServerError, match="TLS failed"):
             connect(target).namespaces()
         monkeypatch.setenv("SSL_CERT_FILE", str(ca.cert))
         assert connect(target).namespaces() == []
@@ -146,13 +141,12 @@ def test_the_environments_proxy_is_used_by_gos_rules(connect, apiserver, admin, 
     assert through.asked_for == ["far.invalid:443"]
 
 
-@pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
 def test_the_server_is_verified_unless_told_otherwise(connect, admin, tmp_path):
     for overrides in (
         {"certificate_authority": Authority(tmp_path).cert},
         {"tls_server_name": "x"},
     ):
-        with pytest.raises(Exception, match="CERTIFICATE_VERIFY_FAILED"):
+        with pytest.raises(kubeconf.ServerError, match="TLS failed"):
             connect(admin.resolve(**overrides)).namespaces()
     target = admin.resolve(tls_server_name="x", insecure_skip_tls_verify=True)
     assert "default" in connect(target).namespaces()
@@ -192,14 +186,6 @@ def test_a_post_is_retried_when_the_server_asks_with_the_token_of_that_moment(
     assert len({it.body for it in server.requests}) == 1 and server.requests[0].body
 
 
-@pytest.mark.parametrize(("headers", "attempts"), [({"Retry-After": "0"}, 11), ({}, 1)])
-def test_retries_end(connect, fake, headers, attempts):
-    refused = pytest.raises(Refused, match="429")
-    with fake(lambda _: (429, "", headers), {}) as (server, target), refused:
-        connect(target).namespaces()
-    assert len(server.requests) == attempts
-
-
 def test_only_a_get_is_retried_after_a_lost_connection(connect, fake):
     def hangs_up(_):
         if len(server.requests) < 3:
@@ -208,7 +194,7 @@ def test_only_a_get_is_retried_after_a_lost_connection(connect, fake):
 
     with fake(hangs_up, {}) as (server, target):
         client = connect(target)
-        with pytest.raises(Exception, match="(?i)disconnected|aborted|ReadError|^$"):
+        with pytest.raises(kubeconf.ServerError, match="connection failed"):
             client.review()
         assert client.namespaces() == []
     assert [it.method for it in server.requests] == ["POST", "GET", "GET"]
@@ -221,25 +207,63 @@ def test_a_lost_upgrade_or_delete_is_not_sent_again(connect, fake):
     with fake(hangs_up, {}) as (server, target):
         client = connect(target)
         for call in (client.upgrade, client.delete):
-            with pytest.raises(Exception, match="(?i)disconnected|aborted|ReadError|^$"):
+            with pytest.raises(kubeconf.ServerError, match="connection failed"):
                 call(f"{target.server}/api")
     assert [it.method for it in server.requests] == ["GET", "DELETE"]
 
 
 def test_replies_are_compressed_unless_that_is_disabled(connect, fake, admin, large):
     assert connect(admin.resolve()).config_map("python-large") == large
-    for disabled, first in ((False, "gzip"), (True, "identity")):
+    for disabled, asked in ((False, ["gzip"]), (True, None)):
         with fake(lambda _: EMPTY_LIST, {}, disable_compression=disabled) as (server, target):
             connect(target).namespaces()
-        [value] = server.requests[0].headers.get_all("Accept-Encoding")
-        assert value.split(",")[0] == first
+        assert server.requests[0].headers.get_all("Accept-Encoding") == asked
 
 
-def test_the_timeout_and_the_rate_limit_hold(connect, fake):
+def test_failures_are_ours_and_the_librarys(connect, config, fake, request):
+    def hangs_up(_):
+        raise ConnectionError
+
+    def failure(target):
+        with pytest.raises(kubeconf.ServerError) as raised:
+            connect(target).review()
+        assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
+        return raised.value
+
+    refused, lost, late = {
+        "kubernetes": (NewConnectionError, MaxRetryError, ReadTimeoutError),
+        "httpx": (httpx.ConnectError, httpx.ReadError, httpx.ReadTimeout),
+    }.get(
+        request.node.callspec.id.removeprefix("async "),
+        (aiohttp.ClientConnectorError, aiohttp.ClientConnectionError, asyncio.TimeoutError),
+    )
+    error = failure(kubeconf.load(config(f"http://127.0.0.1:{free_port()}")).resolve())
+    assert isinstance(error, refused) and error.code == "connection-failed"
+    with fake(hangs_up, {}) as (_, target):
+        error = failure(target)
+    assert isinstance(error, lost) and not isinstance(error, refused)
     with fake(lambda _: None, {}, request_timeout=0.1) as (_, target):
-        with pytest.raises(Exception) as raised:  # noqa: B017
-            connect(target).namespaces()
-        assert "Timeout" in repr(raised.value)
+        assert isinstance(failure(target), late)
+
+
+@pytest.mark.parametrize(
+    ("connection", "timeout", "code"),
+    [("close", 60, "connection-failed"), ("keep-alive", 0.3, "timed-out")],
+)
+def test_an_answer_that_breaks_off_is_an_error(connect, fake, connection, timeout, code):
+    start = (200, {"items": []}, JSON | {"Content-Length": 99, "Connection": connection})
+    broken = pytest.raises(kubeconf.ServerError)
+    with fake(lambda _: start, {}, request_timeout=timeout) as (_, target), broken as raised:
+        connect(target).namespaces()
+    assert raised.value.code == code
+
+
+def test_a_plugins_failure_is_ours(connect, target, plugin):
+    with pytest.raises(kubeconf.CredentialError):
+        connect(target(plugin("exit 3"))).review()
+
+
+def test_the_rate_limit_holds(connect, fake):
     with fake(lambda _: EMPTY_LIST, {}) as (_, target):
         start, client = time.monotonic(), connect(target, qps=10, burst=1)
         assert [client.namespaces() for _ in range(4)] == [[]] * 4

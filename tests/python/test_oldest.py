@@ -21,8 +21,19 @@ def test_the_pins_are_the_versions_that_the_package_claims():
 def test_the_clients_work_with_the_oldest_libraries(tmp_path):
     if not (OLDEST / "bin/python").exists():
         unavailable("the oldest libraries are missing: install micromamba, then run `make tools`")
-    files = [ROOT / f"tests/python/test_{name}.py" for name in ("adapters", "clients")]
-    options = ["-p", "no:cacheprovider", "--tb=short", f"--basetemp={tmp_path / 'inner'}"]
+    files = [
+        ROOT / f"tests/python/test_{name}.py"
+        for name in ("adapters", "clients", "serving", "alike")
+    ]
+    others = "not command and not Rust and not stalled_handshake"
+    options = [
+        "-p",
+        "no:cacheprovider",
+        "--tb=short",
+        "-k",
+        others,
+        f"--basetemp={tmp_path / 'inner'}",
+    ]
     env = {"CI": "1", "CARGO_TARGET_DIR": BUILD.parent, "KUBECONF_TEST_BINARY": KUBECONF}
     python = Program(OLDEST / "bin/python", tmp_path)
     done = python("-m", "pytest", *options, *files, env=env, code=None, timeout=900)

@@ -14,6 +14,11 @@ from peers.certificates import Authority
 from peers.programs import ROOT, eventually
 from peers.scripted import scripted
 
+REQUESTS = [
+    "httpx_client().get('/')",
+    "api_client().rest_client.request('GET', kubeconf.load('config').resolve().server)",
+]
+
 
 def test_reading_a_kubeconfig_imports_almost_nothing(python, config):
     config("https://a.test", {"token": "t"})
@@ -36,6 +41,11 @@ def test_everything_public_is_there_and_documented():
             assert key.startswith("_") or member is None or member.__doc__, (name, key)
 
 
+def has_ended(process):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(process)], capture_output=True).stdout
+    return state.strip()[:1] in (b"", b"Z")
+
+
 def interrupt(python, code, is_waiting):
     """Sends Ctrl-C, from another of its threads, to `code` once it waits."""
     watcher = """
@@ -56,18 +66,20 @@ threading.Thread(target=ask, daemon=True).start()
     )
 
 
-@pytest.mark.parametrize("call", ["token", "whoami()", "wait()", "ssl_context()"])
+@pytest.mark.parametrize("call", ["token", "whoami()", "wait()", "ssl_context()", *REQUESTS])
 def test_ctrl_c_stops_a_plugin(python, config, plugin, call, tmp_path):
     runs = tmp_path / "runs"
     with scripted(lambda _: None, tls=Authority(tmp_path).server()) as server:
         config(server.url, plugin("exec sleep 600"), **{"certificate-authority": "ca.crt"})
         code = f"kubeconf.load('config').resolve().{call}"
         interrupt(python, code, lambda: runs.exists() and runs.read_text())
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(runs.read_text()), 0)
+    if call in REQUESTS:
+        # Such a request is cancelled without waiting for its plugin's end.
+        eventually(lambda: has_ended(int(runs.read_text())), "the plugin to end")
+    assert has_ended(int(runs.read_text()))
 
 
-@pytest.mark.parametrize("call", ["whoami()", "wait()"])
+@pytest.mark.parametrize("call", ["whoami()", "wait()", *REQUESTS])
 def test_ctrl_c_stops_a_request(python, config, call):
     with scripted(lambda _: None) as server:
         config(server.url, {})
@@ -135,6 +147,40 @@ def test_a_call_that_is_interrupted_leaves_no_thread(python, config, plugin, tmp
             while len(os.listdir("/proc/self/task")) > 1:
                 time.sleep(0.01)
         """)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="this reads Linux's /proc")
+def test_clients_share_one_thread_open_no_port_and_patch_nothing_before_a_stream(python, apiserver):
+    python.run(f"""
+        import kubernetes, os, socket, stat, websocket
+        target = kubeconf.load("{apiserver.admin_config}").resolve()
+        assert len(os.listdir("/proc/self/task")) == 1
+        apis = [kubernetes.client.CoreV1Api(target.api_client()) for _ in range(3)]
+        assert all(api.list_namespace().items for api in apis)
+        assert kubernetes.stream.ws_client.WebSocket is websocket.WebSocket
+        names = [open(f"{{it.path}}/comm").read() for it in os.scandir("/proc/self/task")]
+        assert names.count("kubeconf\\n") == 1, names
+        for entry in list(os.scandir("/dev/fd")):
+            if os.path.exists(entry) and stat.S_ISSOCK(entry.stat().st_mode):
+                with socket.socket(fileno=os.dup(int(entry.name))) as each:
+                    assert not each.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)
+    """)
+
+
+def test_a_watch_outlives_the_child_of_a_fork(python, apiserver):
+    python.run(f"""
+        import os, sys
+        http = kubeconf.load("{apiserver.admin_config}").resolve().httpx_client()
+        path = "/api/v1/namespaces/default/configmaps"
+        query = "watch=1&resourceVersion=0&fieldSelector=metadata.name=forked"
+        with http.stream("GET", path + "?" + query) as watch:
+            if not os.fork():
+                assert http.get("/readyz").is_success
+                sys.exit()
+            assert os.wait()[1] == 0
+            http.post(path, json={{"metadata": {{"name": "forked"}}}}).raise_for_status()
+            assert "ADDED" in next(watch.iter_lines())
+    """)
 
 
 def test_a_plugin_ends_when_python_is_killed(python, config, plugin):
@@ -228,7 +274,6 @@ def test_no_key_reaches_the_disk(python, apiserver, tmp_path):
         target = kubeconf.load(sys.stdin.buffer.read()).resolve()
         client, context = target.api_client(), target.ssl_context()
         assert kubernetes.client.CoreV1Api(client).list_namespace().items
-        assert os.fspath(client.configuration.key_file)
         os.kill(os.getpid(), 9)
     """
     python.run(code, input=flat, env={"TMPDIR": tmp_path}, code=-signal.SIGKILL)

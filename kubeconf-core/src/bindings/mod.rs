@@ -2,9 +2,8 @@
 
 #[cfg(feature = "client")]
 pub use crate::client::{
-    adapter::{Adapter, RequestCredentials},
-    exchange::{Exchange, Outgoing},
-    rate::Throttle,
+    relay::{Line, Listener, Relay},
+    snapshot::{Snapshot, proxy_url},
 };
 pub use crate::edit::declared::Entries;
 pub use crate::error::name_settings_as_flags;
@@ -17,7 +16,7 @@ pub use crate::machine::edit::exposure::{holds_secret, protect_standard_output};
 #[cfg(feature = "host")]
 pub use crate::machine::private::{usable_runtime_folder, write_private_file};
 #[cfg(feature = "client")]
-pub use crate::transport::{retry::Retries, system_cas::system_cas};
+pub use crate::transport::{runtime::finish_saving, system_cas::system_cas};
 pub use crate::values::{Values, check_unmasked};
 pub use crate::yaml::to_yaml;
 

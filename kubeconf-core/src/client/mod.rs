@@ -14,21 +14,22 @@
 //! # Ok(()) }
 //! ```
 
-pub(crate) mod adapter;
 pub mod blocking;
 mod config;
-pub(crate) mod exchange;
 mod headers;
 mod nodes;
 mod probe;
-pub(crate) mod rate;
+mod rate;
 mod rejection;
+pub(crate) mod relay;
 mod renewal;
 mod service;
 mod session;
 pub(crate) mod sign_in;
 #[cfg(feature = "pki")]
 pub mod signers;
+pub(crate) mod snapshot;
+mod timeouts;
 mod wait;
 mod whoami;
 

@@ -47,7 +47,7 @@ impl From<&ConnectionOverrides> for RateLimit {
 }
 
 /// Holds requests back to a [`RateLimit`].
-pub struct Throttle {
+pub(super) struct Throttle {
     resources: Bucket,
     discovery: Bucket,
 }
@@ -63,16 +63,6 @@ impl Throttle {
             resources: Bucket::new(qps, burst),
             discovery: Bucket::new(qps, DISCOVERY_BURST),
         })
-    }
-
-    /// Takes a turn for a request for `uri`, and says how long that must wait. This is for a
-    /// caller that does its own waiting, outside Tokio.
-    pub(super) fn reserve(&self, uri: &Uri) -> Duration {
-        let Some(bucket) = self.bucket(uri) else { return Duration::ZERO };
-        let mut level = bucket.level.blocking_lock();
-        let (delay, next) = bucket.draw(*level);
-        *level = next;
-        delay
     }
 
     /// Returns when a request for `uri` may go.

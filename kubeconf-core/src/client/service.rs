@@ -3,20 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use futures_util::TryFutureExt;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderValue, Request, Response, StatusCode, Uri};
-use http_body_util::{BodyExt, BodyStream, StreamBody};
 use hyper::body::Body as _;
 use kube_client::Client;
 use kube_client::client::Body;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::headers::JSON;
 use super::rate::{RateLimit, Throttle};
 use super::rejection;
 use super::renewal::Sender;
 use super::session::Session;
+use super::timeouts::Timeouts;
+use crate::transport::dial::CONNECT_WITHIN;
 use crate::transport::failure::Failure;
 use crate::transport::reply::Incoming;
 use crate::transport::retry::{Retries, retry_after};
@@ -63,30 +64,60 @@ impl Target {
     ///
     /// As for [`client`](Self::client), and if the limit's `qps` is not positive.
     pub fn client_with(&self, limit: impl Into<RateLimit>) -> Result<Client> {
-        self.build_client(Some(Throttle::new(limit.into())?))
+        self.build_client(Some(limit.into()))
     }
 
-    fn build_client(&self, limit: Option<Throttle>) -> Result<Client> {
+    fn build_client(&self, limit: Option<RateLimit>) -> Result<Client> {
         tokio::runtime::Handle::try_current().map_err(|_| {
             Fault::invalid("a client needs a Tokio runtime").remedy("create it in async code")
         })?;
-        let service =
-            Arc::new(Service { session: Session::new(self)?, limit, timeout: self.timeout });
-        let serve = move |request| service.clone().serve(request);
+        let service = Service::new(self, limit)?;
+        let serve =
+            move |request| service.clone().serve(request).map_err(|unanswered| unanswered.error);
         Ok(Client::new(tower::service_fn(serve), &self.namespace))
     }
 }
 
-struct Service {
+pub(super) struct Service {
     session: Session,
     limit: Option<Throttle>,
     timeout: Option<Duration>,
 }
 
-type Answer = Response<Incoming>;
+pub(super) type Answer = Response<Incoming>;
+
+/// The extension of a request that comes from another library, through a relay.
+#[derive(Clone, Copy)]
+pub(super) struct Relayed {
+    /// They hold beside the target's.
+    pub timeouts: Timeouts,
+    pub can_repeat: bool,
+}
+
+/// Why a request has no answer.
+pub(super) struct Unanswered {
+    pub error: Error,
+    /// Libraries tell their users when a request cannot have reached the server.
+    pub is_unsent: bool,
+}
+
+impl From<Error> for Unanswered {
+    fn from(error: Error) -> Self {
+        Self { error, is_unsent: true }
+    }
+}
 
 impl Service {
-    async fn serve(self: Arc<Self>, request: Request<Body>) -> Result<Answer> {
+    pub fn new(target: &Target, limit: Option<RateLimit>) -> Result<Arc<Self>> {
+        let limit = limit.map(Throttle::new).transpose()?;
+        Ok(Arc::new(Self { session: Session::new(target)?, limit, timeout: target.timeout }))
+    }
+
+    pub fn server(&self) -> &Uri {
+        &self.session.server
+    }
+
+    pub async fn serve(self: Arc<Self>, request: Request<Body>) -> Result<Answer, Unanswered> {
         let (mut head, mut body) = request.into_parts();
         head.headers.entry(ACCEPT).or_insert(ACCEPTED);
         if !body.is_end_stream() {
@@ -95,15 +126,25 @@ impl Service {
         if let Some(uri) = self.timeout.and_then(|timeout| with_timeout(&head.uri, timeout)) {
             head.uri = uri;
         }
+        // A relayed request takes its plugin with it when it is cancelled.
+        let (mut timeouts, can_repeat, alive) = match head.extensions.get() {
+            Some(&Relayed { timeouts, can_repeat }) => (timeouts, can_repeat, Arc::default()),
+            None => (Timeouts::default(), true, self.session.alive.clone()),
+        };
+        timeouts.total = timeouts.total.into_iter().chain(self.timeout).min();
         let mut retries = None;
         loop {
-            let sender = self.sender_in_turn(&head.uri).await?;
-            let retries = retries.get_or_insert_with(|| Retries::new(self.timeout));
-            let copy = body.try_clone();
-            let outcome = self.attempt(&sender, Request::from_parts(head.clone(), body)).await;
+            let sender = self.sender_in_turn(&head.uri, &alive).await?;
+            let retries = retries.get_or_insert_with(|| Retries::new(timeouts.total));
+            let copy = body.try_clone().filter(|_| can_repeat);
+            let request = Request::from_parts(head.clone(), body);
+            let outcome = self.attempt(&sender, request, timeouts).await;
             let pause = retries.after(&head.method, outcome.as_ref().map(retry_after));
             let Some((pause, copy)) = pause.zip(copy) else {
-                return Ok(outcome.map_err(|failure| failure.at(&self.session.server))?);
+                return outcome.map_err(|failure| Unanswered {
+                    is_unsent: failure.is_unsent,
+                    error: failure.at(self.server()).into(),
+                });
             };
             drop(outcome);
             tokio::time::sleep(pause).await;
@@ -111,37 +152,38 @@ impl Service {
         }
     }
 
-    async fn sender_in_turn(&self, uri: &Uri) -> Result<Sender> {
+    async fn sender_in_turn(&self, uri: &Uri, alive: &Arc<()>) -> Result<Sender> {
         // In this order, so that requests do not pile up behind a plugin and then leave together.
-        let sender = self.session.sender().await?;
+        let sender = self.session.sender_while(alive).await?;
         if let Some(limit) = &self.limit {
             let arrived = Instant::now();
             limit.admit(uri).await;
             if arrived.elapsed() > Duration::from_secs(1) {
-                return self.session.sender().await;
+                return self.session.sender_while(alive).await;
             }
         }
         Ok(sender)
     }
 
-    async fn attempt(&self, sender: &Sender, request: Request<Body>) -> Result<Answer, Failure> {
-        let server = &self.session.server;
+    async fn attempt(
+        &self,
+        sender: &Sender,
+        request: Request<Body>,
+        timeouts: Timeouts,
+    ) -> Result<Answer, Failure> {
+        let server = self.server();
         let presents_ours = !request.headers().contains_key(AUTHORIZATION);
-        let sending = async {
+        let sending = CONNECT_WITHIN.scope(timeouts.connect, async {
             let response = self.session.send(sender, request).await?;
             if presents_ours && response.status() == StatusCode::UNAUTHORIZED {
                 return rejection::with_cause(response, &sender.credential, server).await;
             }
             Ok(response)
-        };
-        let deadline = self.timeout.and_then(|it| Some((it, Instant::now().checked_add(it)?)));
-        let Some((timeout, deadline)) = deadline else { return sending.await };
-        let late = Failure::timed_out(timeout);
-        let Ok(response) = timeout_at(deadline, sending).await else {
-            sender.pool.note_silence();
-            return Err(late);
-        };
-        Ok(response?.map(|body| until(deadline, body, late.at(server).into())))
+        });
+        let start = Instant::now();
+        let response = timeouts.wait(start, sending).await;
+        let response = response.inspect_err(|_| sender.pool.note_silence())??;
+        Ok(response.map(|body| timeouts.limit(start, body, server)))
     }
 }
 
@@ -151,16 +193,4 @@ fn with_timeout(uri: &Uri, timeout: Duration) -> Option<Uri> {
     let others = query.filter(|it| !it.is_empty() && !it.starts_with("timeout="));
     let others: String = others.flat_map(|parameter| [parameter, "&"]).collect();
     format!("{}?{others}timeout={}s", uri.path(), timeout.as_secs_f64()).parse().ok()
-}
-
-/// `body`, which ends with the error `late` if it is still coming at `deadline`.
-fn until(deadline: Instant, body: Incoming, late: Error) -> Incoming {
-    let frames = stream::unfold(Some((BodyStream::new(body), late)), move |state| async move {
-        let (mut frames, late) = state?;
-        match timeout_at(deadline, frames.next()).await {
-            Ok(frame) => Some((frame?, Some((frames, late)))),
-            Err(_) => Some((Err(late.into()), None)),
-        }
-    });
-    StreamBody::new(frames.fuse()).boxed_unsync()
 }

@@ -24,6 +24,10 @@ const AGENT: HeaderValue =
     HeaderValue::from_static(concat!("kubeconf/", env!("CARGO_PKG_VERSION")));
 const REDIRECTS: usize = 10;
 
+/// A request's extension, with the URL that its path is beneath in place of the server's.
+#[derive(Clone)]
+pub(super) struct Beneath(pub Uri);
+
 pub(super) struct Session {
     pub server: Uri,
     impersonation: HeaderMap,
@@ -34,7 +38,7 @@ pub(super) struct Session {
     /// Only blocking threads read files and run plugins, and one at a time.
     renewal: Arc<Mutex<Renewal>>,
     /// A plugin that runs is stopped when this is dropped.
-    alive: Arc<()>,
+    pub alive: Arc<()>,
 }
 
 impl Session {
@@ -55,11 +59,16 @@ impl Session {
 
     /// What the next request presents. No timeout covers this, as a plugin may wait for a person.
     pub async fn sender(&self) -> Result<Sender> {
+        self.sender_while(&self.alive).await
+    }
+
+    /// Like [`sender`](Self::sender), but a plugin is stopped as soon as `alive` is dropped.
+    pub async fn sender_while(&self, alive: &Arc<()>) -> Result<Sender> {
         if let Some(sender) = &self.fixed {
             return Ok(sender.clone());
         }
         let mut renewal = self.renewal.clone().lock_owned().await;
-        let alive = Arc::downgrade(&self.alive);
+        let alive = Arc::downgrade(alive);
         let dropped = Cancel::when(move || alive.strong_count() == 0);
         let refresh = move || renewal.refresh(&dropped);
         let refreshed = tokio::task::spawn_blocking(refresh).await;
@@ -76,7 +85,8 @@ impl Session {
     ) -> Result<Response<Incoming>, Failure> {
         let (mut head, mut body) = request.into_parts();
         let path = head.uri.path_and_query().map_or("/", |it| it.as_str());
-        head.uri = dial::beneath(&self.server, path).map_err(|error| Failure::diagnose(&error))?;
+        let root = head.extensions.get().map_or(&self.server, |Beneath(root)| root);
+        head.uri = dial::beneath(root, path).map_err(|error| Failure::diagnose(&error))?;
         head.headers.entry(USER_AGENT).or_insert(AGENT);
         if let Some(authorization) = &sender.authorization {
             head.headers.entry(AUTHORIZATION).or_insert(authorization.clone());

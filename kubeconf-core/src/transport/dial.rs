@@ -29,6 +29,11 @@ use crate::{Fault, Result};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_CONNECTIONS: usize = 100;
 
+tokio::task_local! {
+    /// A request's own limit on a connection that is opened for it.
+    pub(crate) static CONNECT_WITHIN: Option<Duration>;
+}
+
 /// How one server is reached and recognised.
 pub(crate) struct Dialer {
     server_name: Option<ServerName<'static>>,
@@ -71,8 +76,9 @@ impl Dialer {
         let connector = |protocols| {
             let connector = tls.over(self.route.connector(&tls), protocols);
             Connector::new(connector.map_future(|connecting| async {
-                let connected = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await;
-                connected.map_err(|_| Failure::timed_out(CONNECT_TIMEOUT))?
+                let limit = CONNECT_WITHIN.try_get().ok().flatten().unwrap_or(CONNECT_TIMEOUT);
+                let connected = tokio::time::timeout(limit, connecting).await;
+                connected.map_err(|_| Failure::timed_out(limit))?
             }))
         };
         let spare = Arc::<Mutex<Option<Secured>>>::default();
@@ -136,7 +142,7 @@ impl Pool {
                 && !error.is_connect()
                 && failure.stage == Stage::Connection
                 && cause.is_some_and(|it: &hyper::Error| !it.is_parse() && !it.is_user());
-            Failure { is_lost, ..failure }
+            Failure { is_lost, is_unsent: error.is_connect(), ..failure }
         })?;
         Ok(response.map(|body| body.map_err(explain_break).boxed_unsync()))
     }

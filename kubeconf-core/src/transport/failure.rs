@@ -32,6 +32,8 @@ pub(crate) struct Failure {
     pub retry_after: Option<Duration>,
     /// Whether the connection was made, and broke before the answer began.
     pub is_lost: bool,
+    /// Whether no connection could be made for the request.
+    pub is_unsent: bool,
     /// Whether either side refused the other's certificate, so that the request was not served.
     pub is_about_certificate: bool,
 }
@@ -54,6 +56,7 @@ impl Failure {
             fault: fault.into(),
             retry_after: None,
             is_lost: false,
+            is_unsent: false,
             is_about_certificate: false,
         }
     }

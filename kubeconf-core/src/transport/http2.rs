@@ -97,7 +97,8 @@ impl Connections {
         head.uri = proxy::without_login(&head.uri).unwrap_or(head.uri);
         let (mut resends, mut refused_streams) = (0..RESENDS, 0);
         loop {
-            let connection = match Box::pin(self.with_room(&head.uri)).await? {
+            let room = Box::pin(self.with_room(&head.uri)).await;
+            let connection = match room.map_err(|failure| Failure { is_unsent: true, ..failure })? {
                 Ok(connection) => connection,
                 Err(spare) => {
                     let request = Request::from_parts(head, body);

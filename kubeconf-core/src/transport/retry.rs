@@ -12,22 +12,9 @@ use super::failure::Failure;
 pub(crate) const RETRIES: usize = 10;
 const AFTER_LOST_CONNECTION: Duration = Duration::from_secs(1);
 
-/// The retries that one call has left. Each method gives the pause before the next attempt, or
-/// `None` if the outcome stands.
-///
-/// ```
-/// use std::time::Duration;
-/// use kubeconf_core::bindings::Retries;
-///
-/// let mut retries = Retries::new(Some(Duration::from_secs(600)));
-/// assert_eq!(retries.after_answer(429, Some("2")), Some(Duration::from_secs(2)));
-/// assert_eq!(retries.after_answer(429, Some("3600")), None);
-/// assert_eq!(retries.after_answer(503, None), None);
-/// assert_eq!(retries.after_lost_connection("GET"), Some(Duration::from_secs(1)));
-/// assert_eq!(retries.after_lost_connection("POST"), None);
-/// ```
+/// The retries that one call has left.
 #[derive(Clone, Debug)]
-pub struct Retries {
+pub(crate) struct Retries {
     left: usize,
     started: Instant,
     timeout: Option<Duration>,
@@ -39,26 +26,20 @@ impl Retries {
         Self { left: RETRIES, started: Instant::now(), timeout }
     }
 
-    /// A 429 or 5xx is retried if its Retry-After header says when, whatever the method.
-    pub fn after_answer(&mut self, status: u16, retry_after: Option<&str>) -> Option<Duration> {
-        self.spend(asked_pause(StatusCode::from_u16(status).ok()?, retry_after?)?)
-    }
-
-    /// For a connection that was made, and broke before the answer began. Only a GET is retried,
-    /// since the server may have acted on the request.
-    pub fn after_lost_connection(&mut self, method: &str) -> Option<Duration> {
-        self.spend(method.eq_ignore_ascii_case("GET").then_some(AFTER_LOST_CONNECTION)?)
-    }
-
-    /// Either of the above. An answer is given as its [`retry_after`].
-    pub(crate) fn after(
+    /// The pause before the next attempt, or `None` if the outcome stands.
+    ///
+    /// A 429 or 5xx is retried if its [`retry_after`] says when, whatever the method. If the
+    /// connection broke before the answer began, only a GET is, since the server may have acted.
+    pub fn after(
         &mut self,
         method: &http::Method,
         outcome: Result<Option<Duration>, &Failure>,
     ) -> Option<Duration> {
         match outcome {
             Ok(asked) => self.spend(asked?),
-            Err(failure) if failure.is_lost => self.after_lost_connection(method.as_str()),
+            Err(failure) if failure.is_lost && method == http::Method::GET => {
+                self.spend(AFTER_LOST_CONNECTION)
+            }
             Err(_) => None,
         }
     }

@@ -73,6 +73,7 @@ if TYPE_CHECKING:
         UserInfo,
         WrittenKubeconfig,
     )
+    from ._serving import Served
     from ._types import GenerateOptions, Overrides
 else:
 
@@ -89,6 +90,7 @@ else:
                 "_pki",
                 "_cache",
                 "_entries",
+                "_serving",
             ):
                 members = vars(__import__(module, globals(), level=1))
                 if name in members:
@@ -140,6 +142,7 @@ __all__ = [
     "Ready",
     "Rename",
     "Report",
+    "Served",
     "ServerError",
     "Setting",
     "SignerError",

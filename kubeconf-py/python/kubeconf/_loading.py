@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from typing import Any
 
     import httpx
+    from kubernetes.aio.client import ApiClient as _AsyncApiClient
     from kubernetes.client import ApiClient as _ApiClient
     from typing_extensions import TypeVar, Unpack
 
     from ._types import Duration, Overrides, Paths, Source, StrPath
 
     _Given = TypeVar("_Given")
-    _Client = TypeVar("_Client", default=Any)
+    _Client = TypeVar("_Client", default=_AsyncApiClient)
 
 
 def load(
@@ -210,7 +211,7 @@ class Target:
         """
         from ._kubernetes import api_client
 
-        return api_client(self._native, qps, burst)
+        return api_client(self.server, self._relay(qps, burst))
 
     def async_api_client(
         self,
@@ -221,12 +222,12 @@ class Target:
     ) -> _Client:
         """An `ApiClient` for `kubernetes.aio` or `kubernetes_asyncio`, as `api_client` makes one.
 
-        `client_class` asks for a certain class, such as a `WsApiClient` for exec and attach.
-        A plugin does not block the event loop.
+        It is for the package that the program has imported. If that is both, name the `ApiClient`
+        of one as `client_class`. For exec and attach, name its `WsApiClient`.
         """
         from ._kubernetes_async import api_client
 
-        client: _Client = api_client(self._native, client_class, qps, burst)
+        client: _Client = api_client(self.server, self._relay(qps, burst), client_class)
         return client
 
     def httpx_client(
@@ -240,7 +241,7 @@ class Target:
 
         from ._httpx import client
 
-        return client(Client, self._native, qps, burst, options)
+        return client(Client, self.server, self._relay(qps, burst), options)
 
     def async_httpx_client(
         self, *, qps: float | None = None, burst: int | None = None, **options: Any
@@ -250,13 +251,27 @@ class Target:
 
         from ._httpx import client
 
-        return client(AsyncClient, self._native, qps, burst, options)
+        return client(AsyncClient, self.server, self._relay(qps, burst), options)
 
     def httpx_transport(self, *, qps: float | None = None, burst: int | None = None) -> Any:
         """The `transport` for one client of httpx or httpx2, blocking or async, as in lightkube."""
         from ._httpx import Transport
 
-        return Transport(self._native, qps, burst)
+        return Transport(self._relay(qps, burst))
+
+    def set_default(self, *, qps: float | None = None, burst: int | None = None) -> None:
+        """Takes the place of `load_kube_config()`: a new `CoreV1Api()` then acts as this target.
+
+        That holds for `kubernetes`, `kubernetes.aio` and `kubernetes_asyncio`. Their default
+        configuration gets a loopback address and its secret, as from `serve`.
+        """
+        from ._serving import set_default
+
+        set_default(self._native, qps, burst)
+
+    def serve(self, *, qps: float | None = None, burst: int | None = None) -> kubeconf.Served:
+        """A loopback URL and a secret, with which any client acts as this target."""
+        return kubeconf.Served(self._native, qps, burst)
 
     def to_kubeconfig(self, *, run_plugin: bool = False) -> kubeconf.Document:
         """A kubeconfig of one context that acts as this target does, from any folder.
@@ -276,13 +291,11 @@ class Target:
         """The CA, server name and present client certificate. It works for this server alone."""
         from ._tls import ServerContext
 
-        return ServerContext.create(self._native, self._native.request_credentials(None, None))
+        return ServerContext.create(self._native)
 
     def headers(self) -> list[tuple[str, str]]:
         """The authorization and impersonation headers of a request made now. Names may repeat."""
-        authorization = self._native.request_credentials(None, None).authorization()
-        headers = self._native.headers()
-        return [("authorization", authorization), *headers] if authorization else headers
+        return self._native.headers()
 
     def whoami(self) -> kubeconf.UserInfo:
         """Asks the server whom the credentials belong to."""
@@ -312,6 +325,11 @@ class Target:
     def deployer_script(self, token_file: str | None = None) -> str:
         """The variables of an OpenShift deployer, as commands for a POSIX shell."""
         return self._native.deployer(token_file)[1]
+
+    def _relay(self, qps: float | None, burst: int | None) -> _native.Relay:
+        from ._relay import rate_limit
+
+        return _native.Relay(self._native, rate_limit(qps, burst))
 
     def __reduce__(self) -> tuple[object, ...]:
         return _restore_target, (self._native.store(),)

@@ -1,35 +1,47 @@
-"""Keeps `kubernetes.stream` from following a redirect, which would take the token to any host.
+"""Gives `kubernetes.stream` (exec, attach and port-forward) a socket to the Rust client.
 
-The package passes no option to its WebSocket library, so two of its names are replaced. Streams of
-other configurations are not affected.
+That package passes no option to its WebSocket library, so the first stream replaces one of its
+names. The streams of other clients act as before.
 """
 
-import threading
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from kubernetes.stream import ws_client
 
+from . import _native
 from ._errors import InvalidError
+from ._relay import socket_of
 
-_opening = threading.local()
+_RELAY: ContextVar[_native.Relay | None] = ContextVar("relay", default=None)
 
 
 class _WebSocket(ws_client.WebSocket):  # type: ignore[misc]
     def connect(self, url: str, **options: Any) -> None:
-        if not vars(_opening).pop("is_ours", False):
+        if not (relay := _RELAY.get()):
             super().connect(url, **options)
             return
-        super().connect(url, **options, redirect_limit=0)
+        self._line = relay.connect(url)
+        try:
+            super().connect(url, **options, socket=socket_of(self._line), redirect_limit=0)
+        except Exception:
+            self._line.check()
+            raise
         if self.status != 101:
             self.shutdown()
             raise InvalidError("the server redirected the stream, which goes to no other server")
 
 
-def forbid_redirects(configuration_class: type) -> None:
-    create = ws_client.create_websocket
-
-    def create_websocket(configuration: Any, *arguments: Any, **options: Any) -> Any:
-        _opening.is_ours = isinstance(configuration, configuration_class)
-        return create(configuration, *arguments, **options)
-
-    ws_client.create_websocket, ws_client.WebSocket = create_websocket, _WebSocket
+def call_through(
+    relay: _native.Relay | None, call: Callable[..., Any], *arguments: Any, **options: Any
+) -> Any:
+    """Runs `call`, whose WebSocket then connects through `relay`."""
+    # A test's own stand-in stays.
+    if ws_client.WebSocket is _WebSocket.__base__:
+        ws_client.WebSocket = _WebSocket
+    outer = _RELAY.set(relay)
+    try:
+        return call(*arguments, **options)
+    finally:
+        _RELAY.reset(outer)

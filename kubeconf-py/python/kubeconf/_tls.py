@@ -1,13 +1,12 @@
-"""TLS for Python's own clients, with no key on disk."""
+"""An SSL context for clients that make their own connections, with no key on disk."""
 
 import os
 import ssl
 import sys
 import tempfile
-import threading
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import FileIO
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,84 +14,58 @@ from . import _native
 from ._errors import InvalidError, LimitError
 
 _HAS_DESCRIPTOR_PATHS = sys.platform != "win32"
-_SMALLEST_PIPE = 16 * 1024
 
 
-class MemoryFile:
-    """A path to text that is in memory alone, since `ssl` takes keys by no other means.
+@contextmanager
+def _path_to(text: str) -> Iterator[str]:
+    """A path that can be read once, since `ssl` takes keys by no other means.
 
-    On Linux that is a memfd. Elsewhere each `os.fspath` makes a pipe, which can be read once.
-    A private file that lasts as long as this object serves on Windows, which has neither, and for
-    CAs that may not fit in a pipe.
+    It leads to a pipe, or on Windows to a private file.
     """
-
-    def __init__(self, text: str, *, has_key: bool = True) -> None:
-        self._contents = text.encode()
-        self._open = threading.local()
-        self._on_disk: list[Path] = []
-        self._process = os.getpid()
-        overflows = not hasattr(os, "memfd_create") and len(text) > _SMALLEST_PIPE
-        self._needs_disk = not _HAS_DESCRIPTOR_PATHS or (overflows and not has_key)
-
-    def __fspath__(self) -> str:
-        if self._needs_disk:
-            if not self._on_disk:
-                folder = tempfile.gettempdir()
-                self._on_disk.append(_native.write_private_file(folder, self._contents))
-            return str(self._on_disk[0])
-        if hasattr(os, "memfd_create"):
-            if not hasattr(self._open, "file"):
-                self._open.file = FileIO(os.memfd_create("kubeconf"), "r+")
-                self._open.file.write(self._contents)
-        else:
-            reader, writer = os.pipe()
-            self.close()
-            self._open.file = FileIO(reader)
-            with FileIO(writer, "w") as pipe:
-                if sys.platform != "win32":
-                    os.set_blocking(writer, False)
-                if pipe.write(self._contents) != len(self._contents):
-                    raise LimitError("the certificates do not fit in a pipe; use a shorter chain")
-        return f"/dev/fd/{self._open.file.fileno()}"
-
-    def close(self) -> None:
-        if file := vars(self._open).pop("file", None):
-            file.close()
-        while self._on_disk and self._process == os.getpid():
-            self._on_disk.pop().unlink(missing_ok=True)
-
-    __del__ = close
+    contents = text.encode()
+    if not _HAS_DESCRIPTOR_PATHS:
+        path = _native.write_private_file(tempfile.gettempdir(), contents)
+        try:
+            yield str(path)
+        finally:
+            path.unlink()
+        return
+    reader, writer = os.pipe()
+    with FileIO(reader):
+        with FileIO(writer, "w") as pipe:
+            if sys.platform != "win32":
+                os.set_blocking(writer, False)
+            if pipe.write(contents) != len(contents):
+                raise LimitError("the certificates do not fit in a pipe; use a shorter chain")
+        yield f"/dev/fd/{reader}"
 
 
 class ServerContext(ssl.SSLContext):
     """A context with a target's trust, server name and certificate, which serves no other host."""
 
-    _hosts: tuple[str, ...]
+    _host: str
     _name: str | None
 
     @classmethod
-    def create(
-        cls, target: _native.Target, current: _native.RequestCredentials, *hosts: str
-    ) -> "ServerContext":
-        """`hosts` take the server's place. kubectl meets an https proxy with the same settings."""
+    def create(cls, target: _native.Target) -> "ServerContext":
         context = cls(ssl.PROTOCOL_TLS_CLIENT)
-        context._hosts = hosts or (urlsplit(target.server()).hostname or "",)
+        context._host = urlsplit(target.server()).hostname or ""
         context._name = target.tls_server_name()
         # As in Go, any certificate of the CA file is an anchor, and a common name is no host name.
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         context.hostname_checks_common_name = False
-        trust, identity = current.tls()
+        trust, identity = target.tls()
         if trust:
             context.load_verify_locations(cadata=trust)
         elif target.is_insecure():
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        elif hosts or target.server().startswith("https:"):
+        elif target.server().startswith("https:"):
             if cas := _native.system_cas():
                 context.load_verify_locations(cadata=cas)
             else:
                 context.load_default_certs()
         if identity:
-            with closing(MemoryFile(identity)) as chain, closing(MemoryFile(identity)) as key:
+            with _path_to(identity) as chain, _path_to(identity) as key:
                 context.load_cert_chain(chain, key)
         return context
 
@@ -114,8 +87,8 @@ class ServerContext(ssl.SSLContext):
         return super().wrap_bio(incoming, outgoing, server_side, name, session)
 
     def _expected(self, host: str | bytes | None) -> str:
-        own = (name.lower().rstrip(".") for name in (*self._hosts, self._name) if name)
-        given = os.fsdecode(host or self._hosts[0]).strip("[]").rstrip(".")
+        own = (name.lower().rstrip(".") for name in (self._host, self._name) if name)
+        given = os.fsdecode(host or self._host).strip("[]").rstrip(".")
         if given.lower() not in own:
-            raise InvalidError(f"this SSL context is for {self._hosts[0]}, and not for {host!r}")
+            raise InvalidError(f"this SSL context is for {self._host}, and not for {host!r}")
         return (self._name or given).rstrip(".")

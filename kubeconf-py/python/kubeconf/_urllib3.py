@@ -1,88 +1,138 @@
-"""A stand-in for urllib3's pool manager, which gives each request the credentials of its moment."""
+"""A stand-in for urllib3's pool manager, which hands each request to the Rust client."""
 
-from functools import partial
+import io
+from collections.abc import Generator
 from typing import Any
 
 import urllib3
 from urllib3._collections import HTTPHeaderDict  # Version 1.26 has it nowhere else.
-from urllib3.exceptions import MaxRetryError, ProtocolError
+from urllib3.exceptions import (
+    ConnectTimeoutError,
+    MaxRetryError,
+    NewConnectionError,
+    ProtocolError,
+    ReadTimeoutError,
+)
 
 from . import _native
-from ._sending import SOCKET_OPTIONS, Answer, Headers, Sender
-from ._tls import ServerContext
+from ._errors import ServerError
+from ._relay import PIECE, Call, kind_of, shared, timeouts
 
-_ONCE = urllib3.Retry(0, respect_retry_after_header=False)
-
-
-class Provisional(str):
-    """A header that was set for other transports. This one sends the value of the moment."""
+_EXCEPTIONS = {
+    "connect": NewConnectionError,
+    "connect timeout": ConnectTimeoutError,
+    "read": ProtocolError,
+    "read timeout": ReadTimeoutError,
+}
 
 
 class Transport(urllib3.PoolManager):
-    def __init__(
-        self, target: _native.Target, qps: float | None, burst: int | None, pool_size: int
-    ) -> None:
+    def __init__(self, relay: _native.Relay) -> None:
         super().__init__()
-        self._pool_size = pool_size
-        self.sender = Sender(target, qps, burst, self._open_pool, _is_lost)
+        self.relay = relay
 
     def urlopen(  # type: ignore[override]
         self, method: str, url: str, redirect: bool = True, **options: Any
-    ) -> Any:
-        given = (options.pop("headers", None) or {}).items()
-        given = [(name, value) for name, value in given if not isinstance(value, Provisional)]
-        if options.get("timeout") is None and self.sender.timeout:
-            options["timeout"] = urllib3.Timeout(total=self.sender.timeout)
-        options.setdefault("retries", _ONCE)
+    ) -> urllib3.HTTPResponse:
+        given = [*(options.get("headers") or {}).items(), _timeouts(options.get("timeout"))]
+        body = options.get("body") or b""
+        if not isinstance(body, str | bytes | bytearray):
+            given.append(("transfer-encoding", "chunked"))
+            body = b"".join(_as_bytes(piece, "utf-8") for piece in body)
+        sent = [(_as_bytes(name), _as_bytes(value)) for name, value in given]
+        call = Call(self.relay.send(method, url, sent, _as_bytes(body, "utf-8")))
+        try:
+            status, reason, received = call.head()
+        except BaseException as error:
+            call.close()
+            if isinstance(error, ServerError):
+                kind = _EXCEPTIONS[kind_of(error, call.line)]
+                raise shared(shared(error, kind), kind, MaxRetryError) from None
+            raise
 
-        def attempt(pool: urllib3.PoolManager, url: str, ours: Headers) -> Answer:
-            headers = HTTPHeaderDict(given)
-            # http.client writes headers in Latin-1, and the server reads UTF-8.
-            added = HTTPHeaderDict([(k, v.encode().decode("latin-1")) for k, v in ours])
-            for name in added:
-                headers.discard(name)
-            headers.extend(added)
-            response: Any = pool.urlopen(method, url, redirect=False, headers=headers, **options)
-            if "accept-encoding" in added and "content-encoding" in response.headers:
-                response.stream = partial(_decoded, response.stream)
-            return Answer(response, response.status, response.headers, response.drain_conn)
-
-        can_repeat = isinstance(options.get("body"), str | bytes | None)
-        names = [name for name, _ in given]
-        exchange = self.sender.target.exchange(method, url, names, can_repeat, redirect)
-        return self.sender.send(exchange, attempt)
+        headers = HTTPHeaderDict()
+        for name, value in received:
+            headers.add(name.title(), value.decode("latin-1"))
+        headers.discard("Transfer-Encoding")
+        return _Response(
+            io.BufferedReader(_Body(call)),
+            headers,
+            status,
+            version=11,
+            reason=reason,
+            preload_content=options.get("preload_content", True),
+            decode_content=options.get("decode_content", True),
+            # `Watch.stop` shuts down the connection's `sock`.
+            connection=call,
+            request_method=method,
+            request_url=url,
+        )
 
     def clear(self) -> None:
-        if self.sender.current:
-            self.sender.current.pool.clear()
-
-    def _open_pool(self, credentials: _native.RequestCredentials) -> urllib3.PoolManager:
-        target, proxy = self.sender.target, self.sender.proxy
-        options: dict[str, Any] = {"maxsize": self._pool_size, "socket_options": SOCKET_OPTIONS}
-        if target.server().startswith("https:"):
-            context = ServerContext.create(target, credentials)
-            options |= {"ssl_context": context, "cert_reqs": context.verify_mode}
-            options["server_hostname"] = target.tls_server_name()
-        if not proxy:
-            return urllib3.PoolManager(**options)
-        if proxy.scheme == "https":
-            # Without TLS to the server, the pool's own context is the one that meets the proxy.
-            key = "proxy_ssl_context" if "ssl_context" in options else "ssl_context"
-            options[key] = context = ServerContext.create(target, credentials, proxy.host)
-            options["cert_reqs"] = context.verify_mode
-        if proxy.scheme != "socks5":
-            return urllib3.ProxyManager(proxy.address, proxy_headers=proxy.headers(), **options)
-        from urllib3.contrib.socks import SOCKSProxyManager
-
-        # Go leaves the name lookup to the proxy.
-        url = proxy.address.replace("socks5", "socks5h", 1)
-        return SOCKSProxyManager(url, *(proxy.login or (None, None)), **options)
+        self.relay.close()
 
 
-def _is_lost(error: Exception) -> bool:
-    return isinstance(error, MaxRetryError) and isinstance(error.reason, ProtocolError)
+class _Body(io.RawIOBase):
+    def __init__(self, call: Call) -> None:
+        self._call = call
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._receive(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def readall(self) -> bytes:
+        data = b"".join(iter(self._receive, b""))
+        self._call.close()
+        return data
+
+    def fileno(self) -> int:
+        return self._call.sock.fileno()
+
+    def close(self) -> None:
+        super().close()
+        self._call.close()
+
+    def _receive(self, size: int = PIECE) -> bytes:
+        try:
+            return self._call.receive(size) if self.fileno() >= 0 else b""
+        except ServerError as error:
+            raise shared(error, _EXCEPTIONS[kind_of(error, self._call.line)]) from None
 
 
-def _decoded(stream: Any, amt: int | None = 2**16, decode_content: object = None) -> Any:
-    """The caller did not ask for compression, and a watch turns decoding off."""
-    return stream(amt, decode_content=True)
+class _Response(urllib3.HTTPResponse):
+    def __init__(self, body: io.BufferedReader, *arguments: Any, **options: Any) -> None:
+        self._reader = body
+        super().__init__(body, *arguments, **options)
+
+    def stream(
+        self, amt: int | None = PIECE, decode_content: bool | None = None
+    ) -> Generator[bytes, None, None]:
+        """Gives each piece as it arrives, which urllib3 does only for a chunked body."""
+        while not self._reader.closed and (piece := self._reader.read1(amt or PIECE)):
+            yield piece
+        self.close()
+
+    read_chunked = stream
+
+    def close(self) -> None:
+        # This wakes a thread that is reading, which holds the lock that closing needs.
+        self._reader.raw.close()
+        super().close()
+
+    shutdown = close
+
+
+def _timeouts(timeout: Any) -> tuple[str, str]:
+    if not isinstance(timeout, urllib3.Timeout):
+        return timeouts(timeout, timeout)
+    timeout = timeout.clone()
+    timeout.start_connect()
+    return timeouts(timeout.connect_timeout, timeout.read_timeout)
+
+
+def _as_bytes(value: object, encoding: str = "latin-1") -> bytes:
+    return bytes(value) if isinstance(value, bytes | bytearray) else str(value).encode(encoding)

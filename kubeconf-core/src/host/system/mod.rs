@@ -23,6 +23,7 @@ pub(crate) use native::folder::Folder;
 pub(crate) use native::programs::{Watchdog, abandon, find_program, has_input};
 pub(crate) use native::require_unix;
 pub(crate) use native::signals::{catch_signals, end_by, release_signals};
+pub(crate) use native::sockets::{give_away, socket_pair};
 pub(crate) use native::trusted_path::open_trusted;
 
 /// The signal that has arrived, or 0. A handler does nothing but store it here.

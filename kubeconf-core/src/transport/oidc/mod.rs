@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::PoisonError;
 
 use self::issuer::Issuer;
+use super::runtime::Saving;
 use crate::edit::UserFields;
 use crate::loading::{Environment, Oidc, Reply, Tokens};
 use crate::machine::{Cancel, EditOptions, Editor};
@@ -27,6 +28,7 @@ impl Oidc {
             Fault::new(FaultCode::Expired, message)
                 .remedy("use a file, in which the new tokens can be saved")
         })?;
+        let _saving = Saving::begin();
         let options = EditOptions { cancel: cancel.clone(), ..EditOptions::default() };
         let editor = Editor::open(file, options)?;
         let mut provider = self.login_in(&editor, file, user)?;

@@ -9,6 +9,7 @@ pub(super) mod files;
 pub(super) mod folder;
 pub(super) mod programs;
 pub(super) mod signals;
+pub(super) mod sockets;
 pub(super) mod trusted_path;
 
 use crate::Fault;

@@ -7,6 +7,7 @@ pub(super) mod environment;
 pub(super) mod files;
 pub(super) mod programs;
 pub(super) mod signals;
+pub(super) mod sockets;
 pub(super) mod unix_only;
 
 use std::io;
