@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import kubeconf as library
@@ -11,6 +12,7 @@ from peers.apiserver import ApiServer
 from peers.certificates import Authority
 from peers.programs import free_port
 from peers.scripted import scripted
+from peers.vault import Vault
 
 EXEC = "client.authentication.k8s.io/v1"
 
@@ -166,3 +168,24 @@ def test_an_inventory_whose_issuer_the_cluster_does_not_trust(fleet, apiserver, 
 
 def test_pythons_metrics_report_their_own_failure(tmp_path):
     assert 'kind="status"' in library.metrics(tmp_path / "gone.yaml").splitlines()[-1]
+
+
+def test_vault_is_asked_about_its_token(fleet):
+    def row(**options):
+        rows = fleet.report("status", "--live", "--timeout=60s", **options)
+        assert "hvs." not in json.dumps(rows)
+        return next(row for row in rows if row["path"] == str(vault.token_file))
+
+    vault = Vault(fleet.folder)
+    fleet.inventory["issuers"]["vault"] = {"vault": vault.issuer()}
+    fleet.inventory["services"] = {}
+    fleet.apply()
+    with vault.running():
+        token = vault.call("auth/token/create", ttl="1h", policies=["default"])["auth"]
+        vault.token_file.write_text(token["client_token"])
+        end = datetime.fromisoformat(row()["not_after"][:19] + "+00:00")
+        assert timedelta(minutes=30) < end - datetime.now(timezone.utc) <= timedelta(hours=1)
+        fleet.run("status", "--live", "--timeout=60s", "--fail-within=2h", code=3)
+        vault.call("auth/token/revoke", token=token["client_token"])
+        assert row(code=3)["state"] == "rejected"
+    assert row(code=3)["state"] == "unreachable"

@@ -14,7 +14,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
 from peers.certificates import Authority
-from peers.programs import ROOT, Program
+from peers.programs import ROOT, Program, free_port
 
 CERTIFICATE, KEY, CONFIG = "pki/prod__shop.pem", "pki/prod__shop-key.pem", "shop-east.config"
 
@@ -376,3 +376,28 @@ def test_the_alert_rules(fleet, peer):
     cases.append(case(["KubeconfFailure"]))
     (fleet.folder / "cases").write_text(yaml.dump({"rule_files": [str(rules)], "tests": cases}))
     peer("promtool")("test", "rules", "cases")
+
+
+def test_what_go_cannot_parse(kubeconf, kubectl, config, peer, tmp_path):
+    """Go refuses a negative serial number, which OpenSSL writes and reads."""
+    ca = Authority(tmp_path)
+    pair, url = ca.client("me"), f"https://127.0.0.1:{free_port()}"
+    for name in ("ca", "me"):
+        flags = f"-in {name}.crt -CA ca.crt -CAkey ca.key -set_serial -5 -out odd-{name}.crt"
+        peer("openssl")("x509", *flags.split())
+    (tmp_path / "both").write_text((tmp_path / "odd-ca.crt").read_text() + ca.cert.read_text())
+    for certificate, cas, kind, state, finding, code in [
+        ("odd-me.crt", "ca.crt", "certificate", "damaged", "invalid-pem", 3),
+        ("me.crt", "odd-ca.crt", "ca", "damaged", "invalid-pem", 3),
+        ("me.crt", "both", "ca", "stale", "skipped-ca", 0),
+    ]:
+        user = pair.user | {"client-certificate": certificate}
+        file = config(url, user, certificate_authority=cas)
+        pair.key.chmod(0o600)
+        said = kubectl("--kubeconfig", file, "get", "--raw=/", code=1).stderr
+        assert bool(re.search("negative serial|unable to load root", said)) == (code == 3), said
+        [row] = kubeconf.json("status", "--kubeconfig", file, "--problems", code=code)
+        assert (row["kind"], row["state"]) == (kind, state)
+        assert code == 0 or "negative serial" in row["reason"]
+        findings = kubeconf.json("lint", file, code=code)["findings"]
+        assert [it["code"] for it in findings] == [finding]

@@ -32,7 +32,7 @@ pub(crate) enum SignIn {
 }
 
 impl SignIn {
-    fn failed(fault: Fault) -> Self {
+    pub fn failed(fault: Fault) -> Self {
         use FaultCode::{ConnectionFailed, NotReady, RequestRefused, TimedOut, TlsFailed};
         match fault.code {
             ConnectionFailed | TimedOut | TlsFailed | NotReady | RequestRefused => {

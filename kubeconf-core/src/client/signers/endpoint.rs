@@ -55,7 +55,7 @@ impl Endpoint {
         self.send(Method::POST, path, body.to_string().into_bytes(), headers).await
     }
 
-    async fn send(
+    pub async fn send(
         &self,
         method: Method,
         path: &str,

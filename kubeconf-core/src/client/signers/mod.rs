@@ -16,6 +16,7 @@ mod vault;
 use self::accept::Accept;
 use self::files::read;
 pub use self::tokens::request_tokens;
+pub(crate) use self::vault::look_up_tokens;
 use crate::Result;
 use crate::machine::Cancel;
 use crate::pki::remote::{Service, Signer};

@@ -27,18 +27,17 @@ pub(crate) struct Inspector<'a> {
     pub(super) now: Timestamp,
     /// The digests of certificates and keys that are known to match, which is slow to check.
     pub(super) known_pairs: HashSet<[&'a str; 2]>,
-    cas: Parsed,
-    chains: Parsed,
+    /// The CAs of a file, and how many more kubectl passes over.
+    cas: Parsed<(Vec<Certificate>, usize)>,
+    chains: Parsed<Vec<Certificate>>,
 }
 
 /// Many kubeconfigs hold the same certificates, which are parsed once.
 #[derive(Default)]
-struct Parsed(Mutex<HashMap<Vec<u8>, Certificates>>);
+struct Parsed<T>(Mutex<HashMap<Vec<u8>, Result<T>>>);
 
-type Certificates = Result<Vec<Certificate>>;
-
-impl Parsed {
-    fn get(&self, pem: &[u8], parse: fn(&[u8]) -> Certificates) -> Certificates {
+impl<T: Clone> Parsed<T> {
+    fn get(&self, pem: &[u8], parse: fn(&[u8]) -> Result<T>) -> Result<T> {
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let found = known().get(pem).cloned();
         found.unwrap_or_else(|| {
@@ -214,8 +213,8 @@ impl<'a> Inspector<'a> {
     }
 
     fn authorities(&self, row: Expiry, pem: &[u8]) -> Vec<Expiry> {
-        let cas = match self.cas.get(pem, |pem| Ok(portable::authorities(pem)?.0)) {
-            Ok(cas) => cas,
+        let (cas, skipped) = match self.cas.get(pem, portable::authorities) {
+            Ok(found) => found,
             Err(error) => return vec![damaged(row, &error)],
         };
         // As in lint, any one CA may be the server's. The root above a CA does not replace it.
@@ -232,6 +231,10 @@ impl<'a> Inspector<'a> {
                 row = row.because(Stale, "it is not valid now, but another CA beside it is");
             }
             rows.push(row);
+        }
+        if skipped > 0 {
+            let reason = format!("kubectl cannot parse {skipped} of the CAs, and uses the others");
+            rows.push(row.because(Stale, reason));
         }
         rows
     }

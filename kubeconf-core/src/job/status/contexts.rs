@@ -1,22 +1,20 @@
-//! Signing in with the contexts of kubeconfigs, for a live status.
+//! The contexts that a live status signs in with.
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
 
 use crate::fleet::state::digest;
 use crate::fleet::status::Inspector;
 use crate::fleet::{Expiry, ExpiryState};
-use crate::machine::Cancel;
 use crate::model::{Context, redact};
-use crate::{Kubeconfig, Loaded, Overrides, Result, Target};
+use crate::{Kubeconfig, Loaded, Overrides, Target};
 
 /// The contexts to try.
 #[derive(Default)]
 pub(super) struct Contexts {
     /// A row for each, and the place of its target unless it is known to fail.
-    rows: Vec<(Expiry, Option<usize>)>,
-    targets: Vec<Target>,
+    pub rows: Vec<(Expiry, Option<usize>)>,
+    pub targets: Vec<Target>,
     /// The place of each target, by its [`identity`].
     known: HashMap<String, usize>,
 }
@@ -50,28 +48,6 @@ impl Contexts {
                 self.rows.push((row.because(ExpiryState::Damaged, reason), None));
             }
         }
-    }
-
-    /// Signs in once with each distinct target, and gives the row of each context.
-    #[cfg(feature = "client")]
-    pub fn sign_in(self, timeout: Duration, cancel: &Cancel) -> Result<Vec<Expiry>> {
-        use crate::client::sign_in::{SignIn, sign_in_all};
-
-        let outcomes = sign_in_all(&self.targets, timeout, cancel)?;
-        let rows = self.rows.into_iter().map(|(row, place)| match place.map(|at| &outcomes[at]) {
-            None | Some(SignIn::Accepted) => row,
-            Some(SignIn::Rejected(fault)) => row.because(ExpiryState::Rejected, fault.to_string()),
-            Some(SignIn::Unreachable(fault)) => {
-                row.because(ExpiryState::Unreachable, fault.to_string())
-            }
-        });
-        Ok(rows.collect())
-    }
-
-    #[cfg(not(feature = "client"))]
-    pub fn sign_in(self, _: Duration, _: &Cancel) -> Result<Vec<Expiry>> {
-        let fault = crate::Fault::new(crate::FaultCode::Unsupported, "this build cannot sign in");
-        Err(fault.remedy("enable kubeconf-core's `client` feature").into())
     }
 }
 

@@ -1,11 +1,15 @@
 //! The status of an inventory's files, or of anyone's, as they are on this host.
 
 mod contexts;
+#[cfg(feature = "client")]
+mod signing_in;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use self::contexts::Contexts;
+#[cfg(feature = "client")]
+use self::signing_in::sign_in;
 use super::Job;
 use super::folder::Output;
 use super::lock::Lock;
@@ -74,7 +78,9 @@ impl Job {
         })?;
         // The lock is free again, so that a server that is down does not hold up `apply`.
         if let Some(contexts) = contexts {
-            live::add_failures(&mut rows, contexts.sign_in(options.timeout()?, &self.cancel)?);
+            let issuers = &self.inventory.issuers;
+            let tried = sign_in(contexts, issuers, &mut rows, options.timeout()?, &self.cancel)?;
+            live::add_failures(&mut rows, tried);
         }
         Ok(options.finish(rows))
     }
@@ -151,9 +157,22 @@ pub fn kubeconfig_status_with(
         None => found.add_own()?,
     }
     if let Some(contexts) = found.contexts {
-        live::replace_users(&mut found.rows, contexts.sign_in(options.timeout()?, cancel)?);
+        let tried = sign_in(contexts, &[], &mut [], options.timeout()?, cancel)?;
+        live::replace_users(&mut found.rows, tried);
     }
     Ok(options.finish(found.rows))
+}
+
+#[cfg(not(feature = "client"))]
+fn sign_in(
+    _: Contexts,
+    _: &[Issuer],
+    _: &mut [Expiry],
+    _: Duration,
+    _: &Cancel,
+) -> Result<Vec<Expiry>> {
+    let fault = Fault::new(FaultCode::Unsupported, "this build cannot sign in");
+    Err(fault.remedy("enable kubeconf-core's `client` feature").into())
 }
 
 /// What the kubeconfigs that were read so far hold.

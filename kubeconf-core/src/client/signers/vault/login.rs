@@ -118,7 +118,7 @@ impl AppRole<'_> {
     }
 }
 
-fn secret(path: &Path) -> Result<Secret> {
+pub(super) fn secret(path: &Path) -> Result<Secret> {
     read(path, |bytes| match text::decode(&bytes)?.trim() {
         word if !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_graphic()) => {
             Ok(word.into())

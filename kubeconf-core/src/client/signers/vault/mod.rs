@@ -1,6 +1,7 @@
 //! The PKI secrets engine of Vault and OpenBao.
 
 mod login;
+mod lookup;
 mod server;
 
 use std::time::Duration;
@@ -9,6 +10,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use self::login::Login;
+pub(crate) use self::lookup::look_up_tokens;
 use self::server::{Server, describe, unavailable};
 use super::accept::Accept;
 use super::batch::{self, Batch};

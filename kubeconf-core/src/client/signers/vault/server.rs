@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde_json::Value;
 
 use crate::client::signers::batch;
@@ -48,9 +48,24 @@ impl Server {
         path: &str,
         body: &Value,
     ) -> Result<Reply, Failure> {
+        self.send_as(token, Method::POST, path, body.to_string().into_bytes()).await
+    }
+
+    pub async fn get_as(&self, token: &Secret, path: &str) -> Result<Reply, Failure> {
+        self.send_as(token, Method::GET, path, Vec::new()).await
+    }
+
+    async fn send_as(
+        &self,
+        token: &Secret,
+        method: Method,
+        path: &str,
+        body: Vec<u8>,
+    ) -> Result<Reply, Failure> {
         let mut headers = HeaderMap::new();
         headers.insert("x-vault-token", header(token.expose())?);
-        Ok(Reply { sent: vec![token.clone()], ..self.endpoint.post(path, body, headers).await? })
+        let reply = self.endpoint.send(method, path, body, headers).await?;
+        Ok(Reply { sent: vec![token.clone()], ..reply })
     }
 
     /// This needs no token, so it spends none of a token's uses.
