@@ -30,6 +30,11 @@ CONFIGURATIONS = [
 TEMPLATES = {
     "jsonpath prompt": ["--minify", "-ojsonpath={.current-context}:{..namespace}"],
     "jsonpath range": ['-ojsonpath={range .contexts[?(@.context.namespace=="web")]}{.name} {end}'],
+    "go-template prompt": ["--minify", '--template={{index . "current-context"}}'],
+    "go-template range": [
+        '--template={{range .contexts}}{{if eq .context.namespace "web"}}'
+        "{{println .name}}{{end}}{{end}}"
+    ],
 }
 FLEETS = (16, 816, 8160)
 # Above this, each of the slower peers would take a minute.

@@ -5,9 +5,8 @@ use std::ffi::OsStr;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Arg, Args, Command};
-use kubeconf_core::jsonpath::{self, Template};
 use kubeconf_core::loading::View;
-use kubeconf_core::{Fault, FaultCode, Result, host};
+use kubeconf_core::{Fault, FaultCode, Loaded, Result, gotemplate, host, jsonpath};
 
 use crate::connection::Files;
 use crate::global_flags::GlobalFlags;
@@ -33,8 +32,8 @@ pub struct Arguments {
     /// How to print it; a template follows an =, as in jsonpath='{.current-context}'
     #[arg(short, long, value_name = "FORMAT", value_parser = FormatParser)]
     output: Option<Format>,
-    /// The template, or its file, for a format that has no =
-    #[arg(long, requires = "output", allow_hyphen_values = true)]
+    /// The template, or its file, for a format that has no =. Without --output, a Go template
+    #[arg(long, allow_hyphen_values = true)]
     template: Option<String>,
     /// With =false, a key that the template does not find is an error
     #[arg(long, switch = (), default_value = "true")]
@@ -52,7 +51,14 @@ pub struct Arguments {
 #[derive(Clone)]
 enum Format {
     Document(DocumentFormat),
-    Template { given: String, is_file: bool, as_json: bool },
+    Template { given: String, is_file: bool, language: Language },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Language {
+    JsonPath,
+    JsonPathAsJson,
+    Go,
 }
 
 #[derive(Clone)]
@@ -70,23 +76,33 @@ impl TypedValueParser for FormatParser {
         let value = StringValueParser::new().parse_ref(command, argument, value)?;
         let (name, given) = value.split_once('=').unwrap_or((&value, ""));
         let template =
-            |is_file, as_json| Format::Template { given: given.into(), is_file, as_json };
+            |is_file, language| Format::Template { given: given.into(), is_file, language };
         Ok(match (&*value.to_lowercase(), name) {
             ("yaml" | "", _) => Format::Document(DocumentFormat::Yaml),
             ("json", _) => Format::Document(DocumentFormat::Json),
-            (_, "jsonpath") => template(false, false),
-            (_, "jsonpath-as-json") => template(false, true),
-            (_, "jsonpath-file") => template(true, false),
+            (_, "jsonpath") => template(false, Language::JsonPath),
+            (_, "jsonpath-as-json") => template(false, Language::JsonPathAsJson),
+            (_, "jsonpath-file") => template(true, Language::JsonPath),
+            (_, "go-template" | "template") => template(false, Language::Go),
+            (_, "go-template-file" | "templatefile") => template(true, Language::Go),
             _ => {
-                let message = "--output is yaml, json, jsonpath=TEMPLATE, jsonpath-as-json=TEMPLATE \
-                    or jsonpath-file=FILE; there are no Go templates";
+                let message = "--output is yaml, json, jsonpath=TEMPLATE, jsonpath-as-json=TEMPLATE, \
+                    jsonpath-file=FILE, go-template=TEMPLATE or go-template-file=FILE";
                 return Err(command.clone().error(ErrorKind::InvalidValue, message));
             }
         })
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        let names = ["yaml", "json", "jsonpath=", "jsonpath-as-json=", "jsonpath-file="];
+        let names = [
+            "yaml",
+            "json",
+            "jsonpath=",
+            "jsonpath-as-json=",
+            "jsonpath-file=",
+            "go-template=",
+            "go-template-file=",
+        ];
         Some(Box::new(names.into_iter().map(PossibleValue::new)))
     }
 }
@@ -99,14 +115,21 @@ impl Arguments {
         if options.context.as_ref().is_some_and(|name| !name.is_empty()) && !minify {
             output::warnings(&["--context has no effect without --minify, as in kubectl".into()]);
         }
-        match self.output.unwrap_or(Format::Document(DocumentFormat::Yaml)) {
+        let format = match self.output {
+            Some(format) => format,
+            None if self.template.as_ref().is_some_and(|template| !template.is_empty()) => {
+                Format::Template { given: String::new(), is_file: false, language: Language::Go }
+            }
+            None => Format::Document(DocumentFormat::Yaml),
+        };
+        match format {
             Format::Document(format) => {
                 let config = self.files.load()?.view(&options)?;
                 output::print_unmasked(&format.render(&config)?, |text| {
                     is_raw && config.shows_secret(text)
                 })
             }
-            Format::Template { given, is_file, as_json } => {
+            Format::Template { given, is_file, language } => {
                 let given = match self.template.filter(|it| !it.is_empty()) {
                     Some(_) if !given.is_empty() => {
                         let fault = Fault::new(
@@ -120,16 +143,36 @@ impl Arguments {
                 let text =
                     if is_file { host::read_argument(given.as_ref())? } else { given.into() };
                 let require_keys = !self.allow_missing_template_keys;
-                let format = jsonpath::Options { as_json, require_keys, raw: is_raw };
-                let (template, loaded) = (Template::parse(text, format)?, self.files.load()?);
-                if !is_raw {
-                    return output::print(&template.render_masked(loaded, &options)?);
+                if language == Language::Go {
+                    let format = gotemplate::Options { require_keys, raw: is_raw };
+                    let template = gotemplate::Template::parse(text, format)?;
+                    return print_go_template(&template, self.files.load()?, &options);
                 }
-                let config = loaded.view(&options)?;
-                output::print_unmasked(&template.render(&config)?, |text| {
-                    template.reveals_secret(&config, text)
-                })
+                let as_json = language == Language::JsonPathAsJson;
+                let format = jsonpath::Options { as_json, require_keys, raw: is_raw };
+                let template = jsonpath::Template::parse(text, format)?;
+                print_jsonpath(&template, self.files.load()?, &options)
             }
         }
     }
+}
+
+fn print_go_template(template: &gotemplate::Template, loaded: &Loaded, view: &View) -> Result<()> {
+    if !view.shows_secrets() {
+        return output::print(&template.render_masked(loaded, view)?);
+    }
+    let config = loaded.view(view)?;
+    output::print_unmasked(&template.render(&config)?, |text| {
+        template.reveals_secret(&config, text)
+    })
+}
+
+fn print_jsonpath(template: &jsonpath::Template, loaded: &Loaded, view: &View) -> Result<()> {
+    if !view.shows_secrets() {
+        return output::print(&template.render_masked(loaded, view)?);
+    }
+    let config = loaded.view(view)?;
+    output::print_unmasked(&template.render(&config)?, |text| {
+        template.reveals_secret(&config, text)
+    })
 }

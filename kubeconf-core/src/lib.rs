@@ -18,6 +18,8 @@ mod error;
 pub mod fleet;
 #[cfg(feature = "pki")]
 pub mod generate;
+#[cfg(feature = "gotemplate")]
+pub mod gotemplate;
 #[cfg(all(feature = "fleet", feature = "host"))]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod job;
@@ -35,6 +37,8 @@ mod machine;
 pub mod model;
 pub mod naming;
 pub mod openshift;
+#[cfg(any(feature = "gotemplate", feature = "jsonpath"))]
+mod picking;
 pub mod pki;
 pub mod shell;
 #[doc(hidden)]

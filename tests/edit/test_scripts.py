@@ -196,8 +196,6 @@ def test_departures(kubeconf, kubectl, folders):
         ("config set users..token t", [1, 0]),
         ("config get-users surplus", [2, 0]),
         ("config view --merge=false", [2, 1]),
-        ("config view -o go-template={{.kind}}", [2, 0]),
-        ("config view --template={{.kind}}", [2, 0]),
         ("config unset extensions", [0, 0]),
     ]:
         assert [code for code, _ in both(line)] == codes, line

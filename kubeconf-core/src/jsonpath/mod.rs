@@ -12,21 +12,17 @@
 //! # Ok::<(), kubeconf_core::Error>(())
 //! ```
 
-mod kubectl_mask;
 mod literal;
 mod parse;
 mod step;
 
 use serde_json::Value;
 
-use self::kubectl_mask::mask_as_kubectl;
 use self::parse::Piece;
 use self::step::{Budget, select, too_much};
-use crate::error::setting;
 use crate::loading::View;
-use crate::model::{Redact, secrets};
-use crate::text::{self, is_unprintable, json_as_yaml, unwritable};
-use crate::{Fault, Kubeconfig, Loaded, Result, limits};
+use crate::text::{self, json_as_yaml, unwritable};
+use crate::{Kubeconfig, Loaded, Result, limits, picking};
 
 /// How a [`Template`] treats what it finds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,38 +70,13 @@ impl Template {
     /// As for [`render`](Self::render) and [`Loaded::view`]. `InvalidValue` if the result depends on
     /// a value that is masked here and not by kubectl, since a script would take the placeholder for it.
     pub fn render_masked(&self, loaded: &Loaded, view: &View) -> Result<String> {
-        let mut in_kubectl = loaded.kubectl_view(view)?;
-        mask_as_kubectl(&mut in_kubectl);
-        let masked = in_kubectl.clone().redacted();
-        let output = self.render(&masked)?;
-        if masked != in_kubectl && self.render(&in_kubectl).ok().as_ref() != Some(&output) {
-            let fault =
-                Fault::invalid("the template needs a value that is masked, as it may be a secret");
-            return Err(fault.remedy(format!("add {} to get it", setting("raw"))).into());
-        }
-        Ok(output)
+        picking::masked(loaded, view, |config| self.render(config))
     }
 
     /// Whether `rendered`, which was made from `config`, has one of its secrets.
     #[doc(hidden)]
     pub fn reveals_secret(&self, config: &Kubeconfig, rendered: &str) -> bool {
-        // A view masks certificates too, which anyone may read.
-        let mut public = config.clone().redacted();
-        let clusters = public.clusters.iter_mut().filter_map(|(name, it)| {
-            let own = &config.clusters.get(name)?.certificate_authority_data;
-            Some((&mut it.certificate_authority_data, own))
-        });
-        let users = public.users.iter_mut().filter_map(|(name, it)| {
-            Some((
-                &mut it.client_certificate_data,
-                &config.users.get(name)?.client_certificate_data,
-            ))
-        });
-        for (masked, own) in clusters.chain(users).filter(|(_, own)| !secrets::has_key(own)) {
-            masked.clone_from(own);
-        }
-        self.render(&public).ok().is_none_or(|masked| masked != rendered)
-            && config.shows_secret(&config.to_yaml())
+        picking::reveals_secret(config, rendered, |config| self.render(config))
     }
 
     fn write(
@@ -158,12 +129,7 @@ impl Template {
 
 fn as_text(value: &Value, raw: bool) -> String {
     match value {
-        Value::String(text) if raw || !text.contains(is_unprintable) => text.clone(),
-        Value::String(text) => {
-            let escaped =
-                |line: &str| Vec::from_iter(line.split('\t').map(text::printable)).join("\t");
-            Vec::from_iter(text.split('\n').map(escaped)).join("\n")
-        }
+        Value::String(text) => picking::shown(text, raw).into(),
         _ => like_go(&json_as_yaml(value.to_string())),
     }
 }
