@@ -233,3 +233,10 @@ def test_a_target_keeps_to_its_first_subject(issuer, log_in, monkeypatch, bobs):
         assert issuer.accepts(saved(file, "refresh-token"))
     log_in()
     assert target.whoami().username == "ann"
+
+
+def test_a_new_token_that_looks_expired_points_at_the_clock(cli, issuer, log_in):
+    issuer.alter = lambda tokens: (200, tokens | {"id_token": issuer.id_token("ann", -600)})
+    file = log_in()
+    assert "check that clock" in cli(*RUN, env=ENV, code=1).stderr
+    assert issuer.accepts(saved(file, "refresh-token"))

@@ -12,13 +12,13 @@ use tokio::sync::Mutex;
 use super::headers::JSON;
 use super::renewal::{self, Renewal, Sender};
 use super::{headers, rejection};
-use crate::credentials::Credentials;
+use crate::credentials::{Credential, Credentials};
 use crate::machine::Cancel;
-use crate::transport::failure::Failure;
+use crate::transport::failure::{Failure, Stage};
 use crate::transport::reply::{Incoming, Reply};
 use crate::transport::retry::Retries;
-use crate::transport::{dial, gzip, redirect};
-use crate::{Fault, FaultCode, Result, Target};
+use crate::transport::{dial, gzip, proxy, redirect};
+use crate::{Fault, FaultCode, Result, Secret, Target};
 
 const AGENT: HeaderValue =
     HeaderValue::from_static(concat!("kubeconf/", env!("CARGO_PKG_VERSION")));
@@ -32,6 +32,8 @@ pub(super) struct Session {
     pub server: Uri,
     impersonation: HeaderMap,
     compresses: bool,
+    /// What a failure to connect adds about the proxy rules.
+    proxy_note: Option<String>,
     credentials: Credentials,
     /// What `renewal` gives, if that never changes.
     fixed: Option<Sender>,
@@ -46,7 +48,9 @@ impl Session {
     pub fn new(target: &Target) -> Result<Self> {
         let (server, impersonation) = (renewal::server(target)?, headers::impersonation(target)?);
         let renewal = Renewal::new(target)?;
+        let proxy_url = target.proxy_url.as_ref().map(Secret::expose);
         Ok(Self {
+            proxy_note: proxy::explain(&server, proxy_url, target.environment()),
             server,
             impersonation,
             compresses: !target.disable_compression,
@@ -99,7 +103,8 @@ impl Session {
         loop {
             let copy = body.try_clone();
             let response =
-                Box::pin(sender.pool.request(Request::from_parts(head.clone(), body))).await?;
+                Box::pin(sender.pool.request(Request::from_parts(head.clone(), body))).await;
+            let response = response.map_err(|failure| self.failed(sender, failure))?;
             if response.status() == StatusCode::UNAUTHORIZED {
                 self.credentials.reject(&sender.credential);
             }
@@ -113,6 +118,22 @@ impl Session {
                 _ => return Ok(response),
             }
         }
+    }
+
+    /// Drops a plugin's certificate that the server has refused, and explains the way that was taken.
+    fn failed(&self, sender: &Sender, mut failure: Failure) -> Failure {
+        if failure.refuses_certificate() {
+            self.credentials.reject(&sender.credential);
+        }
+        let is_unreached = matches!(failure.stage, Stage::NameLookup | Stage::Connection);
+        if let Some(note) = self.proxy_note.as_ref().filter(|_| is_unreached && !failure.is_lost) {
+            failure.fault.remedy = Some(match failure.fault.remedy.take() {
+                Some(remedy) if remedy.ends_with(note) => remedy,
+                Some(remedy) => format!("{remedy}; {note}"),
+                None => note.clone(),
+            });
+        }
+        failure
     }
 
     /// [`call`](Self::call), again for as long as [`Retries`] says.
@@ -146,11 +167,15 @@ impl Session {
         let request =
             request.body(body.map(Value::to_string).unwrap_or_default().into_bytes().into());
         let request = request.map_err(|error| Failure::diagnose(&error))?;
-        let reply = Reply::receive(self.send(sender, request), timeout).await;
-        if reply.as_ref().is_err_and(|failure| failure.fault.code == FaultCode::TimedOut) {
-            sender.pool.note_silence();
-        }
-        let reply = reply?;
+        let mut reply = match Reply::receive(self.send(sender, request), timeout).await {
+            Err(failure) if failure.fault.code == FaultCode::TimedOut => {
+                sender.pool.note_silence();
+                return Err(self.failed(sender, failure));
+            }
+            reply => reply?,
+        };
+        let Credential { token, basic, .. } = (*sender.credential).clone();
+        reply.sent.extend(token.into_iter().chain(basic.map(|(_, password)| password)));
         // Anyone may read /readyz, so there a 403 means that the server is still starting.
         let is_anonymous = reply.status == StatusCode::FORBIDDEN
             && path != "/readyz"

@@ -51,6 +51,13 @@ impl Oidc {
                 let fault = Fault::new(FaultCode::UnusableCredential, message).at(&**file);
                 return Err(fault.remedy("log in again, with the scope openid").into());
             }
+            let now = environment.now();
+            provider.id_token(now).map_err(|fault| {
+                let remedy = format!(
+                    "it was issued just now, at {now:.0} by this machine's clock: check that clock"
+                );
+                fault.at(&**file).remedy(remedy)
+            })?;
         }
         let token = provider.id_token(environment.now()).map_err(|fault| fault.at(&**file))?;
         let expiry = provider.refresh_time();
