@@ -22,7 +22,7 @@ import pytest
 import urllib3
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Served
-from kubernetes_asyncio.client import CoreV1Api
+from kubernetes_asyncio.client import CoreV1Api, V1Pod, V1PodSpec
 from kubernetes_asyncio.stream import WsApiClient
 
 from peers.certificates import Pair
@@ -180,30 +180,44 @@ def test_an_async_watch_has_no_time_limit_of_the_packages(admin, package, monkey
 
 
 @pytest.mark.parametrize("package", PACKAGES)
-def test_the_async_client_is_of_the_package_in_use_or_asks_which(python, config, package):
+def test_the_async_client_is_of_the_package_in_use(python, config, package):
     config("http://a.test")
-    others = [it for it in PACKAGES if it != package]
     python.run(f"""
-        import asyncio, importlib
+        import asyncio
         from {package} import client
         async def main():
             target = kubeconf.load("config").resolve()
-            async with target.async_api_client() as api_client:
-                assert type(api_client) is client.ApiClient
-                context = client.V1PodSecurityContext(run_as_non_root=True)
-                spec = client.V1PodSpec(containers=[], security_context=context)
-                sent = api_client.sanitize_for_serialization(spec)
-                assert sent["securityContext"] == {{"runAsNonRoot": True}}
-            for other in {others}:
-                importlib.import_module(other)
-                try:
-                    target.async_api_client()
-                except kubeconf.InvalidError as error:
-                    assert "async_api_client(ApiClient)" in str(error)
-                else:
-                    raise AssertionError("it guessed")
+            for _ in range(2):
+                async with target.async_api_client() as api_client:
+                    assert type(api_client) is client.ApiClient
+                    context = client.V1PodSecurityContext(run_as_non_root=True)
+                    spec = client.V1PodSpec(containers=[], security_context=context)
+                    sent = api_client.sanitize_for_serialization(spec)
+                    assert sent["securityContext"] == {{"runAsNonRoot": True}}
+                target.set_default()
         asyncio.run(main())
     """)
+
+
+def test_the_official_async_client_sends_nothing_of_the_other_package(fake):
+    official = pytest.importorskip("kubernetes.aio.client")
+    pod = V1Pod(spec=V1PodSpec(containers=[], security_context={"runAsNonRoot": True}))
+
+    async def work():
+        async with target.async_api_client() as client:
+            assert type(client) is official.ApiClient
+            for call in (
+                lambda: client.sanitize_for_serialization({"items": [pod]}),
+                lambda: CoreV1Api(client).list_namespace(),
+                lambda: CoreV1Api(client).create_namespaced_pod("a", pod),
+                lambda: CoreV1Api(client).patch_namespaced_pod("x", "a", pod),
+            ):
+                with pytest.raises(kubeconf.InvalidError, match="name its class"):
+                    await call()
+
+    with fake(lambda _: EMPTY_LIST, {}) as (server, target):
+        asyncio.run(work())
+    assert server.requests == []
 
 
 def test_a_stream_leaves_the_calls_of_other_threads_alone(fake):

@@ -222,8 +222,8 @@ class Target:
     ) -> _Client:
         """An `ApiClient` for `kubernetes.aio` or `kubernetes_asyncio`, as `api_client` makes one.
 
-        It is for the package that the program has imported. If that is both, name the `ApiClient`
-        of one as `client_class`. For exec and attach, name its `WsApiClient`.
+        `client_class` is either package's `ApiClient`, or its `WsApiClient` for exec and attach.
+        The default is `kubernetes.aio`'s, unless the program has only the other package.
         """
         from ._kubernetes_async import api_client
 

@@ -5,6 +5,8 @@ from importlib.util import find_spec
 
 BLOCKING, OFFICIAL, COMMUNITY = "kubernetes", "kubernetes.aio", "kubernetes_asyncio"
 ASYNC = (OFFICIAL, COMMUNITY)
+# These say nothing of which package the program uses.
+imported_for_default: set[str] = set()
 
 # Each async client makes an SSL context, even if it will use none. Given no CA file, it would
 # spend many milliseconds on loading the system's.

@@ -1,13 +1,14 @@
 """A target on a loopback port, for clients that take only a URL and a token."""
 
 import os
+import sys
 from importlib import import_module
 from typing import Any
 from urllib.request import getproxies_environment
 
 from . import _native
 from ._errors import InvalidError
-from ._packages import ASYNC, BLOCKING, NO_CA, is_installed
+from ._packages import ASYNC, BLOCKING, NO_CA, imported_for_default, is_installed
 from ._relay import rate_limit
 
 # Versions differ in which of these they read.
@@ -83,6 +84,7 @@ class _Host(str):
 
 def set_default(target: _native.Target, qps: float | None, burst: int | None) -> None:
     packages = [name for name in (BLOCKING, *ASYNC) if is_installed(name)] or [BLOCKING]
+    imported_for_default.update(name for name in packages if name not in sys.modules)
     clients = {name: import_module(f"{name}.client") for name in packages}
     listener, server = _listen(target, qps, burst), target.server().rstrip("/")
     token = f"Bearer {listener.secret()}"
