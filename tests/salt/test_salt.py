@@ -221,6 +221,15 @@ def test_a_mapping_is_untrusted_unless_the_caller_says(salt, config, tmp_path):
     assert salt.call("kubeconf.resolve", file.read_text(), "trusted=True")["token"] == "REDACTED"
 
 
+def test_a_missing_value_does_not_mean_the_minions_own_login(salt, config, tmp_path):
+    (tmp_path / "home/.kube").mkdir()
+    config("https://east.test", {"token": SECRET}).rename(tmp_path / "home/.kube/config")
+    assert salt.call("kubeconf.resolve")["server"] == "https://east.test"
+    for argument, cause in [("paths=None", "is None"), ("token=''", "`token` is empty")]:
+        done = salt.run("kubeconf.resolve", argument, code=1)
+        assert cause in done.stdout + done.stderr
+
+
 def test_lint_checks_each_argument_on_its_own(salt, tmp_path):
     for name in "ab":
         (tmp_path / name).write_text(f"users: [{{name: me, user: {{tokenFile: {name}.gone}}}}]")

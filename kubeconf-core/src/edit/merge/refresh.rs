@@ -286,7 +286,7 @@ impl<'r, 'a> Refresh<'r, 'a> {
             for &(name, own) in
                 self.by_holder.get(&(endpoint, identity.holder)).into_iter().flatten()
             {
-                let cause = if own.is_newer_than(identity) {
+                let cause = if own.is_newer_than(identity) && !self.merge.overwrite {
                     "is newer"
                 } else if identity.is_early_for(Some(own)) {
                     "works, and this one has not started yet"
