@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import access
 import inputs
 import issuers
 import lab
@@ -76,6 +77,8 @@ def everything(scratch: Path) -> Iterator[Work]:
     for name, peer_name, ours, peer in plugins.comparisons(scratch / "plugins", KUBECONF):
         yield Work(name, "CLI", f"{plugins.SECONDS} s plugin", ours, peer_name, peer)
     yield from issuing(scratch / "issuers")
+    for kind, ours, peer in access.comparisons(scratch / "access", KUBECONF):
+        yield Work("generate --via", "CLI", kind, ours, "kubectl script", peer)
 
 
 def in_libraries(bench: Bench, name: str, input: str) -> Iterator[Work]:

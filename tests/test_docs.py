@@ -5,6 +5,7 @@ variables. A ```text block straight after one is its output. A block with title=
 that file. ```rust blocks are doctests of kubeconf-core.
 """
 
+import contextlib
 import re
 import shlex
 import shutil
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from peers.controllers import csr_signer
 from peers.pages import EXAMPLE_SERVER, blocks
 from peers.programs import KUBECONF, PYTHON_SOURCE, ROOT, Program, find
 
@@ -74,7 +76,8 @@ def test_examples_run_and_print_what_the_page_says(path, tmp_path, request):
 
     bash = Program(Path(shutil.which("bash")), tmp_path)
     env = {"PATH": search_path, "PYTHONPATH": PYTHON_SOURCE, "REPO": ROOT}
-    bash("-c", script(page, scratch), cwd=folder, env=env)
+    with csr_signer(server) if "<!-- needs: signer -->" in text else contextlib.nullcontext():
+        bash("-c", script(page, scratch), cwd=folder, env=env)
 
     for index, block in enumerate(page):
         if is_runnable(block) and block.output is not None:

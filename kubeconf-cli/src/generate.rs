@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use kubeconf_core::bindings::{GenerateSettings as Settings, terraform};
+use kubeconf_core::client::access::Grant;
 use kubeconf_core::generate::Oidc;
 use kubeconf_core::host::{self, Generated, Host};
 use kubeconf_core::model::Exec;
@@ -29,7 +30,7 @@ pub struct Arguments {
     #[arg(long)]
     overwrite: bool,
     /// Write nothing, and print the file's server and CA and whether its certificate is due, for Terraform
-    #[arg(long, requires = "into")]
+    #[arg(long, requires = "into", conflicts_with = "via")]
     lookup: bool,
     /// Tells --lookup that the certificate is issued, and not copied from files
     #[arg(long, requires = "lookup", hide = true)]
@@ -42,16 +43,16 @@ pub struct Arguments {
 
 #[derive(Args)]
 struct Flags {
-    /// The cluster's domain, which names the entries
-    #[arg(required_unless_present = "options")]
+    /// The cluster's domain, which names the entries [default with --via: the cluster's name there]
+    #[arg(required_unless_present_any = ["options", "via"])]
     domain: Option<String>,
-    /// Whose entry this is, and an issued certificate's common name [default: admin]
+    /// Whose entry this is, and an issued certificate's common name [default without --via: admin]
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
-    /// The context's namespace
+    /// The context's namespace, and that of --service-account
     #[arg(short, long)]
     namespace: Option<String>,
-    /// The API server's address [default: https://api.DOMAIN]
+    /// The API server's address [default: that of --via, or else https://api.DOMAIN]
     #[arg(short, long, value_name = "URL")]
     server: Option<String>,
     /// The name to expect in the server's certificate
@@ -60,13 +61,22 @@ struct Flags {
     /// An http, https or socks5 proxy
     #[arg(long, value_name = "URL")]
     proxy_url: Option<String>,
-    /// The CA certificates to trust, or `system` for the system's [default: --ca-cert, or else the system's]
+    /// The CA certificates to trust, or `system` for the system's [default: those of --via or --ca-cert, or else the system's]
     #[arg(long, value_name = "FILE")]
     certificate_authority: Option<PathBuf>,
     /// Refer to existing certificates and keys by path, and do not copy them
     #[arg(long)]
     no_embed: bool,
 
+    /// Have the cluster in this admin's kubeconfig give access to --user or --service-account
+    #[arg(long, value_name = "KUBECONFIG", help_heading = "Credentials")]
+    via: Option<PathBuf>,
+    /// The admin's context in that file [default: its current one]
+    #[arg(long, value_name = "NAME", requires = "via", help_heading = "Credentials")]
+    context: Option<String>,
+    /// Get a token of this existing ServiceAccount
+    #[arg(long, value_name = "NAME", requires = "via", help_heading = "Credentials")]
+    service_account: Option<String>,
     /// Issue a certificate with this CA
     #[arg(long, value_name = "FILE", help_heading = "Credentials")]
     ca_cert: Option<PathBuf>,
@@ -76,7 +86,7 @@ struct Flags {
     /// The Kubernetes groups of the issued certificate, such as system:masters, split at commas; may be repeated
     #[arg(long, help_heading = "Credentials")]
     group: Vec<String>,
-    /// How long the issued certificate lasts [default: 18h]
+    /// How long the issued certificate or token lasts [default: 18h]
     #[arg(long, value_name = "DURATION", help_heading = "Credentials")]
     lifetime: Option<String>,
     /// Keep the certificate that the file has, while it has longer than this left
@@ -152,8 +162,9 @@ impl Arguments {
         }
         options.use_context |= self.use_context;
         options.overwrite |= self.overwrite;
-        let options = options.into_options()?;
-        match host::generate(&options, self.writing.options())? {
+        let edit = self.writing.options();
+        let (options, grant) = options.request_options(edit.dry_run, edit.cancel.clone())?;
+        let code = match host::generate(&options, edit)? {
             Generated::Document(document) => {
                 output::warnings(&[options.warnings, document.warnings()].concat());
                 self.writing.print_unsaved(&document)
@@ -162,8 +173,23 @@ impl Arguments {
                 saved.edit.warnings.extend(options.warnings);
                 self.writing.report(&saved, &saved.edit, || describe(&saved.edit))
             }
+        }?;
+        if let Some(grant) = grant {
+            report(&grant);
         }
+        Ok(code)
     }
+}
+
+/// Says who has signed in, until when, and how to give them rights.
+fn report(grant: &Grant) {
+    let Grant { user, groups, not_after, namespace, rolebinding, .. } = grant;
+    output::warnings(&grant.warnings);
+    let groups = if groups.is_empty() { String::new() } else { format!(" in {groups:?}") };
+    output::message(format_args!(
+        "Signed in as {user:?}{groups}. The access lasts until {not_after}.\n\
+         To give it the right to edit the namespace {namespace:?}, run:\n  {rolebinding}"
+    ));
 }
 
 impl Flags {
@@ -181,6 +207,9 @@ impl Flags {
             embed: Some(!self.no_embed),
             user: self.user,
             namespace: self.namespace,
+            via: self.via,
+            context: self.context,
+            service_account: self.service_account,
             ca_cert: self.ca_cert,
             ca_key: self.ca_key,
             groups: split_at_commas("--group", &self.group)?,

@@ -2,13 +2,13 @@
 
 use std::slice;
 
-use kubeconf_core::bindings::Entries;
+use kubeconf_core::Result;
 use kubeconf_core::bindings::check_unmasked;
+use kubeconf_core::bindings::{Entries, GenerateSettings};
 use kubeconf_core::edit::{self, ClusterFields, Edit, MergeOptions, PropertyValue, UserFields};
 use kubeconf_core::host::{Access, Cancel, EditOptions, Editor, Host};
 use kubeconf_core::loading::Environment;
 use kubeconf_core::model::Redact;
-use kubeconf_core::{Result, generate as generating};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -131,11 +131,14 @@ impl Document {
         self.document.ensure_absent(name)
     }
 
-    fn generate(&mut self, py: Python<'_>, options: Input) -> PyResult<Vec<String>> {
-        call(py, |_| {
-            let options = options.parse(generating::Options::parse)?;
+    /// Gives the warnings, and what a cluster has granted.
+    fn generate<'py>(&mut self, py: Python<'py>, options: Input, dry_run: bool) -> Plain<'py> {
+        call_plain(py, |stop| {
+            let mut settings = options.parse(GenerateSettings::parse)?;
+            settings.into = self.document.file().map(Into::into);
+            let (options, grant) = settings.request_options(dry_run, stop.cancel())?;
             options.apply_in(&mut self.document, &Host)?;
-            Ok(options.warnings)
+            Ok((options.warnings, grant))
         })
     }
 

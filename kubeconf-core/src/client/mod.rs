@@ -14,6 +14,8 @@
 //! # Ok(()) }
 //! ```
 
+#[cfg(feature = "pki")]
+pub mod access;
 pub mod blocking;
 mod config;
 mod headers;

@@ -26,6 +26,7 @@ impl Credentials<'_> {
         let checked: Credential = match &self.options.credential {
             Credential::Issued(issuance) => return self.issued(issuance, existing),
             Credential::Files(files) => return self.files(files),
+            Credential::Pem(pair) => Credential::Pem(pair.clone()),
             Credential::Token(token) => {
                 Credential::Token(under("token", login::checked_token(token))?)
             }

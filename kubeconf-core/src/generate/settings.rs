@@ -28,6 +28,9 @@ pub struct Settings {
     pub embed: Option<bool>,
     pub user: Option<String>,
     pub namespace: Option<String>,
+    pub via: Option<PathBuf>,
+    pub context: Option<String>,
+    pub service_account: Option<String>,
     pub ca_cert: Option<PathBuf>,
     pub ca_key: Option<PathBuf>,
     pub groups: Vec<String>,
@@ -64,6 +67,7 @@ impl Settings {
     pub fn is_path(keys: &[&str], text: &str) -> bool {
         match keys {
             ["certificate_authority"] => text != SYSTEM,
+            ["via"] => true,
             [
                 "ca_cert" | "ca_key" | "client_certificate" | "client_key" | "token_file" | "into",
             ] => true,
@@ -81,6 +85,8 @@ impl Settings {
     /// Fails unless they give exactly one kind of credential.
     pub fn into_options(self) -> Result<Options> {
         let warnings = self.check_units()?;
+        self.refuse_via()?;
+        let certificate_authority = self.trusted_ca()?;
         let files =
             [("client_certificate", &self.client_certificate), ("client_key", &self.client_key)];
         let credential = Credential::choose([
@@ -93,15 +99,9 @@ impl Settings {
         ])?;
         let credential = credential.ok_or_else(|| {
             Fault::invalid("the user has no credentials").remedy(
-                "give one of: a CA's certificate and key, a client certificate and key, a token, a token file, a plugin, an OIDC issuer",
+                "give one of: an admin's kubeconfig to go via, a CA's certificate and key, a client certificate and key, a token, a token file, a plugin, an OIDC issuer",
             )
         })?;
-        let certificate_authority =
-            match (self.certificate_authority, self.certificate_authority_pem) {
-                (Some(_), Some(_)) => return Err(ca_given_twice().into()),
-                (Some(file), None) if file.as_os_str() == SYSTEM => Some(TrustedCa::System),
-                (file, pem) => file.map(TrustedCa::File).or(pem.map(TrustedCa::Pem)),
-            };
         let defaults = Options::new(self.domain, credential);
         Ok(Options {
             user: self.user.unwrap_or(defaults.user),
@@ -120,7 +120,7 @@ impl Settings {
     }
 
     /// Fails for a lifetime that cannot be meant as seconds, and warns of a doubtful length of time.
-    fn check_units(&self) -> Result<Vec<String>, Fault> {
+    pub(crate) fn check_units(&self) -> Result<Vec<String>, Fault> {
         let mut warnings = Vec::new();
         for (key, text) in [("lifetime", &self.lifetime), ("renew_before", &self.renew_before)] {
             let length = length_of_time(key, text)?.filter(|length| !length.is_zero());
@@ -138,6 +138,31 @@ impl Settings {
         Ok(warnings)
     }
 
+    pub(crate) fn trusted_ca(&self) -> Result<Option<TrustedCa>, Fault> {
+        match (self.certificate_authority.clone(), self.certificate_authority_pem.clone()) {
+            (Some(_), Some(_)) => Err(ca_given_twice()),
+            (Some(file), None) if file.as_os_str() == SYSTEM => Ok(Some(TrustedCa::System)),
+            (file, pem) => Ok(file.map(TrustedCa::File).or(pem.map(TrustedCa::Pem))),
+        }
+    }
+
+    /// `via` takes the network, so the client deals with it before there are options.
+    fn refuse_via(&self) -> Result<(), Fault> {
+        if self.via.is_some() {
+            let fault = Fault::invalid("no cluster can be asked for a credential here");
+            let remedy = "use the command, Python, or `client::access` in Rust";
+            return Err(fault.under(["via"]).remedy(remedy));
+        }
+        for (key, value) in [("service_account", &self.service_account), ("context", &self.context)]
+        {
+            if value.is_some() {
+                let fault = Fault::invalid(format!("{} needs an admin's kubeconfig", setting(key)));
+                return Err(fault.under([key]).remedy(format!("name it with {}", setting("via"))));
+            }
+        }
+        Ok(())
+    }
+
     fn issuance(&self) -> Result<Option<Issuance>> {
         let lifetime = length_of_time("lifetime", &self.lifetime)?;
         let renew_before = length_of_time("renew_before", &self.renew_before)?;
@@ -151,7 +176,10 @@ impl Settings {
             None if self.groups.is_empty() && lifetime.or(renew_before).is_none() => Ok(None),
             None => {
                 Err(Fault::invalid("groups and lifetimes are for a certificate that is issued")
-                    .remedy("give the CA's certificate and key, or leave them out")
+                    .remedy(format!(
+                        "give {} or the CA's certificate and key, or leave them out",
+                        setting("via")
+                    ))
                     .into())
             }
         }

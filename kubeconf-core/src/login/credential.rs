@@ -1,4 +1,4 @@
-//! The six ways to log in, of which a generated user has exactly one.
+//! The ways to log in, of which a generated user has exactly one.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,6 +7,9 @@ use serde::Deserialize;
 
 use crate::model::{Exec, User};
 use crate::{Fault, Secret};
+
+/// As for the admin of kops.
+pub(crate) const DEFAULT_LIFETIME: Duration = Duration::from_hours(18);
 
 /// How a generated user logs in.
 ///
@@ -18,6 +21,8 @@ pub enum Credential<Issuer = Issuance, File = PathBuf> {
     Issued(Issuer),
     /// An existing certificate and its key, in that order.
     Files([File; 2]),
+    /// The same as PEM text, which is copied into the kubeconfig as it is.
+    Pem([Secret; 2]),
     /// A bearer token, which is copied into the kubeconfig.
     Token(Secret),
     /// A file that each client reads the token from.
@@ -51,7 +56,7 @@ impl Issuance {
             ca_cert: ca_cert.into(),
             ca_key: ca_key.into(),
             groups: Vec::new(),
-            lifetime: Duration::from_secs(18 * 3600),
+            lifetime: DEFAULT_LIFETIME,
             renew_before: None,
         }
     }
@@ -91,12 +96,17 @@ impl<Issuer, File> Credential<Issuer, File> {
     }
 
     pub(crate) fn is_certificate(&self) -> bool {
-        matches!(self, Self::Issued(_) | Self::Files(_))
+        matches!(self, Self::Issued(_) | Self::Files(_) | Self::Pem(_))
     }
 
     /// The user entry, for the kinds that need no certificate to be issued or read.
     pub(crate) fn entry(&self) -> Option<User> {
         match self {
+            Self::Pem([certificate, key]) => Some(User {
+                client_certificate_data: certificate.expose().as_bytes().into(),
+                client_key_data: key.expose().as_bytes().into(),
+                ..User::default()
+            }),
             Self::Token(token) => Some(User::new().token(token.clone())),
             Self::TokenFile(file) => Some(User::new().token_file(file.to_string_lossy())),
             Self::Plugin(exec) => Some(User::new().exec(exec.clone())),

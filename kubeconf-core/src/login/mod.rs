@@ -6,6 +6,7 @@ pub(crate) mod renewal;
 
 use std::path::{Path, is_separator};
 
+pub(crate) use self::credential::DEFAULT_LIFETIME;
 pub use self::credential::{Credential, Issuance, Oidc};
 use crate::loading::check_token;
 use crate::model::{Data, Exec, InteractiveMode, SecretData, User};

@@ -103,6 +103,6 @@ pub(crate) fn listable(path: &Path) -> Result<&str, Fault> {
 }
 
 /// One word that the shell expands nothing in.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -4,8 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use kubeconf_core::FaultCode::NotIssued;
+use kubeconf_core::client::access::{Grantee, Via};
+use kubeconf_core::client::blocking;
+use kubeconf_core::host::Host;
 use kubeconf_core::pki::Subject;
 use kubeconf_core::pki::remote::{CsrApi, Service, Signer};
+use kubeconf_core::{LoadingRules, Overrides};
 use serde_json::json;
 
 use crate::peers::{Answer, ApiServer, Scratch, Scripted, TOKEN, eventually, free_port, with};
@@ -22,6 +26,19 @@ fn signer(kubeconfig: &Path, approve: bool, signer_name: Option<&str>) -> Signer
 fn pending(api: &ApiServer, prefix: &str) -> Vec<String> {
     let names = api.kubectl("get csr -l app.kubernetes.io/managed-by=kubeconf -o name");
     names.lines().filter(|it| it.contains(&format!("/kubeconf-{prefix}"))).map(Into::into).collect()
+}
+
+#[test]
+fn an_admins_kubeconfig_gives_a_user_one_of_their_own() {
+    let api = require!(ApiServer::with_signer());
+    let via = Via::new(&api.admin_config, Grantee::User(Subject::new("via-ada", ["dev"])));
+    let (options, grant) = via.request(|| false).unwrap();
+    assert!(grant.rolebinding.contains(" --user=via-ada --namespace=default "), "{grant:?}");
+
+    let rules = LoadingRules::text(options.render_in(&Host).unwrap().to_yaml());
+    let target = rules.load().unwrap().resolve(&Overrides::new()).unwrap();
+    let user = blocking::whoami(&target, || false).unwrap();
+    assert_eq!((user.username, &*user.groups[0]), (grant.user, "dev"));
 }
 
 #[test]

@@ -11,7 +11,7 @@ from . import _native
 from ._commands import Commands
 from ._loading import chosen_paths
 from ._paths import with_expanded_paths
-from ._results import Outcome
+from ._results import Grant, Outcome
 from ._types import Duration, GenerateOptions, Source, Sources, StrPath
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ class Document(Commands[None]):
         self._native = source if isinstance(source, _native.Document) else _native.Document(source)
         self._notes: dict[str, list[Any]] = {"warnings": [], "renames": []}
         self._saved: dict[str, Any] | None = None
+        self._dry_run = False
+        self._grant: Grant | None = None
 
     @property
     def _open(self) -> _native.Document:
@@ -69,12 +71,18 @@ class Document(Commands[None]):
         for key, notes in self._notes.items():
             notes += merged[key]
 
-    def generate(self, domain: str, **options: Unpack[GenerateOptions]) -> None:
-        """Adds or refreshes the cluster, user and context for a cluster's domain."""
+    def generate(self, domain: str = "", **options: Unpack[GenerateOptions]) -> None:
+        """Adds or refreshes the cluster, user and context for a cluster's domain.
+
+        With `via`, an admin's kubeconfig, the cluster issues the credential and `domain` is
+        optional. `grant` then says what it gave. A dry run asks for nothing, and has a placeholder.
+        """
         if "into" in options:
             raise TypeError("a document takes no `into`; pass that to `kubeconf.generate`")
         settings = {"domain": domain, **with_expanded_paths(options)}
-        self._notes["warnings"] += self._open.generate(settings)
+        warnings, grant = self._open.generate(settings, self._dry_run)
+        self._grant = Grant(grant) if grant else None
+        self._notes["warnings"] += warnings + (grant["warnings"] if grant else [])
 
     def ensure_contents(self, contents: Source) -> None:
         """Makes the document say what the kubeconfig `contents` says, and nothing else.
@@ -110,6 +118,11 @@ class Document(Commands[None]):
         outcome = self._saved or {"changes": native.changes(), "warnings": native.warnings()}
         notes = {key: [*outcome.get(key, ()), *notes] for key, notes in self._notes.items()}
         return Outcome(outcome | notes)
+
+    @property
+    def grant(self) -> Grant | None:
+        """The access that a cluster gave in the last `generate`, if that went `via` one."""
+        return self._grant
 
     def diff(self) -> str:
         """A unified diff of the changes, with secrets masked."""
@@ -151,6 +164,7 @@ def edit(
     file = _native.default_file() if chosen is None else chosen
     native = _native.Document.open(file, (dry_run, lock_timeout), repair)
     document, saved = Document(native), dict[str, Any](changes=[], warnings=[])
+    document._dry_run = dry_run
     try:
         yield document
         saved = native.commit({"owner": owner, "group": group, "mode": mode})
@@ -197,7 +211,7 @@ def merge(
 
 
 def generate(
-    domain: str,
+    domain: str = "",
     *,
     into: StrPath | None = None,
     dry_run: bool = False,
@@ -205,6 +219,7 @@ def generate(
 ) -> Document:
     """Makes one cluster's entries from `GenerateOptions`, in the file `into` or a new document."""
     with _target(into, dry_run) as document:
+        document._dry_run = dry_run
         document.generate(domain, **options)
     return document
 

@@ -38,6 +38,17 @@ class ContextSummary(Record):
     namespace = Field(str)
 
 
+class Grant(Record):
+    """The access that a cluster has given. `rolebinding` is the command that gives it rights."""
+
+    user = Field(str)
+    groups = Field(each(str))
+    not_after = Field(moment)
+    namespace = Field(str)
+    rolebinding = Field(str)
+    warnings = Field(each(str))
+
+
 class Setting(Record):
     """An effective setting, with its source and what it shadowed or dropped."""
 

@@ -57,6 +57,9 @@ class GenerateOptions(TypedDict, total=False):
     embed: bool
     user: str
     namespace: str
+    via: StrPath
+    context: str
+    service_account: str
     ca_cert: StrPath
     ca_key: StrPath
     groups: Sequence[str]

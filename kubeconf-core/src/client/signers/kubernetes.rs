@@ -14,13 +14,13 @@ use tokio::time::{Instant, sleep};
 use super::accept::Accept;
 use super::api::{self, Api};
 use super::batch::{self, Batch};
-use crate::Result;
 use crate::pki::remote::{CsrApi, Signer};
 use crate::pki::{Chain, Request};
 use crate::text::base64;
 use crate::transport::failure::{Failure, Stage};
 use crate::transport::reply::Reply;
 use crate::transport::retry::RETRIES;
+use crate::{Result, Target};
 
 const REQUESTS: &str = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
 const SIGNER_NAME: &str = "kubernetes.io/kube-apiserver-client";
@@ -33,9 +33,19 @@ pub(super) async fn sign(
     accept: Accept<'_>,
 ) -> Result<Vec<Result<Chain>>> {
     let target = api::load(&settings.kubeconfig, settings.context.as_deref(), servers)?;
+    sign_as(&target, settings, *timeout, requests, accept).await
+}
+
+pub(super) async fn sign_as(
+    target: &Target,
+    settings: &CsrApi,
+    timeout: Option<Duration>,
+    requests: &[Request],
+    accept: Accept<'_>,
+) -> Result<Vec<Result<Chain>>> {
     let signing = Signing {
         settings,
-        api: Api::connect(&target, *timeout).await?,
+        api: Api::connect(target, timeout).await?,
         patience: timeout.unwrap_or(PATIENCE),
         has_filed: AtomicBool::new(false),
         last_progress: Mutex::new(Instant::now()),

@@ -15,13 +15,14 @@ mod vault;
 
 use self::accept::Accept;
 use self::files::read;
+pub(super) use self::tokens::request_token_as;
 pub use self::tokens::request_tokens;
 pub(crate) use self::vault::look_up_tokens;
-use crate::Result;
 use crate::machine::Cancel;
-use crate::pki::remote::{Service, Signer};
+use crate::pki::remote::{CsrApi, Service, Signer};
 use crate::pki::{Certificate, Chain, Request};
 use crate::transport::runtime;
+use crate::{Result, Target};
 
 /// Has `signer` sign all of `requests`, several at a time, and gives a result for each, in order.
 ///
@@ -41,6 +42,14 @@ pub fn sign(
     cancel: &Cancel,
 ) -> Vec<Result<Chain>> {
     sign_with_cas(signer, &[], requests, on_signed, cancel)
+}
+
+/// Has the cluster of `admin` sign one request, which that account approves.
+pub(super) fn sign_as(admin: &Target, request: Request, cancel: &Cancel) -> Result<Chain> {
+    let settings = CsrApi { approve: true, ..CsrApi::default() };
+    let accept = Accept { cas: Vec::new(), on_signed: &|| () };
+    let requests = [request];
+    runtime::run(kubernetes::sign_as(admin, &settings, None, &requests, accept), cancel)?.remove(0)
 }
 
 /// Like [`sign`], with `known` as if they were in the file [`Signer::ca`].

@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::api::{self, Api};
 use super::batch::{self, Batch};
-use crate::Result;
 use crate::machine::Cancel;
 use crate::pki::answers;
 use crate::pki::remote::{Token, TokenApi, TokenRequest};
 use crate::transport::failure::{Failure, Stage};
 use crate::transport::reply::Reply;
 use crate::transport::runtime;
+use crate::{Result, Target};
 
 /// Has a cluster give a token for each of `requests`, several at a time, in order.
 ///
@@ -33,16 +33,22 @@ pub fn request_tokens(
             settings.context.as_deref(),
             settings.server.as_slice(),
         )?;
-        let cluster = Cluster {
-            settings,
-            api: Api::connect(&target, settings.timeout).await?,
-            batch: Batch::new(format!("the cluster at {}", target.server)),
-        };
+        let cluster = Cluster::connect(&target, settings).await?;
         let ask =
             async |request: &TokenRequest| cluster.token(request).await.inspect(|_| on_issued());
         Ok(batch::each(requests, &ask).await)
     };
     runtime::run(work, cancel).unwrap_or_else(|error| vec![Err(error); requests.len()])
+}
+
+/// Has the cluster of `admin` give one token.
+pub(crate) fn request_token_as(
+    admin: &Target,
+    request: &TokenRequest,
+    cancel: &Cancel,
+) -> Result<Token> {
+    let settings = TokenApi::default();
+    runtime::run(async { Cluster::connect(admin, &settings).await?.token(request).await }, cancel)
 }
 
 struct Cluster<'a> {
@@ -51,7 +57,12 @@ struct Cluster<'a> {
     batch: Batch,
 }
 
-impl Cluster<'_> {
+impl<'a> Cluster<'a> {
+    async fn connect(target: &Target, settings: &'a TokenApi) -> Result<Self> {
+        let api = Api::connect(target, settings.timeout).await?;
+        Ok(Self { settings, api, batch: Batch::new(format!("the cluster at {}", target.server)) })
+    }
+
     async fn token(&self, request: &TokenRequest) -> Result<Token> {
         let accounts = format!("/api/v1/namespaces/{}/serviceaccounts", request.namespace());
         let path = format!("{accounts}/{}/token", request.name());

@@ -42,6 +42,7 @@ impl Login {
     fn secret(&self) -> Option<&'static str> {
         match &self.credential {
             Credential::Issued(()) | Credential::Files(_) => self.embed.then_some("a private key"),
+            Credential::Pem(_) => Some("a private key"),
             Credential::Token(token) => (!token.is_empty()).then_some("a token"),
             Credential::Plugin(exec) => {
                 let masked = exec.clone().redacted();

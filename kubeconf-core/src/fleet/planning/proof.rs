@@ -169,7 +169,7 @@ fn old_pair<'a>(
 fn voucher<'a>(situation: Situation<'a>, config: &ConfigFile) -> &'a str {
     match &config.login.credential {
         Credential::Issued(()) => old_pair(situation, config).map_or("", |(_, old)| &old.issuer),
-        Credential::Files(_) => "certificate files",
+        Credential::Files(_) | Credential::Pem(_) => "certificate files",
         Credential::Token(_) => "token",
         Credential::TokenFile(_) => "token file",
         Credential::Plugin(_) | Credential::Oidc(_) => "plugin",
