@@ -1,4 +1,4 @@
-"""A large list, many watches, and one request in each of many contexts."""
+"""A large list, many watches, many small requests, and one request in each of many contexts."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -14,6 +14,7 @@ Row = tuple[str, str, str, Measure, str, Measure]
 
 LIST = ("list", f"{CONFIG_MAPS} ConfigMaps")
 WATCHES = ("watches", "50 watches")
+REQUESTS = ("requests", "200 small requests in a row")
 EACH_CONTEXT = ("contexts", f"{CONTEXTS} contexts")
 LIBRARIES = ("kubernetes", "kubernetes_asyncio", "lightkube")
 
@@ -64,9 +65,11 @@ def python_rows(lab: Lab) -> Iterator[Row]:
         yield row(plain, "list", f"{LIST[1]}, disable-compression", library)
     for library in ("kubernetes", "kubernetes_asyncio"):
         yield row(lab, *WATCHES, library)
+        yield row(lab, *WATCHES, f"{library}-default")
+        yield row(lab, *REQUESTS, f"{library}-default")
     for library in LIBRARIES:
         yield row(lab, *EACH_CONTEXT, library)
-        yield row(lab, "requests", "200 small requests in a row", library)
+        yield row(lab, *REQUESTS, library)
 
 
 def command_rows(lab: Lab) -> Iterator[Row]:

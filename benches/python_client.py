@@ -1,6 +1,7 @@
 """Prints the seconds that `python_client.py WORK LIBRARY LOADER` takes, as src/client.rs does.
 
 LOADER is `kubeconf`, or `own` for the library's own. Either reads the kubeconfig once in a run.
+A LIBRARY that ends in `-default` compares `set_default()` with `load_kube_config()`.
 """
 
 import asyncio
@@ -27,12 +28,18 @@ def parsed() -> Any:
     return yaml.load(Path(os.environ["KUBECONFIG"]).read_bytes(), yaml.CSafeLoader)
 
 
-def with_kubernetes(work: str, is_ours: bool) -> None:
+def with_kubernetes(work: str, is_ours: bool, as_default: bool = False) -> None:
     from kubernetes import client, config, watch
 
     loaded = kubeconf.load() if is_ours else parsed()
 
     def connect(context: str) -> Any:
+        if as_default:
+            if is_ours:
+                loaded.resolve(context=context).set_default()
+            else:
+                config.load_kube_config_from_dict(loaded, context)
+            return client.ApiClient()
         if is_ours:
             return loaded.resolve(context=context).api_client()
         return config.new_client_from_config_dict(loaded, context)
@@ -54,12 +61,18 @@ def with_kubernetes(work: str, is_ours: bool) -> None:
                     api.read_namespace("small")
 
 
-async def with_kubernetes_asyncio(work: str, is_ours: bool) -> None:
+async def with_kubernetes_asyncio(work: str, is_ours: bool, as_default: bool = False) -> None:
     from kubernetes_asyncio import client, config, watch
 
     loaded = kubeconf.load() if is_ours else parsed()
 
     async def connect(context: str) -> Any:
+        if as_default:
+            if is_ours:
+                loaded.resolve(context=context).set_default()
+            else:
+                await config.load_kube_config_from_dict(loaded, context)
+            return client.ApiClient()
         if is_ours:
             return loaded.resolve(context=context).async_api_client()
         return await config.new_client_from_config_dict(loaded, context)
@@ -108,6 +121,10 @@ LIBRARIES: dict[str, Callable[[str, bool], object]] = {
     "kubernetes": with_kubernetes,
     "kubernetes_asyncio": lambda *how: asyncio.run(with_kubernetes_asyncio(*how)),
     "lightkube": with_lightkube,
+    "kubernetes-default": lambda *how: with_kubernetes(*how, as_default=True),
+    "kubernetes_asyncio-default": lambda *how: asyncio.run(
+        with_kubernetes_asyncio(*how, as_default=True)
+    ),
 }
 
 

@@ -200,6 +200,44 @@ def test_a_signal_waits_until_the_new_tokens_are_saved(cli, issuer, log_in, comm
     assert process.wait() == -signal.SIGINT and issuer.accepts(saved(file, "refresh-token"))
 
 
+@pytest.mark.parametrize("how", ["cancelled", "interrupted"])
+def test_python_saves_the_refresh_of_a_request_that_it_gave_up(python, issuer, log_in, how):
+    file, answer = log_in(), threading.Event()
+    issuer.alter = lambda tokens: answer.wait() and (200, tokens)
+    cancelled = """
+        import asyncio, sys
+        async def main():
+            async with kubeconf.load().resolve().async_httpx_client() as http:
+                request = asyncio.ensure_future(http.get("/api"))
+                await asyncio.to_thread(sys.stdin.read)
+                request.cancel()
+        asyncio.run(main())
+        print(flush=True)
+    """
+    interrupted = """
+        import os, signal, sys, threading
+        signal.signal(signal.SIGUSR1, signal.default_int_handler)
+        ask = lambda: sys.stdin.read() or os.kill(os.getpid(), signal.SIGUSR1)
+        threading.Thread(target=ask).start()
+        try:
+            kubeconf.load().resolve().httpx_client().get("/api")
+        except KeyboardInterrupt:
+            print(flush=True)
+    """
+    source = python.arguments(cancelled if how == "cancelled" else interrupted)
+    with python.start(*source, env=ENV, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            eventually(lambda: issuer.grants, "the grant")
+            process.stdin.close()
+            assert process.stdout.readline()
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(1)
+        finally:
+            answer.set()
+    assert process.returncode == 0 and issuer.accepts(saved(file, "refresh-token"))
+    assert list(file.parent.glob("*.lock")) == []
+
+
 def test_an_unpickled_target_saves_its_refresh_and_an_export_spends_none(issuer, log_in, kubectl):
     file = log_in(seconds=-60)
     target = pickle.loads(pickle.dumps(kubeconf.load(["first", file]).resolve()))

@@ -1,5 +1,6 @@
 """The official client, over the Rust client."""
 
+import copy
 import threading
 from functools import partial
 from typing import Any
@@ -9,6 +10,10 @@ from kubernetes.client import ApiClient, Configuration
 from . import _native
 from ._streams import call_through
 from ._urllib3 import Transport
+
+# A new one would search the environment for proxies, which is most of the cost of a client.
+_BLANK = Configuration()
+_BLANK.proxy = None
 
 
 class _Replaceable:
@@ -50,9 +55,8 @@ class _ApiClient(ApiClient):  # type: ignore[misc]
 
 
 def api_client(server: str, relay: _native.Relay) -> Any:
-    configuration = Configuration(host=server.rstrip("/"))
-    proxy, configuration.proxy = configuration.proxy, None
+    configuration = copy.deepcopy(_BLANK)
+    configuration.host = server.rstrip("/")
     client = _ApiClient(configuration)
-    configuration.proxy = proxy
     client._relay, client.rest_client.pool_manager = relay, Transport(relay)
     return client
