@@ -124,6 +124,9 @@ impl Session {
     fn failed(&self, sender: &Sender, mut failure: Failure) -> Failure {
         if failure.refuses_certificate() {
             self.credentials.reject(&sender.credential);
+        } else if sender.credential.certificate_and_key.is_some() {
+            // A server that refuses it may hang up before we have read why.
+            self.credentials.stop_sharing();
         }
         let is_unreached = matches!(failure.stage, Stage::NameLookup | Stage::Connection);
         if let Some(note) = self.proxy_note.as_ref().filter(|_| is_unreached && !failure.is_lost) {

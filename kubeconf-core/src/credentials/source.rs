@@ -107,6 +107,16 @@ impl Credentials {
         }
     }
 
+    /// Takes the plugin's last reply out of the credential cache, so that other processes ask anew.
+    pub(crate) fn stop_sharing(&self) {
+        if let Some(Authentication::Plugin(plugin)) = &self.target.authentication
+            && let Some((_, Ok(Reply { kept: Some((file, output)), .. }))) =
+                &plugin.runs.lock().last
+        {
+            cache::forget(file, output.expose());
+        }
+    }
+
     /// The target's settings, with what its plugin or issuer answers.
     ///
     /// # Errors
