@@ -1,15 +1,19 @@
 """Which servers are believed: the same ones as kubectl believes."""
 
+import contextlib
 import re
 import ssl
 import sys
 from pathlib import Path
 
+import kubeconf as library
+import kubernetes.stream
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from peers.chains import ACCEPTED, CA, HOSTS, REFUSED, Link, served
 from peers.programs import BUILD, Program
+from peers.python_clients import KINDS, connecting
 from peers.scripted import scripted
 
 NAMESPACES = {"apiVersion": "v1", "kind": "NamespaceList", "metadata": {}, "items": []}
@@ -29,35 +33,50 @@ def serve(tmp_path):
     return serve
 
 
+def error_of(call, *arguments):
+    try:
+        call(*arguments)
+    except Exception as error:
+        return str(error)
+    return ""
+
+
 @pytest.fixture
-def clients(kubeconf, tmp_path):
-    """Each of ours. It takes a kubeconfig, makes a request, and gives the text of any error."""
+def errors(kubeconf, tmp_path):
+    """Has each of our clients make a request in turn, and gives its name and any error."""
 
-    def program(run, *arguments):
-        return lambda file: run(*arguments, env={"KUBECONFIG": file}, code=None).stderr
+    def errors(file):
+        env = {"KUBECONFIG": file}
+        yield "command", kubeconf("wait", "--timeout=0", env=env, code=None).stderr
+        # The example returns its error from `main`, which prints the fields.
+        printed = Program(BUILD / "examples/namespaces", tmp_path)(env=env, code=None).stderr
+        yield "Rust", " ".join(re.findall(r'message: "(.*?[^\\])"', printed)).replace("\\", "")
 
-    return {
-        "command": program(kubeconf, "wait", "--timeout=0"),
-        "Rust": program(Program(BUILD / "examples/namespaces", tmp_path)),
-    }
+        target = library.load(file).resolve()
+        for kind in KINDS:
+            with connecting(kind) as connect:
+                client = connect(target)
+                yield kind, error_of(client.namespaces)
+                yield f"{kind} upgrade", error_of(client.upgrade, target.server)
+        with contextlib.closing(target.api_client()) as client:
+            execute = kubernetes.client.CoreV1Api(client).connect_get_namespaced_pod_exec
+            yield "kubernetes.stream", error_of(kubernetes.stream.stream, execute, "pod", "default")
+
+    return errors
 
 
 @pytest.mark.parametrize("name", [*ACCEPTED, *REFUSED])
-def test_every_client_agrees_with_kubectl(name, serve, clients, kubectl, config):
+def test_every_client_agrees_with_kubectl(name, serve, errors, kubectl, config):
     case, cause = REFUSED.get(name) or (ACCEPTED[name], None)
     with serve(case) as server:
         cluster = {"certificate_authority": "ca.pem", "tls_server_name": case.name}
         file = config(server.url, {"token": "hunter2"}, **cluster)
         kubectl("get", "--raw", "/readyz", env={"KUBECONFIG": file}, code=bool(cause))
-        for client, ask in clients.items():
-            server.requests.clear()
-            error = ask(file)
+        server.requests.clear()
+        for client, error in errors(file):
             assert bool(server.requests) == (cause is None), f"{client}: {error}"
-            # The example returns its error from `main`, which prints it with `Debug`.
-            if cause and client != "Rust":
-                assert cause in error, client
-            if client == "command":
-                assert not RUST_VALUE.search(error)
+            assert cause is None or (cause in error and not RUST_VALUE.search(error)), client
+            server.requests.clear()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems judge certificates themselves")

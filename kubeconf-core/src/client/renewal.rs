@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use http::{HeaderValue, Uri};
+use jiff::{SignedDuration, Timestamp};
 
 use super::headers;
 use crate::credentials::{Credential, Credentials};
+use crate::edit::{Succession, succession};
+use crate::loading::entries::Entries;
 use crate::loading::{Authentication, Pem};
 use crate::machine::Cancel;
-use crate::model::SecretData;
+use crate::model::{SecretData, User};
 use crate::pki::Certificate;
+use crate::text::jwt;
 use crate::transport::dial::{Dialer, Pool};
 use crate::transport::http2::Pings;
 use crate::transport::proxy;
@@ -17,8 +21,15 @@ use crate::transport::tls::Identity;
 use crate::transport::trust::Trust;
 use crate::{Fault, Result, Secret, Target};
 
+/// From this long before a credential expires, its kubeconfig is read again.
+const NOTICE: SignedDuration = SignedDuration::from_mins(5);
+const BETWEEN_READS: SignedDuration = SignedDuration::from_secs(1);
+
 pub(super) struct Renewal {
     target: Target,
+    /// Where a renewed kubeconfig would be, and when to look there without a refusal.
+    entries: Option<Entries>,
+    next_read: Timestamp,
     pub credentials: Credentials,
     ca: Option<SecretData>,
     dialer: Dialer,
@@ -35,6 +46,12 @@ pub(super) struct Sender {
     pub pool: Pool,
 }
 
+impl Sender {
+    fn is(&self, other: &Self) -> bool {
+        self.credential == other.credential && self.pool.is(&other.pool)
+    }
+}
+
 impl Renewal {
     pub fn new(target: &Target) -> Result<Self> {
         let ca =
@@ -43,6 +60,8 @@ impl Renewal {
         let pool = dialer.pool(None)?;
         let mut renewal = Self {
             target: target.clone(),
+            entries: Entries::behind(target),
+            next_read: Timestamp::MAX,
             credentials: target.credentials(),
             ca,
             dialer,
@@ -55,8 +74,13 @@ impl Renewal {
         Ok(renewal)
     }
 
-    /// What every request presents, if no file, plugin or clock can change that.
-    pub fn fixed(&self) -> Option<Sender> {
+    /// Whether [`after_refusal`](Self::after_refusal) has a kubeconfig to read.
+    pub fn follows_kubeconfig(&self) -> bool {
+        self.entries.is_some()
+    }
+
+    /// What every request presents and until when, if no other file or plugin can change that.
+    pub fn fixed(&self) -> Option<(Sender, Timestamp)> {
         let Target { certificate_authority, client_certificate, authentication, .. } = &self.target;
         let pair = client_certificate.iter().flat_map(|it| [&it.certificate, &it.key]);
         let is_embedded = pair.chain(certificate_authority).all(|it| matches!(it, Pem::Data(_)));
@@ -64,18 +88,70 @@ impl Renewal {
             authentication,
             None | Some(Authentication::Basic { .. } | Authentication::Token { file: None, .. })
         );
-        (is_embedded && is_constant).then(|| self.current.clone())
+        (is_embedded && is_constant).then(|| (self.current.clone(), self.next_read))
     }
 
     /// What a request made now presents. This blocks.
     pub fn refresh(&mut self, cancel: &Cancel) -> Result<Sender> {
+        self.update(cancel)?;
+        let now = Timestamp::now();
+        if now >= self.next_read {
+            self.next_read = now + BETWEEN_READS;
+            // What is wrong with the file matters only once the credential in use is refused.
+            let _ = self.follow_kubeconfig();
+        }
+        Ok(self.current.clone())
+    }
+
+    /// Something else to present, now that the server has refused the credential of `refused`, or
+    /// its CAs the server. This blocks, and runs no plugin.
+    ///
+    /// # Errors
+    /// If the kubeconfig now has another server or identity.
+    pub fn after_refusal(&mut self, refused: &Sender) -> Result<Option<Sender>> {
+        if !self.target.fetches_credentials() {
+            self.update(&Cancel::default())?;
+        }
+        // Of many requests that are refused together, only the first reads the file.
+        if self.current.is(refused) {
+            self.follow_kubeconfig()?;
+        }
+        Ok((!self.current.is(refused)).then(|| self.current.clone()))
+    }
+
+    fn follow_kubeconfig(&mut self) -> Result<()> {
+        let Some(entries) = &self.entries else { return Ok(()) };
+        let Some(renewed) = entries.read_again(&self.target)? else { return Ok(()) };
+        let (credentials, in_use) = (renewed.credentials(), &*self.current.credential);
+        if entries.has_credential()
+            && let Ok(credential) = credentials.get()
+            && credential != *in_use
+        {
+            let is_whole = Identity::of(&credential.certificate_and_key, &renewed).is_ok();
+            match succession(&as_user(in_use), &as_user(&credential), renewed.environment()) {
+                Succession::Stranger => return Err(entries.another_identity().into()),
+                Succession::Fit if is_whole => {
+                    self.adopt(credential)?;
+                    self.credentials = credentials;
+                    self.target.client_certificate = renewed.client_certificate;
+                    self.target.authentication = renewed.authentication;
+                }
+                Succession::Fit | Succession::OutOfDate => {}
+            }
+        }
+        self.target.certificate_authority = renewed.certificate_authority;
+        self.reload_ca()
+    }
+
+    /// Takes what the target's own files, plugin or issuer give now.
+    fn update(&mut self, cancel: &Cancel) -> Result<()> {
         self.reload_ca()?;
         let credential = self.credentials.get_unless(cancel)?;
         if credential != *self.current.credential {
             // A plugin's answer that cannot be used is asked for again.
             self.adopt(credential.clone()).inspect_err(|_| self.credentials.reject(&credential))?;
         }
-        Ok(self.current.clone())
+        Ok(())
     }
 
     fn adopt(&mut self, mut credential: Credential) -> Result<()> {
@@ -89,6 +165,13 @@ impl Renewal {
         if let Some(identity) = new_identity(&self.target, in_use, &mut credential)? {
             self.current.pool = self.dialer.pool(identity.as_ref())?;
             self.identity = identity;
+        }
+        if self.entries.as_ref().is_some_and(Entries::has_credential) {
+            let token = credential.token.as_ref().and_then(|token| jwt::expiry(token.expose()));
+            let end =
+                self.identity.iter().map(|identity| identity.chain.not_after()).chain(token).min();
+            self.next_read =
+                end.map_or(Timestamp::MAX, |end| end.checked_sub(NOTICE).unwrap_or(end));
         }
         (self.current.credential, self.current.authorization) = (credential.into(), authorization);
         Ok(())
@@ -126,9 +209,20 @@ pub(super) fn new_identity(
     }
 }
 
-/// What the target's CA file holds now, if it can be read and that is not `in_use`.
+/// What the target's CA is now, if it can be read and that is not `in_use`.
 pub(super) fn new_ca(target: &Target, in_use: Option<&SecretData>) -> Option<SecretData> {
-    target.read_again(target.certificate_authority.as_ref()?).filter(|ca| Some(ca) != in_use)
+    let ca = match target.certificate_authority.as_ref()? {
+        Pem::Data(embedded) => embedded.clone(),
+        file => target.read_again(file)?,
+    };
+    (Some(&ca) != in_use).then_some(ca)
+}
+
+/// As much of an entry as says whose `credential` is.
+fn as_user(credential: &Credential) -> User {
+    let (certificate, _) = credential.certificate_and_key.clone().unwrap_or_default();
+    let token = credential.token.clone().unwrap_or_default();
+    User { client_certificate_data: certificate.expose().into(), token, ..User::default() }
 }
 
 pub(super) fn uses_plugin(target: &Target) -> bool {

@@ -15,7 +15,7 @@ use super::headers::JSON;
 use super::rate::{RateLimit, Throttle};
 use super::rejection;
 use super::renewal::Sender;
-use super::session::Session;
+use super::session::{Session, presented};
 use super::timeouts::Timeouts;
 use crate::transport::dial::CONNECT_WITHIN;
 use crate::transport::failure::Failure;
@@ -176,7 +176,8 @@ impl Service {
         let sending = CONNECT_WITHIN.scope(timeouts.connect, async {
             let response = self.session.send(sender, request).await?;
             if presents_ours && response.status() == StatusCode::UNAUTHORIZED {
-                return rejection::with_cause(response, &sender.credential, server).await;
+                let credential = presented(sender, &response);
+                return rejection::with_cause(response, &credential, server).await;
             }
             Ok(response)
         });

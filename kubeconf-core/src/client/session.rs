@@ -1,10 +1,12 @@
 //! Requests to a target's server, with whichever credentials are current.
 
-use std::sync::Arc;
+use std::sync::{self, Arc};
 use std::time::Duration;
 
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
+use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
+use jiff::Timestamp;
 use kube_client::client::Body;
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -28,6 +30,15 @@ const REDIRECTS: usize = 10;
 #[derive(Clone)]
 pub(super) struct Beneath(pub Uri);
 
+/// A response's extension, with the credential that took the place of a refused one.
+#[derive(Clone)]
+struct Renewed(Arc<Credential>);
+
+/// The credential that `response` answers, which messages about it must explain and mask.
+pub(super) fn presented(sender: &Sender, response: &Response<Incoming>) -> Arc<Credential> {
+    response.extensions().get().map_or(&sender.credential, |Renewed(renewed)| renewed).clone()
+}
+
 pub(super) struct Session {
     pub server: Uri,
     impersonation: HeaderMap,
@@ -35,8 +46,10 @@ pub(super) struct Session {
     /// What a failure to connect adds about the proxy rules.
     proxy_note: Option<String>,
     credentials: Credentials,
-    /// What `renewal` gives, if that never changes.
-    fixed: Option<Sender>,
+    fetches_credentials: bool,
+    follows_kubeconfig: bool,
+    /// What `renewal` gives and until when, if it need not be asked for each request.
+    fixed: Arc<sync::RwLock<Option<(Sender, Timestamp)>>>,
     /// Only blocking threads read files and run plugins, and one at a time.
     renewal: Arc<Mutex<Renewal>>,
     /// A plugin that runs is stopped when this is dropped.
@@ -55,7 +68,9 @@ impl Session {
             impersonation,
             compresses: !target.disable_compression,
             credentials: renewal.credentials.clone(),
-            fixed: renewal.fixed(),
+            fetches_credentials: target.fetches_credentials(),
+            follows_kubeconfig: renewal.follows_kubeconfig(),
+            fixed: Arc::new(renewal.fixed().into()),
             renewal: Arc::new(Mutex::new(renewal)),
             alive: Arc::default(),
         })
@@ -68,15 +83,29 @@ impl Session {
 
     /// Like [`sender`](Self::sender), but a plugin is stopped as soon as `alive` is dropped.
     pub async fn sender_while(&self, alive: &Arc<()>) -> Result<Sender> {
-        if let Some(sender) = &self.fixed {
+        if let Ok(Some((sender, until))) = self.fixed.read().as_deref()
+            && Timestamp::now() < *until
+        {
             return Ok(sender.clone());
         }
-        let mut renewal = self.renewal.clone().lock_owned().await;
         let alive = Arc::downgrade(alive);
         let dropped = Cancel::when(move || alive.strong_count() == 0);
-        let refresh = move || renewal.refresh(&dropped);
-        let refreshed = tokio::task::spawn_blocking(refresh).await;
-        refreshed.map_err(|error| {
+        self.with_renewal(move |renewal| renewal.refresh(&dropped)).await
+    }
+
+    async fn with_renewal<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Renewal) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (mut renewal, fixed) = (self.renewal.clone().lock_owned().await, self.fixed.clone());
+        let done = tokio::task::spawn_blocking(move || {
+            let outcome = work(&mut renewal);
+            if let Ok(mut fixed) = fixed.write() {
+                *fixed = renewal.fixed();
+            }
+            outcome
+        });
+        done.await.map_err(|error| {
             Fault::new(FaultCode::Io, format!("cannot get credentials: {error}"))
         })?
     }
@@ -92,9 +121,6 @@ impl Session {
         let root = head.extensions.get().map_or(&self.server, |Beneath(root)| root);
         head.uri = dial::beneath(root, path).map_err(|error| Failure::diagnose(&error))?;
         head.headers.entry(USER_AGENT).or_insert(AGENT);
-        if let Some(authorization) = &sender.authorization {
-            head.headers.entry(AUTHORIZATION).or_insert(authorization.clone());
-        }
         if !head.headers.contains_key("impersonate-user") {
             head.headers.extend(self.impersonation.clone());
         }
@@ -102,12 +128,7 @@ impl Session {
         let mut redirects = 0..REDIRECTS;
         loop {
             let copy = body.try_clone();
-            let response =
-                Box::pin(sender.pool.request(Request::from_parts(head.clone(), body))).await;
-            let response = response.map_err(|failure| self.failed(sender, failure))?;
-            if response.status() == StatusCode::UNAUTHORIZED {
-                self.credentials.reject(&sender.credential);
-            }
+            let response = Box::pin(self.present(sender, &head, body)).await?;
             let location = response.headers().get(LOCATION).and_then(|it| it.to_str().ok());
             let to = location.and_then(|to| {
                 redirect::to_follow(&self.server, &head.method, response.status().as_u16(), to)
@@ -137,6 +158,58 @@ impl Session {
             });
         }
         failure
+    }
+
+    /// One request. If either side refuses the other and the kubeconfig has been renewed, it is
+    /// made once more, which is safe since the server has not served it.
+    async fn present(
+        &self,
+        sender: &Sender,
+        head: &Parts,
+        body: Body,
+    ) -> Result<Response<Incoming>, Failure> {
+        let copy = body.try_clone();
+        let outcome = self.present_once(sender, head, body).await;
+        let stage = match &outcome {
+            _ if !self.follows_kubeconfig => return outcome,
+            Err(failure) if failure.is_about_certificate => Stage::Tls,
+            Ok(response)
+                if response.status() == StatusCode::UNAUTHORIZED
+                    && !head.headers.contains_key(AUTHORIZATION)
+                    && !self.fetches_credentials =>
+            {
+                Stage::Authentication
+            }
+            _ => return outcome,
+        };
+        let refused = sender.clone();
+        let renewed = self.with_renewal(move |renewal| renewal.after_refusal(&refused)).await;
+        match renewed.map_err(|error| Failure::of(stage, error.into_first()))?.zip(copy) {
+            Some((renewed, copy)) => {
+                let mut response = self.present_once(&renewed, head, copy).await?;
+                response.extensions_mut().insert(Renewed(renewed.credential));
+                Ok(response)
+            }
+            None => outcome,
+        }
+    }
+
+    async fn present_once(
+        &self,
+        sender: &Sender,
+        head: &Parts,
+        body: Body,
+    ) -> Result<Response<Incoming>, Failure> {
+        let mut request = Request::from_parts(head.clone(), body);
+        if let Some(authorization) = &sender.authorization {
+            request.headers_mut().entry(AUTHORIZATION).or_insert(authorization.clone());
+        }
+        let response = sender.pool.request(request).await;
+        let response = response.map_err(|failure| self.failed(sender, failure))?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            self.credentials.reject(&sender.credential);
+        }
+        Ok(response)
     }
 
     /// [`call`](Self::call), again for as long as [`Retries`] says.
@@ -170,21 +243,27 @@ impl Session {
         let request =
             request.body(body.map(Value::to_string).unwrap_or_default().into_bytes().into());
         let request = request.map_err(|error| Failure::diagnose(&error))?;
-        let mut reply = match Reply::receive(self.send(sender, request), timeout).await {
+        let mut credential = sender.credential.clone();
+        let sending = async {
+            let response = self.send(sender, request).await?;
+            credential = presented(sender, &response);
+            Ok(response)
+        };
+        let mut reply = match Reply::receive(sending, timeout).await {
             Err(failure) if failure.fault.code == FaultCode::TimedOut => {
                 sender.pool.note_silence();
                 return Err(self.failed(sender, failure));
             }
             reply => reply?,
         };
-        let Credential { token, basic, .. } = (*sender.credential).clone();
+        let Credential { token, basic, .. } = (*credential).clone();
         reply.sent.extend(token.into_iter().chain(basic.map(|(_, password)| password)));
         // Anyone may read /readyz, so there a 403 means that the server is still starting.
         let is_anonymous = reply.status == StatusCode::FORBIDDEN
             && path != "/readyz"
-            && rejection::names_nobody(&sender.credential);
+            && rejection::names_nobody(&credential);
         if reply.status == StatusCode::UNAUTHORIZED || is_anonymous {
-            return Err(rejection::failure(&sender.credential, &self.server));
+            return Err(rejection::failure(&credential, &self.server));
         }
         Ok(reply)
     }

@@ -248,3 +248,22 @@ pub(super) fn copy_trust(from: &Cluster, to: &mut Cluster) {
 pub(super) fn impersonation(user: &User) -> Value {
     json!((&user.as_user, &user.as_uid, &user.as_groups, &user.as_user_extra))
 }
+
+/// What a credential is to the one that it might replace, on the same server.
+pub(crate) enum Succession {
+    /// It is provably another's.
+    Stranger,
+    /// It has expired or not started, while the old one works.
+    OutOfDate,
+    Fit,
+}
+
+/// Both users have their credentials embedded.
+pub(crate) fn succession(old: &User, new: &User, environment: &dyn Environment) -> Succession {
+    let mut identifier = Identifier::new(Origin::nowhere(), environment);
+    match (identifier.identity(old, false), identifier.identity(new, false)) {
+        (Some(old), Some(new)) if old.holder != new.holder => Succession::Stranger,
+        (old, Some(new)) if !new.works && old.is_none_or(|old| old.works) => Succession::OutOfDate,
+        _ => Succession::Fit,
+    }
+}

@@ -32,4 +32,8 @@ pub use merge::{MergeOptions, Merged, Rename};
 pub use property::PropertyValue;
 pub use section::Kind;
 #[cfg(feature = "pki")]
-pub(crate) use {identity::copy_credentials, plugin_login::copy_login, section::without_backsteps};
+pub(crate) use {
+    identity::{Succession, copy_credentials, succession},
+    plugin_login::copy_login,
+    section::without_backsteps,
+};

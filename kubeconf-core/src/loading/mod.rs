@@ -18,6 +18,7 @@
 
 mod attribution;
 mod authentication;
+pub(crate) mod entries;
 mod environment;
 mod exec_credential;
 mod explain;

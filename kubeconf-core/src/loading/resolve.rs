@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::entries::Entries;
 use super::layers::Layered;
 use super::paths::Paths;
 use super::plugin::PLUGIN_EXTENSION;
@@ -109,7 +110,7 @@ impl Request<'_> {
         let certificate =
             pem("client-certificate", &user.client_certificate, &user.client_certificate_data);
         let key = pem("client-key", &user.client_key, user.client_key_data.expose());
-        Ok(Target {
+        let mut target = Target {
             context: if_set(&selection.context.name),
             cluster: if_set(&selection.cluster.name),
             user: if_set(&selection.user.name),
@@ -138,7 +139,10 @@ impl Request<'_> {
                 .map(|user| &user.origin)
                 .filter(|it| it.is_damaged())
                 .cloned(),
-        })
+            entries: None,
+        };
+        target.entries = Some(Entries::of(&target, &selection, self.loaded.is_trusted).into());
+        Ok(target)
     }
 
     /// Where the Authorization header comes from, once the unused credentials are gone.

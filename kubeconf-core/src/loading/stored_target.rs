@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::entries::Entries;
 use super::trace::{Assignment, Cause, Outcome, Trace};
 use super::{
     Authentication, ClientCertificate, Environment, Impersonation, Oidc, Pem, Plugin, PluginPolicy,
@@ -37,6 +38,7 @@ pub(super) struct StoredTarget {
     impersonation: Option<(String, String, Vec<String>, Attributes)>,
     trace: Vec<(String, StoredSource, StoredOutcome)>,
     damaged_user: Option<StoredOrigin>,
+    entries: Option<Entries>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,6 +114,7 @@ impl From<Target> for StoredTarget {
             trace,
             environment: _,
             damaged_user,
+            entries,
         } = target;
         let assignment = |Assignment { key, source, outcome }| {
             let outcome = match outcome {
@@ -138,6 +141,7 @@ impl From<Target> for StoredTarget {
                 .map(|Impersonation { user, uid, groups, extra }| (user, uid, groups, extra)),
             trace: trace.assignments.into_iter().map(assignment).collect(),
             damaged_user: damaged_user.map(Into::into),
+            entries: entries.map(Arc::unwrap_or_clone),
         }
     }
 }
@@ -180,6 +184,7 @@ impl StoredTarget {
             trace: Trace { assignments: self.trace.into_iter().map(assignment).collect() },
             environment,
             damaged_user: self.damaged_user.map(Into::into),
+            entries: self.entries.map(Arc::new),
         }
     }
 }

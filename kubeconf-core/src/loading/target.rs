@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::entries::Entries;
 use super::trace::Trace;
 use super::{Environment, Oidc, Plugin};
 use crate::model::{Origin, SecretData, User, redact};
@@ -57,6 +58,7 @@ pub struct Target {
     pub(super) environment: Arc<dyn Environment>,
     /// Where the user's entry is, if its file has a stray line that must be masked.
     pub(super) damaged_user: Option<Origin>,
+    pub(super) entries: Option<Arc<Entries>>,
 }
 
 /// Certificates or a key, in PEM.

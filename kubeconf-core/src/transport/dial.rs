@@ -115,6 +115,10 @@ struct Protocols {
 }
 
 impl Pool {
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub async fn request(&self, mut request: Request<Body>) -> Result<Response<Incoming>, Failure> {
         let Protocols { http1, http2, spare, relay_login } = &*self.0;
         let is_upgrade = request.headers().contains_key(UPGRADE);

@@ -18,6 +18,7 @@ mod cfssl;
 mod cluster;
 mod csr_api;
 mod failures;
+mod following;
 mod peers;
 mod protocols;
 mod renewal;
