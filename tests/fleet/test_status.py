@@ -401,3 +401,28 @@ def test_what_go_cannot_parse(kubeconf, kubectl, config, peer, tmp_path):
         assert code == 0 or "negative serial" in row["reason"]
         findings = kubeconf.json("lint", file, code=code)["findings"]
         assert [it["code"] for it in findings] == [finding]
+
+
+def test_what_is_retired_is_listed_until_it_expires(fleet):
+    def retired(*flags):
+        rows = [row for row in fleet.report("status", *flags) if row["state"] == "retired"]
+        return {(row["subject"], *sorted(row["groups"])): row["not_after"] for row in rows}
+
+    fleet.issuer["lifetime"] = "10d"
+    fleet.apply()
+    ends = {row["subject"]: row["not_after"] for row in fleet.report("status")}
+    fleet.issuer["lifetime"] = "28d"
+    fleet.inventory["rbac_groups"].pop()
+    fleet.apply("--rotate-key=shop")
+    expected = {("shop", "view"): ends["shop"]}
+    expected["shop-deploy", "deploy", "view"] = ends["shop-deploy"]
+    assert retired() == retired("--fail-within=20d") == expected
+    assert problems(fleet, code=0) == []
+    assert fleet.run("status", "-o", "prometheus").stdout.count('subject="shop"') == 1
+
+    file = fleet.out / ".kubeconf-state.json"
+    state = json.loads(file.read_text())
+    for record in state["inventories"]["default"]["retired"]:
+        record["not_after"] = "2020-01-01T00:00:00Z"
+    file.write_text(json.dumps(state))
+    assert retired() == {}
