@@ -34,7 +34,7 @@ def test_the_api_server_accepts_what_cfssl_signs(fleet, embed, apiserver, whoami
     assert whoami("shop-deploy-east.config") == ("shop-deploy", {"view", "audit", "deploy"})
     # The signer is gone, and it granted less than renew_before.
     assert fleet.apply() == {}
-    assert {row["state"] for row in fleet.report("status")} == {"valid"}
+    assert {row["state"] for row in fleet.report("status")} == {"valid", "retired"}
 
 
 def test_mutual_tls_and_a_profile(fleet):

@@ -54,6 +54,9 @@ def test_a_dry_run_then_changes_then_none(salt, apiserver, kubectl, tmp_path):
     again = salt.apply(states)
     assert [(it["result"], it["changes"]) for it in again.values()] == [(True, {})] * 5
     assert "mine  # keep" in shared.read_text() and SECRET not in shared.read_text()
+    flags = [f"kubeconfig={host}/ci/config", "live=True", "timeout=60s", "fail_within=1h"]
+    tried = [row["state"] for row in salt.call("kubeconf.status", *flags) if "context" in row]
+    assert tried == ["unreachable"]  # Salt runs without a network here.
     for path, user, mode in [
         (host / "kubernetes/shop-east.config", "shop", 0o640),
         (host / "ci/config", "token-user", 0o640),
@@ -181,6 +184,7 @@ def test_dry_runs_limits_and_monitoring_through_the_module(salt, tmp_path):
         assert "`max_delete`" in comment and "--" not in comment
     assert 'subject="shop"' in salt.call("kubeconf.metrics", f"kubeconfig=[{out}]")
     salt.call("kubeconf.apply", "pillar=empty", "prune=True", "max_delete=1")
+    assert 'kind="status"' in salt.call("kubeconf.metrics", f"{out}/gone.yaml")
     rows = salt.call("kubeconf.status", "pillar=fleet", "problems=True")
     assert [(it["kind"], it["state"]) for it in rows] == [
         ("certificate", "missing"),
