@@ -193,7 +193,8 @@ def test_a_plugin_ends_when_python_is_killed(python, config, plugin):
 def test_a_world_readable_file_becomes_private_for_its_first_secret(tmp_path):
     (tmp_path / "shared").touch()
     (tmp_path / "shared").chmod(0o644)
-    [warning] = kubeconf.generate("a.test", token="t", into="shared").outcome.warnings
+    options = {"server": "https://a.test", "token": "t", "into": "shared"}
+    [warning] = kubeconf.generate("a.test", **options).outcome.warnings
     assert "0600" in warning and (tmp_path / "shared").stat().st_mode & 0o777 == 0o600
 
 
