@@ -35,6 +35,10 @@ fn check(pem: &[u8]) {
         assert!(!joined.contains("KEY-----"));
         assert_eq!(bundle([("a", &joined), ("b", &chain.to_pem())], now).unwrap(), joined);
     }
+    // No certificate in the input is for this key, but each gets the checks of a signer's answer.
+    let request = Request::new(&Subject::new("ci", ["view"]), &KEY, YEAR).unwrap();
+    assert!(accepted(request.check(&chain, now)).is_none());
+
     let Some(key) = key else { return };
     if let Some(request) = accepted(Request::new(leaf.subject(), &key, YEAR))
         && accepted(request.check(&chain, now)).is_some()

@@ -12,7 +12,6 @@ use crate::loading::entries::Entries;
 use crate::loading::{Authentication, Pem};
 use crate::machine::Cancel;
 use crate::model::{SecretData, User};
-use crate::pki::Certificate;
 use crate::text::jwt;
 use crate::transport::dial::{Dialer, Pool};
 use crate::transport::http2::Pings;
@@ -161,10 +160,19 @@ impl Renewal {
             .transpose()?;
         authorization.iter_mut().for_each(|value| value.set_sensitive(true));
 
-        let in_use = &self.current.credential;
-        if let Some(identity) = new_identity(&self.target, in_use, &mut credential)? {
-            self.current.pool = self.dialer.pool(identity.as_ref())?;
-            self.identity = identity;
+        let in_use = &self.current.credential.certificate_and_key;
+        if credential.certificate_and_key != *in_use {
+            match Identity::of(&credential.certificate_and_key, &self.target) {
+                Ok(identity) => {
+                    self.current.pool = self.dialer.pool(identity.as_ref())?;
+                    self.identity = identity;
+                }
+                // Between the renewals of two files, the old pair still works.
+                Err(_) if in_use.is_some() && !uses_plugin(&self.target) => {
+                    credential.certificate_and_key = in_use.clone();
+                }
+                Err(error) => return Err(error),
+            }
         }
         if self.entries.as_ref().is_some_and(Entries::has_credential) {
             let token = credential.token.as_ref().and_then(|token| jwt::expiry(token.expose()));
@@ -188,29 +196,8 @@ impl Renewal {
     }
 }
 
-/// The client certificate to switch to, which may be none at all. The outer `None` keeps the one
-/// in use: it has not changed, or its files are being renewed and do not match yet.
-pub(super) fn new_identity(
-    target: &Target,
-    in_use: &Credential,
-    credential: &mut Credential,
-) -> Result<Option<Option<Identity>>> {
-    let in_use = &in_use.certificate_and_key;
-    if credential.certificate_and_key == *in_use {
-        return Ok(None);
-    }
-    match Identity::of(&credential.certificate_and_key, target) {
-        // Between the renewals of two files, the old pair still works.
-        Err(_) if in_use.is_some() && !uses_plugin(target) => {
-            credential.certificate_and_key = in_use.clone();
-            Ok(None)
-        }
-        identity => identity.map(Some),
-    }
-}
-
 /// What the target's CA is now, if it can be read and that is not `in_use`.
-pub(super) fn new_ca(target: &Target, in_use: Option<&SecretData>) -> Option<SecretData> {
+fn new_ca(target: &Target, in_use: Option<&SecretData>) -> Option<SecretData> {
     let ca = match target.certificate_authority.as_ref()? {
         Pem::Data(embedded) => embedded.clone(),
         file => target.read_again(file)?,
@@ -235,9 +222,7 @@ pub(super) fn server(target: &Target) -> Result<Uri, Fault> {
 
 fn dialer(target: &Target, ca: Option<&SecretData>) -> Result<Dialer> {
     let trust = match target.certificate_authority.as_ref().zip(ca) {
-        Some((pem, ca)) => {
-            Some(pem.parse(ca.expose(), |ca| Trust::only(Certificate::parse_trusted(ca)?))?)
-        }
+        Some((pem, ca)) => Some(pem.parse(ca.expose(), Trust::of_pem)?),
         None => target.insecure_skip_tls_verify.then(Trust::anyone),
     };
     let server = server(target)?;

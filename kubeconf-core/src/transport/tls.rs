@@ -115,7 +115,7 @@ mod tests {
         server: &Identity,
         version: &'static rustls::SupportedProtocolVersion,
     ) -> Result<(), rustls::Error> {
-        let trust = Trust::only(server.chain.certificates().into()).unwrap();
+        let trust = Trust::only(server.chain.certificates().into());
         let client = Tls::new(&trust, None, None).unwrap().config;
         let server = ServerConfig::builder_with_provider(PROVIDER.clone())
             .with_protocol_versions(&[version])?

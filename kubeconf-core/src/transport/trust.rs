@@ -29,14 +29,18 @@ impl Trust {
 
     pub fn system() -> Result<Self> {
         if !JUDGES_CERTIFICATES {
-            return Self::only(system_cas::load()?);
+            return system_cas::load().map(Self::only);
         }
         let verifier = rustls_platform_verifier::Verifier::new(PROVIDER.clone());
         Ok(Self(Arc::new(verifier.map_err(|_| system_cas::none())?)))
     }
 
-    pub fn only(cas: Vec<Certificate>) -> Result<Self> {
-        Ok(Self(Arc::new(Verifier::Only(cas))))
+    pub fn only(cas: Vec<Certificate>) -> Self {
+        Self(Arc::new(Verifier::Only(cas)))
+    }
+
+    pub fn of_pem(cas: &[u8]) -> Result<Self> {
+        Certificate::parse_trusted(cas).map(Self::only)
     }
 }
 

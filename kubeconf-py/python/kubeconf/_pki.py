@@ -35,7 +35,10 @@ class Certificate(Record):
         return list(map(cls, _native.certificates(source)))
 
     def is_issued_by(self, ca: "Certificate") -> bool:
-        """Whether `ca` signed it. A new CA of the same name did not."""
+        """Whether `ca` signed it. A new CA of the same name did not.
+
+        It is false too if the signature cannot be checked, as with SHA-224, MD5 or a P-224 key.
+        """
         return _native.is_issued_by(self.pem, ca.pem)
 
     def matches_key(self, key: Pem) -> bool | None:

@@ -11,7 +11,6 @@ use super::batch;
 use super::files::read;
 use crate::Result;
 use crate::client::headers::JSON;
-use crate::pki::Certificate;
 use crate::transport::dial::{self, Dialer, Pool};
 use crate::transport::failure::Failure;
 use crate::transport::proxy;
@@ -34,8 +33,7 @@ impl Endpoint {
         identity: Option<&Identity>,
         timeout: Option<Duration>,
     ) -> Result<Self> {
-        let trust =
-            server_ca.map(|path| read(path, |pem| Trust::only(Certificate::parse_trusted(&pem)?)));
+        let trust = server_ca.map(|path| read(path, |pem| Trust::of_pem(&pem)));
         let proxy = proxy::choose(&uri, None, &crate::machine::Host)?;
         let pool = Dialer::new(&uri, None, trust.transpose()?, proxy)?.pool(identity)?;
         let headers = HeaderMap::from_iter([(CONTENT_TYPE, JSON)]);

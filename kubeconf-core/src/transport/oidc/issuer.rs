@@ -9,7 +9,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::loading::{Environment, Pem, Tokens};
 use crate::machine::Cancel;
 use crate::model::{AuthProvider, SecretData, redact};
-use crate::pki::Certificate;
 use crate::text::base64;
 use crate::transport::dial::Dialer;
 use crate::transport::reply::Reply;
@@ -140,9 +139,8 @@ impl<'a> Issuer<'a> {
     }
 
     fn dialer(&self, to: &Uri) -> Result<Dialer> {
-        let trust = self.ca.as_ref().map(|(pem, contents)| {
-            pem.parse(contents.expose(), |ca| Trust::only(Certificate::parse_trusted(ca)?))
-        });
+        let trust =
+            self.ca.as_ref().map(|(pem, contents)| pem.parse(contents.expose(), Trust::of_pem));
         Dialer::new(to, None, trust.transpose()?, proxy::choose(to, None, self.environment)?)
     }
 }
