@@ -30,7 +30,8 @@ const ACCEPTED: HeaderValue = HeaderValue::from_static("application/json, */*");
 impl Target {
     /// A client that connects and authenticates as kubectl would, with no rate limit.
     ///
-    /// It reads token, certificate and CA files again as they change. A plugin runs for the first
+    /// It reads token, certificate and CA files again as they change, and follows a kubeconfig that
+    /// is renewed for the same server and identity. A plugin runs for the first
     /// request, and again once its answer expires or gets a 401. A request that fails before the
     /// server answers gives a `kube_client::Error::Service` that holds this crate's [`Error`].
     /// A 401 is a `kube_client::Error::Api` whose message gives the likely cause.
