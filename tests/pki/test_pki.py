@@ -202,16 +202,16 @@ def test_a_root_is_left_out_of_a_chain_whatever_its_own_signature():
 
 
 @pytest.mark.parametrize("name", MALFORMED)
-def test_what_kubectl_cannot_parse_is_reported(name, kubeconf, kubectl, config, tmp_path):
+def test_what_kubectl_cannot_parse_is_reported(name, kubeconf, kubectl, config):
     extensions, options, flaw = MALFORMED[name]
     link = Link(options.get("name", "ci"), *extensions, patch=options.get("patch"))
-    pair = save(link.pem.encode(), link.key_pem.encode())
-    server = f"https://127.0.0.1:{free_port()}"
-    for file in (
-        lambda: config(server, pair.user),
-        lambda: config(server, {"token": "x"}, certificate_authority=pair.cert),
-    ):
-        flag = f"--kubeconfig={file()}"
+    # Embedded, since kubectl parses a client's files only once it has connected.
+    pem, key = (base64.b64encode(text.encode()).decode() for text in (link.pem, link.key_pem))
+    for user, cluster in [
+        ({"client-certificate-data": pem, "client-key-data": key}, {}),
+        ({"token": "x"}, {"certificate_authority_data": pem}),
+    ]:
+        flag = f"--kubeconfig={config(f'https://127.0.0.1:{free_port()}', user, **cluster)}"
         assert "x509: " in kubectl(flag, "get", "--raw", "/", code=1).stderr
         for command in ("lint", "status"):
             assert flaw in kubeconf(command, flag, "-o", "json", code=3).stdout
