@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use kubeconf_core::edit::{Document, Kind, MergeOptions, UserFields};
+use kubeconf_core::model::ExecVariable;
 use kubeconf_core::{FaultCode, Kubeconfig};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
@@ -25,6 +26,7 @@ fn file() -> impl Strategy<Value = (String, String)> {
             select(&["", "one", "two"][..]),
             select(&["", "t", "/a/t"][..]),
             select(&["aws", "./login", "../login"][..]),
+            btree_map(select(&["A", "B"][..]), select(&["1", "2"][..]), 0..3),
         ),
         1..4,
     );
@@ -37,8 +39,9 @@ fn file() -> impl Strategy<Value = (String, String)> {
         let clusters: Vec<_> = clusters.iter().map(|(name, (host, ca))| {
             json!({"name": name, "cluster": {"server": format!("https://{host}"), "certificate-authority": ca}})
         }).collect();
-        let users: Vec<_> = users.iter().map(|(name, (token, file, command))| {
-            json!({"name": name, "user": {"token": token, "tokenFile": file, "exec": {"command": command}}})
+        let users: Vec<_> = users.iter().map(|(name, (token, file, command, variables))| {
+            let env = Vec::from_iter(variables.iter().map(|(name, value)| json!({"name": name, "value": value})));
+            json!({"name": name, "user": {"token": token, "tokenFile": file, "exec": {"command": command, "env": env}}})
         }).collect();
         let config = json!({"clusters": clusters, "users": users, "contexts": contexts});
         (format!("{folder}/config"), kubeconf_core::bindings::to_yaml(&config).unwrap())
@@ -52,6 +55,11 @@ fn meaning(config: &Kubeconfig, context: &str) -> (String, String, [Option<PathB
     let command = user.exec.as_ref().unwrap().command_path(&user.origin);
     let paths = [path(&cluster.certificate_authority), path(&user.token_file), command];
     (cluster.server.clone(), user.token.expose().into(), paths)
+}
+
+fn variables<'a>(config: &'a Kubeconfig, context: &str) -> &'a [ExecVariable] {
+    let plugin = config.users[&config.contexts[context].user].exec.as_ref().unwrap();
+    plugin.env.as_deref().unwrap_or_default()
 }
 
 proptest! {
@@ -83,6 +91,8 @@ proptest! {
                 let rename = renames.iter().find(|it| it.kind == Kind::Context && it.from == *name && *it.source == *source.file().unwrap());
                 let now = rename.map_or(name, |rename| &rename.to);
                 prop_assert_eq!(meaning(merged.config(), now), meaning(source.config(), name));
+                let kept = variables(merged.config(), now);
+                prop_assert!(variables(source.config(), name).iter().all(|given| kept.contains(given)));
             }
         }
         merged.merge(&sources, &options).unwrap();

@@ -23,13 +23,15 @@ pub(super) struct Incoming<'a, T> {
     pub(super) domain: Option<String>,
     /// The cluster that it is, or those that it is used on.
     pub(super) endpoints: BTreeSet<Endpoint>,
+    /// The first of those in its source, since the set's order changes with the target.
+    first_endpoint: Option<Endpoint>,
     /// Whether it is a user whose plugin the target has, so that it replaces no other.
     pub(super) is_known: bool,
 }
 
 impl<T> Incoming<'_, T> {
     pub(super) fn endpoint(&self) -> Option<Endpoint> {
-        self.endpoints.first().copied()
+        self.first_endpoint
     }
 
     /// The name that it gets if its own is taken.
@@ -39,6 +41,7 @@ impl<T> Incoming<'_, T> {
 
     fn join(&mut self, cluster: &Incoming<'_, Cluster>) {
         self.domain = self.domain.take().or_else(|| cluster.domain.clone());
+        self.first_endpoint = self.first_endpoint.or(cluster.endpoint());
         self.endpoints.extend(cluster.endpoint());
     }
 }
@@ -72,7 +75,8 @@ impl<'a> Merge<'a> {
         }
         for cluster in clusters.iter_mut() {
             cluster.domain = cluster.domain.take().or_else(|| host(&cluster.entry));
-            cluster.endpoints.extend(self.identifier.endpoint(&cluster.entry, true));
+            cluster.first_endpoint = self.identifier.endpoint(&cluster.entry, true);
+            cluster.endpoints.extend(cluster.first_endpoint);
         }
         let (find_cluster, find_user) = (finder(clusters), finder(users));
         for context in contexts {
@@ -115,6 +119,7 @@ impl<'a> Merge<'a> {
                 entry: entry.relocated(&document.original.origin, &self.target.original.origin),
                 domain: domain.clone(),
                 endpoints: BTreeSet::new(),
+                first_endpoint: None,
                 is_known: false,
             }));
         }
