@@ -109,8 +109,7 @@ impl Case<'_> {
             kept_key: None,
             replaced: None,
             is_rotation: self.wants_new_key,
-            changes_groups: old
-                .is_some_and(|old| old.leaf().subject().groups != self.identity.subject.groups),
+            changes_groups: old.is_some_and(|old| *old.leaf().subject() != self.identity.subject),
             changes_issuer,
             issued: None,
         }

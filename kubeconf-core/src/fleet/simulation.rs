@@ -390,7 +390,9 @@ fn trust_is_kept_whatever_else_changes_with_the_issuer() {
             FaultCode::TrustChange
         );
         world.write_down_server_ca();
-        world.apply();
+        // Another server with another CA is another cluster.
+        let adopt = world.cluster()["server"] != "https://east.test";
+        world.apply_with(&Options { adopt, ..Options::default() }).unwrap();
     }
 }
 
