@@ -93,3 +93,12 @@ def test_an_inventory_that_loses_some_files_keeps_the_rest(fleet, west):
     assert '"default" keeps admin-east.config' in west.run("apply", "--adopt", "--prune").stderr
     del fleet.inventory["clusters"]["west"]
     assert fleet.apply("--prune") == west.apply("--prune") == {}
+
+
+def test_a_pair_that_another_cluster_refers_to_keeps_its_ca(fleet, west):
+    Authority(fleet.folder, "other")
+    west.inventory["embed"], west.cluster["server"] = False, "https://west.test"
+    fleet.apply()
+    west.apply()
+    CHANGES["ca"](fleet)
+    assert "refer to: admin-west.config" in fleet.refused("--adopt")

@@ -171,7 +171,8 @@ fn load_created(files: &PairFiles, observed: &Observed, now: Timestamp) -> crate
             "the created CA's file {} is missing, or is not a plain file",
             observed.folder.join(file).display()
         );
-        let remedy = "restore it, or rename the issuer to get a new CA, which no cluster trusts yet";
+        let remedy =
+            "restore it, or rename the issuer to get a new CA, which no cluster trusts yet";
         Fault::new(FaultCode::CreatedCaMissing, cause).remedy(remedy)
     };
     let read = |file: &str| match observed.files.get(file) {

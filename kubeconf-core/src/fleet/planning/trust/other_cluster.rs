@@ -104,9 +104,19 @@ pub(crate) fn moved_files(survey: &Survey<'_>, moved: &[&ConfigFile]) -> Vec<Fau
 
 /// Refuses to replace, from another CA, what a file of another cluster refers to and will go on using.
 pub(crate) fn borrowed_pairs(survey: &Survey<'_>, retirement: &Retirement) -> Option<Fault> {
-    let situation @ Situation { inventory, observed, .. } = survey.situation;
-    let orphans = Vec::from_iter(retirement.leftovers.iter().filter(|left| !left.ends()));
-    if orphans.is_empty() {
+    let situation @ Situation { inventory, observed, options, .. } = survey.situation;
+    let orphans = retirement.leftovers.iter().filter(|left| !left.ends());
+    let mut staying = Vec::from_iter(orphans.map(|orphan| orphan.record.as_str()));
+    // Only an adoption can change the CA of a pair that another inventory uses too.
+    if options.adopt {
+        let wanted: HashSet<&str> = inventory.files().collect();
+        for (name, other) in observed.state.others(&inventory.name) {
+            let files = other.kubeconfigs.keys().map(String::as_str);
+            let is_another = !survey.owners.is_earlier_name(name);
+            staying.extend(files.filter(|file| is_another && !wanted.contains(file)));
+        }
+    }
+    if staying.is_empty() {
         return None;
     }
     // The names and servers of the clusters that each pair from another CA is for, by its path.
@@ -126,16 +136,16 @@ pub(crate) fn borrowed_pairs(survey: &Survey<'_>, retirement: &Retirement) -> Op
         }
     }
     let mut files = Vec::new();
-    for orphan in orphans.iter().filter(|_| !uses.is_empty()) {
-        let Some((cluster, user)) = observed.current_entries(&orphan.record) else { continue };
+    for file in staying.into_iter().filter(|_| !uses.is_empty()) {
+        let Some((cluster, user)) = observed.current_entries(file) else { continue };
         let [certificate, _] = pair_paths(&user);
         let path = certificate.unwrap_or_else(|| user.origin.resolve_path(&user.token_file));
         let Some(uses) = uses.get(&path) else { continue };
         // An orphan keeps its old address when its cluster gets a new one.
-        let name = situation.written().kubeconfigs.get(&orphan.record).map(|old| &old.cluster);
+        let name = situation.written().kubeconfigs.get(file).map(|old| &old.cluster);
         let server = server_of(&cluster);
         if !uses.iter().any(|(other, its_server)| Some(*other) == name || *its_server == server) {
-            files.push(orphan.record.as_str());
+            files.push(file);
         }
     }
     if files.is_empty() {
