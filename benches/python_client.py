@@ -5,6 +5,7 @@ A LIBRARY that ends in `-default` compares `set_default()` with `load_kube_confi
 """
 
 import asyncio
+import gc
 import os
 import statistics
 import sys
@@ -22,6 +23,7 @@ CONTEXTS = [f"c-{number}" for number in range(40)]
 WATCHES = 50
 REQUESTS = 200
 SECONDS = 0.5
+LEAST_RUNS = 5
 
 
 def parsed() -> Any:
@@ -130,6 +132,8 @@ LIBRARIES: dict[str, Callable[[str, bool], object]] = {
 
 def main(work: str, library: str, loader: str) -> None:
     def once() -> float:
+        # The last run's watches and connections end here, outside the timing.
+        gc.collect()
         start = time.perf_counter()
         LIBRARIES[library](work, loader == "kubeconf")
         return time.perf_counter() - start
@@ -138,7 +142,7 @@ def main(work: str, library: str, loader: str) -> None:
     times = [once()]
     if "ONCE" not in os.environ:
         times = [once()]
-        while sum(times) < SECONDS:
+        while sum(times) < SECONDS or len(times) < LEAST_RUNS:
             times.append(once())
     print(statistics.median(times))
 
