@@ -1,5 +1,6 @@
 """Retries, timeouts and rotations, through the command, Rust and each Python client alike."""
 
+import base64
 import contextlib
 import shutil
 import socket
@@ -164,6 +165,19 @@ def test_renewed_certificate_and_token_files(client, apiserver, tmp_path):
     assert "does not accept your token" in ask()
     (tmp_path / "token").write_text(apiserver.TOKEN)
     assert ask() == "token-user"
+
+
+def test_a_renewed_kubeconfig(client, apiserver, tmp_path):
+    def write(days):
+        pair = apiserver.ca.client("alike-embedded", days=days)
+        data = [base64.b64encode(file.read_bytes()).decode() for file in pair]
+        user = dict(zip(["client-certificate-data", "client-key-data"], data, strict=True))
+        return apiserver.write_config(tmp_path / "config", user)
+
+    ask = client(write(days=-1))
+    assert "expired" in ask()
+    write(days=1)
+    assert ask() == "alike-embedded"
 
 
 def test_a_renewed_ca_file(client, apiserver, tmp_path):

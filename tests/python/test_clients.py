@@ -403,7 +403,9 @@ def test_a_watch_outlives_its_certificate_and_then_frees_its_connection(apiserve
                 for source, file in zip(new, files, strict=True):
                     shutil.copy(source, file)
                 http.post(path, json={"metadata": {"name": "httpx"}}).raise_for_status()
-                assert json.loads(next(watch.iter_lines()))["type"] == "ADDED"
+                # Dropping this would close the watch.
+                lines = watch.iter_lines()
+                assert json.loads(next(lines))["type"] == "ADDED"
                 assert (len(between.hellos), between.received) == (2, [])
             eventually(lambda: len(between.received) == 1, "the old connection to close")
         eventually(lambda: len(between.received) == 2, "the client's connection to close")

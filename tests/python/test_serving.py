@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -179,22 +180,38 @@ def note(patch, annotations, **_):
     binding = ["clusterrolebinding", "kopf", "--clusterrole=cluster-admin"]
     apiserver.kubectl("create", *binding, "--user=kopf-old", "--user=kopf-new")
 
-    def is_handled(name):
-        log = (tmp_path / f"{Path(sys.executable).name}.log").read_text()
-        assert operator.poll() is None, log
-        return '"seen"' in apiserver.kubectl("get", "configmap", name, "-ojson").stdout
+    def log():
+        text = (tmp_path / f"{Path(sys.executable).name}.log").read_text()
+        assert operator.poll() is None, text
+        return text
 
-    def handle(name):
+    def create(name):
         apiserver.kubectl("create", "configmap", name)
         apiserver.kubectl("label", "configmap", name, "kopf=yes")
-        eventually(lambda: is_handled(name), f"kopf to patch {name}")
+
+    def wait_for(name):
+        read = partial(apiserver.kubectl, "get", "configmap", name, "-ojson")
+        eventually(lambda: log() and '"seen"' in read().stdout, f"kopf to patch {name}")
+
+    def install(pair):
+        for source, file in zip(pair, files, strict=True):
+            shutil.copy(source, file)
 
     run = ["-m", "kopf", "run", "--standalone", "--namespace=default", "handlers.py"]
     with python.serving(*run, env={"KUBECONFIG": config}) as operator:
-        handle("kopf-before")
-        for source, file in zip(new, files, strict=True):
-            shutil.copy(source, file)
+        create("kopf-before")
+        wait_for("kopf-before")
+        install(new)
         # From here on, the old certificate may patch nothing.
         drop = '[{"op": "remove", "path": "/subjects/0"}]'
         apiserver.kubectl("patch", *binding[:2], "--type=json", "--patch", drop)
-        handle("kopf-after")
+        create("kopf-after")
+        wait_for("kopf-after")
+        assert "Re-authentication" not in log()
+
+        # A renewal that comes too late costs a 401, which the operator survives.
+        install(apiserver.ca.client("kopf-new", days=-1, stem="kopf-expired"))
+        create("kopf-late")
+        eventually(lambda: "Re-authentication" in log(), "kopf to log in again")
+        install(new)
+        wait_for("kopf-late")
