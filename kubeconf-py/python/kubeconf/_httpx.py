@@ -174,9 +174,11 @@ class _Stream:
             raise getattr(httpcore, step + kind)(error) from error
 
 
-@cache
-def _stream_class(httpx: Any) -> type[_Stream]:
+def _define_stream(httpx: Any) -> type[_Stream]:
     return type("Stream", (_Stream, httpx.SyncByteStream, httpx.AsyncByteStream), {})
+
+
+_stream_class: Callable[..., type[_Stream]] = cache(_define_stream)
 
 
 def client(

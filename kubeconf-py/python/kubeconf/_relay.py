@@ -2,6 +2,7 @@
 
 import atexit
 import socket
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -65,9 +66,11 @@ class _SharedError(ServerError):
         return self.reason.__reduce__()
 
 
-@cache
-def _shared_class(*theirs: Any) -> type[_SharedError]:
+def _define_shared(*theirs: Any) -> type[_SharedError]:
     return type(theirs[0].__name__, (_SharedError, *theirs), {"__module__": "kubeconf"})
+
+
+_shared_class: Callable[..., type[_SharedError]] = cache(_define_shared)
 
 
 def shared(error: ServerError, *theirs: Any) -> ServerError:
