@@ -107,12 +107,13 @@ impl Target {
 }
 
 fn impersonating(Impersonation { user, uid, groups, extra, .. }: &Impersonation) -> AuthInfo {
-    let mut auth = AuthInfo::default();
-    auth.impersonate = Some(user.clone());
-    auth.impersonate_uid = (!uid.is_empty()).then(|| uid.clone());
-    auth.impersonate_groups = (!groups.is_empty()).then(|| groups.clone());
-    auth.impersonate_user_extra = (!extra.is_empty()).then(|| extra.clone().into_iter().collect());
-    auth
+    AuthInfo {
+        impersonate: Some(user.clone()),
+        impersonate_uid: (!uid.is_empty()).then(|| uid.clone()),
+        impersonate_groups: (!groups.is_empty()).then(|| groups.clone()),
+        impersonate_user_extra: (!extra.is_empty()).then(|| extra.clone().into_iter().collect()),
+        ..AuthInfo::default()
+    }
 }
 
 /// kube-client believes whatever a listed certificate signs, so it gets only those that may sign.
