@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Subcommand, ValueEnum, ValueHint};
-use kubeconf_core::host::shell::KubeEnv;
+use kubeconf_core::bindings::KubeEnv;
 use kubeconf_core::shell::{Shell, Variables};
 use kubeconf_core::{Result, text};
 

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use kubeconf_core::bindings::KubeEnv;
 use kubeconf_core::fleet::import::{self, HieraOptions, Imported};
 use kubeconf_core::fleet::{Expiry, Options, failure_to_prometheus, to_prometheus};
-use kubeconf_core::host::{fleet, shell::KubeEnv};
+use kubeconf_core::host::fleet;
 use kubeconf_core::naming::Names;
 use kubeconf_core::{Fault, FaultCode, Location, Result};
 use pyo3::prelude::*;
@@ -131,7 +132,7 @@ impl Status {
 
 #[pyfunction]
 pub fn written_kubeconfigs(py: Python<'_>, folder: UserPath) -> Plain<'_> {
-    call_plain(py, |_| fleet::written_kubeconfigs(folder.0))
+    call_plain(py, |_| kubeconf_core::bindings::written_kubeconfigs(folder.0))
 }
 
 #[pyfunction]

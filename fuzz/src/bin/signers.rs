@@ -7,8 +7,9 @@
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use kubeconf_core::bindings::answers;
 use kubeconf_core::pki::remote::TokenRequest;
-use kubeconf_core::pki::{Authority, Certificate, Chain, PrivateKey, Request, Subject, answers};
+use kubeconf_core::pki::{Authority, Certificate, Chain, PrivateKey, Request, Subject};
 use kubeconf_fuzz::{NOW, SECRET, YEAR, accepted};
 use serde_json::Value;
 

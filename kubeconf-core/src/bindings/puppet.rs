@@ -9,8 +9,8 @@ use crate::fleet::import::{HieraOptions, hiera};
 use crate::fleet::{Options, Plan};
 use crate::host::Host;
 use crate::host::fleet::Job;
+use crate::model::values::{Values, by_keys};
 use crate::naming::Names;
-use crate::values::{Values, by_keys};
 use crate::{Error, Fault, FaultCode, Result, generate};
 
 #[derive(Deserialize)]

@@ -21,14 +21,14 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::GenerateSettings;
+use crate::generate::login::renewal::is_near;
 use crate::generate::settings::length_of_time;
 use crate::loading::{Environment, Pem, ProviderBlock, Settings};
-use crate::login::renewal::is_near;
 use crate::model::{Exec, Redact};
 use crate::naming::Names;
 use crate::pki::{BACKDATING, Certificate, Chain};
 use crate::text::Url;
-use crate::yaml::{Dialect, Tree};
+use crate::text::yaml::{Dialect, Tree};
 use crate::{Error, Fault, LoadingRules, Location, Result, text};
 
 /// The fields that are not text in a provider block, so that a query has them JSON-encoded.

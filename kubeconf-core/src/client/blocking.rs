@@ -14,9 +14,9 @@
 //! # Ok::<(), kubeconf_core::Error>(())
 //! ```
 
+use super::transport::runtime;
 use super::{Ready, UserInfo, Wait};
-use crate::machine::Cancel;
-use crate::transport::runtime;
+use crate::host::Cancel;
 use crate::{Fault, Result, Target};
 
 /// Asks the server whom the target's credentials belong to.

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use kube_client::config::AuthInfo;
 use kube_client::{Client, Config};
 
+use super::transport::proxy;
+use super::transport::tls::Identity;
+use super::transport::trust::chain_rules;
 use super::{headers, renewal};
 use crate::loading::Impersonation;
 use crate::pki::Certificate;
 use crate::text::base64;
-use crate::transport::tls::Identity;
-use crate::transport::{chain_rules, proxy};
 use crate::{Result, Secret, Target};
 
 /// kube-client's settings for a target. They convert into a `Config` or a `Client`, and

@@ -1,7 +1,6 @@
 //! Connecting to a cluster: a Kubernetes client for a resolved target, and remote signers.
 //!
 //! This module needs the `client` feature. Start from [`Target::client`](crate::Target::client).
-//! Nothing else in this crate uses the network.
 //!
 //! ```no_run
 //! use k8s_openapi::api::core::v1::Pod;
@@ -17,26 +16,23 @@
 #[cfg(feature = "pki")]
 pub mod access;
 pub mod blocking;
+pub(crate) mod checks;
 mod config;
-mod headers;
-mod nodes;
-mod probe;
+pub(crate) mod headers;
 mod rate;
 mod rejection;
 pub(crate) mod relay;
 mod renewal;
 mod service;
-mod session;
-pub(crate) mod sign_in;
-#[cfg(feature = "pki")]
-pub mod signers;
+pub(crate) mod session;
 pub(crate) mod snapshot;
 mod timeouts;
-mod wait;
-mod whoami;
+pub(crate) mod transport;
 
+#[cfg(feature = "pki")]
+pub use crate::signers::clients as signers;
+pub use checks::wait::{Ready, Wait};
+pub use checks::whoami::UserInfo;
 pub use config::ClientConfig;
 pub use kube_client;
 pub use rate::RateLimit;
-pub use wait::{Ready, Wait};
-pub use whoami::UserInfo;

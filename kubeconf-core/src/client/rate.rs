@@ -6,7 +6,7 @@ use http::Uri;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::openshift::ConnectionOverrides;
+use crate::formats::openshift::ConnectionOverrides;
 use crate::{Fault, Result};
 
 /// Discovery asks about every API group at once, so it has a bucket of its own.

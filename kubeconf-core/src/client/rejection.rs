@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::headers::JSON;
-use crate::credentials::Credential;
+use super::transport::failure::{Failure, Stage};
+use super::transport::reply::Incoming;
+use crate::host::credentials::Credential;
 use crate::pki::Chain;
 use crate::text::jwt;
-use crate::transport::failure::{Failure, Stage};
-use crate::transport::reply::Incoming;
 use crate::{FaultCode, Secret, text};
 
 /// An API server's own refusal is far shorter.

@@ -6,18 +6,18 @@ use http::{HeaderValue, Uri};
 use jiff::{SignedDuration, Timestamp};
 
 use super::headers;
-use crate::credentials::{Credential, Credentials};
+use super::transport::dial::{Dialer, Pool};
+use super::transport::http2::Pings;
+use super::transport::proxy;
+use super::transport::tls::Identity;
+use super::transport::trust::Trust;
 use crate::edit::{Succession, succession};
-use crate::loading::entries::Entries;
+use crate::host::Cancel;
+use crate::host::credentials::{Credential, Credentials};
+use crate::loading::resolving::entries_on_disk::Entries;
 use crate::loading::{Authentication, Pem};
-use crate::machine::Cancel;
 use crate::model::{SecretData, User};
 use crate::text::jwt;
-use crate::transport::dial::{Dialer, Pool};
-use crate::transport::http2::Pings;
-use crate::transport::proxy;
-use crate::transport::tls::Identity;
-use crate::transport::trust::Trust;
 use crate::{Fault, Result, Secret, Target};
 
 /// From this long before a credential expires, its kubeconfig is read again.
@@ -39,7 +39,7 @@ pub(super) struct Renewal {
 /// What a request is sent with: credentials, and connections that present their certificate. When a pool is replaced, its
 /// connections end with their requests.
 #[derive(Clone)]
-pub(super) struct Sender {
+pub(crate) struct Sender {
     pub credential: Arc<Credential>,
     pub authorization: Option<HeaderValue>,
     pub pool: Pool,

@@ -17,10 +17,10 @@ use super::rejection;
 use super::renewal::Sender;
 use super::session::{Session, presented};
 use super::timeouts::Timeouts;
-use crate::transport::dial::CONNECT_WITHIN;
-use crate::transport::failure::Failure;
-use crate::transport::reply::Incoming;
-use crate::transport::retry::{Retries, retry_after};
+use super::transport::dial::CONNECT_WITHIN;
+use super::transport::failure::Failure;
+use super::transport::reply::Incoming;
+use super::transport::retry::{Retries, retry_after};
 use crate::{Error, Fault, Result, Target};
 
 /// kube-client decodes JSON alone. The rest is for logs and proxied pages.

@@ -13,13 +13,13 @@ use tokio::sync::Mutex;
 
 use super::headers::JSON;
 use super::renewal::{self, Renewal, Sender};
+use super::transport::failure::{Failure, Stage};
+use super::transport::reply::{Incoming, Reply};
+use super::transport::retry::Retries;
+use super::transport::{dial, gzip, proxy, redirect};
 use super::{headers, rejection};
-use crate::credentials::{Credential, Credentials};
-use crate::machine::Cancel;
-use crate::transport::failure::{Failure, Stage};
-use crate::transport::reply::{Incoming, Reply};
-use crate::transport::retry::Retries;
-use crate::transport::{dial, gzip, proxy, redirect};
+use crate::host::Cancel;
+use crate::host::credentials::{Credential, Credentials};
 use crate::{Fault, FaultCode, Result, Secret, Target};
 
 const AGENT: HeaderValue =
@@ -39,7 +39,7 @@ pub(super) fn presented(sender: &Sender, response: &Response<Incoming>) -> Arc<C
     response.extensions().get().map_or(&sender.credential, |Renewed(renewed)| renewed).clone()
 }
 
-pub(super) struct Session {
+pub(crate) struct Session {
     pub server: Uri,
     impersonation: HeaderMap,
     compresses: bool,

@@ -1,11 +1,11 @@
 //! A target's connection at one moment, for a client that makes its own, as with Python's `ssl`.
 
+use super::transport::proxy;
+use super::transport::tls::Identity;
 use super::{headers, renewal};
-use crate::credentials::Credentials;
-use crate::machine::Cancel;
+use crate::host::Cancel;
+use crate::host::credentials::Credentials;
 use crate::pki::Certificate;
-use crate::transport::proxy;
-use crate::transport::tls::Identity;
 use crate::{Result, Secret, Target};
 
 /// What a request made now presents and trusts, checked and in plain PEM.

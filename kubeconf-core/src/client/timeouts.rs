@@ -7,9 +7,9 @@ use http::Uri;
 use http_body_util::{BodyExt, BodyStream, StreamBody};
 use tokio::time::{Instant, timeout};
 
+use super::transport::failure::Failure;
+use super::transport::reply::Incoming;
 use crate::Error;
-use crate::transport::failure::Failure;
-use crate::transport::reply::Incoming;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Timeouts {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Document;
-use super::patch::{changed_keys, top_level};
+use super::rewriting::patch::{changed_keys, top_level};
 use super::section::{Kind, Section};
 use crate::Kubeconfig;
 use crate::model::{Cluster, Context, User, redact};

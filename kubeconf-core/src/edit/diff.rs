@@ -77,7 +77,7 @@ fn mask(text: &str, describe: Describe) -> String {
     public.collect("", &config);
 
     let (mut masked, mut done, mut open) = (String::new(), 0, Vec::<Open>::new());
-    for event in crate::yaml::events(text) {
+    for event in crate::text::yaml::events(text) {
         let Ok((event, span)) = event else {
             let unread = text[done..].trim_start_matches([']', '}']);
             masked.push_str(&text[done..text.len() - unread.len()]);

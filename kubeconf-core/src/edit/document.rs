@@ -8,11 +8,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::rewriting::source::Source;
 use super::section::Section;
-use super::source::Source;
 use super::{Kind, masked_diff};
 use crate::model::{Cluster, User};
-use crate::yaml::{self, Comment, Node, Position};
+use crate::text::yaml;
+use crate::text::yaml::{Comment, Node, Position};
 use crate::{Fault, Kubeconfig, Location, Result, limits};
 
 /// A kubeconfig that can be changed and written back with every other byte as it was.

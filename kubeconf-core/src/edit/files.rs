@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::fields::Fields;
-use super::property::{Properties, no_single_value, split_entry, unknown};
+use super::commands::fields::Fields;
+use super::commands::property::{Properties, no_single_value, split_entry, unknown};
 use super::section::Section;
 use super::{ContextFields, Document, PropertyValue};
-use crate::loading::validate::undefined;
+use crate::loading::resolving::validate::undefined;
 use crate::model::{Cluster, Context, Entry, Origin, User, is_unset, redact};
 use crate::text::{key_unless_secret, nearest};
 use crate::{Fault, FaultCode, Kubeconfig, Result};

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Document;
 use crate::loading::Environment;
-use crate::loading::server::{Scheme, Server};
+use crate::loading::resolving::server::{Scheme, Server};
 use crate::model::{Cluster, Entry, Origin, User};
 use crate::pki::Certificate;
 use crate::text::jwt::Claims;

@@ -4,32 +4,24 @@
 //! hands you its `Document` and saves it. An [`Edit`] is one of kubectl's commands, and finds the
 //! right file among several as kubectl does.
 
-mod cache_plugin;
 mod changes;
-mod command;
-pub(crate) mod declared;
+pub(crate) mod commands;
 mod diff;
 mod document;
-pub(crate) mod encoding;
-mod fields;
 mod files;
 mod identity;
 mod merge;
-mod patch;
 mod plugin_login;
-mod property;
+pub(crate) mod rewriting;
 mod section;
-mod source;
-mod verify;
-mod warnings;
 
 pub use changes::{Action, Change};
-pub use command::Edit;
+pub use commands::fields::{ClusterFields, ContextFields, UserFields};
+pub use commands::kubectl::Edit;
+pub use commands::property::PropertyValue;
 pub(crate) use diff::{masked_diff, masked_diff_with};
 pub use document::Document;
-pub use fields::{ClusterFields, ContextFields, UserFields};
 pub use merge::{MergeOptions, Merged, Rename};
-pub use property::PropertyValue;
 pub use section::Kind;
 #[cfg(feature = "pki")]
 pub(crate) use {

@@ -33,7 +33,7 @@ impl fmt::Display for Kind {
     }
 }
 
-pub(super) trait Section: Entry + Default + 'static {
+pub(crate) trait Section: Entry + Default + 'static {
     const ENTRY_KIND: Kind;
 
     fn of(config: &Kubeconfig) -> &BTreeMap<String, Self>;

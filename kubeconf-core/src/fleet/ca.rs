@@ -1,6 +1,6 @@
 //! What is known of an issuer's CA.
 
-use super::state::digest;
+use super::output_folder::state::digest;
 use crate::pki::{Authority, Certificate, Chain};
 
 pub(crate) struct Ca {

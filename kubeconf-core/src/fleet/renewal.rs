@@ -6,9 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::ca::Ca;
 use super::inventory::{Identity, Issuer, Signer};
-use super::state::{CertificateRecord, digest};
-use crate::login::Pair;
-use crate::login::renewal::{Cause, is_near, reason_to_renew};
+use super::output_folder::state::{CertificateRecord, digest};
+use crate::generate::login::Pair;
+use crate::generate::login::renewal::{Cause, is_near, reason_to_renew};
 use crate::pki::{BACKDATING, Chain, PrivateKey};
 
 pub(crate) enum Verdict {

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::applying::{Run, Step};
-use super::layout::PairFiles;
-use super::observed::{Found, pair_paths};
+use super::output_folder::layout::PairFiles;
+use super::output_folder::observed::{Found, pair_paths};
+use super::output_folder::state::State;
 use super::planning::{Situation, Survey};
-use super::state::State;
 use super::{Action, Inventory, Observed, Options, Plan, Report};
 use crate::pki::{Authority, Certificate, PrivateKey};
 use crate::{FaultCode, Result};

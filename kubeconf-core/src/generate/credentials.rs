@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Credential, Issuance, Oidc, Options};
+use super::login::{Pair, renewal};
+use super::{Credential, Issuance, Oidc, Options, login};
 use crate::edit::without_backsteps;
 use crate::loading::Environment;
-use crate::login::{self, Pair, renewal};
+use crate::model::values::not_a_path;
 use crate::model::{Exec, User};
 use crate::pki::{self, Authority, Certificate, Chain, PrivateKey, Subject};
 use crate::text::base64;
-use crate::values::not_a_path;
 use crate::{Fault, Result, Secret};
 
 const KUBELOGIN_HINT: &str = "Install kubelogin: kubectl krew install oidc-login";

@@ -18,6 +18,8 @@
 //! ```
 
 mod credentials;
+#[cfg(feature = "pki")]
+pub(crate) mod login;
 mod options;
 pub(crate) mod settings;
 
@@ -26,12 +28,13 @@ pub use options::{Options, TrustedCa};
 use self::credentials::Credentials;
 use crate::edit::{ClusterFields, ContextFields, Document, copy_credentials, copy_login};
 use crate::error::setting;
-use crate::loading::free_names::FreeNames;
-use crate::loading::{Environment, validate};
-pub use crate::login::{Credential, Issuance, Oidc};
+use crate::loading::Environment;
+use crate::loading::resolving::validate;
+use crate::loading::sources::free_names::FreeNames;
 use crate::model::{Cluster, Context, User};
 use crate::naming::Names;
 use crate::{Error, Fault, FaultCode, Kubeconfig, Result};
+pub use login::{Credential, Issuance, Oidc};
 
 impl Options {
     /// The names of the three entries.

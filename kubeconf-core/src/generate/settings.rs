@@ -6,12 +6,12 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::credentials::ca_given_twice;
+use super::login::lifetime::{MissingUnit, missing_unit};
 use super::{Credential, Issuance, Oidc, Options, TrustedCa};
 use crate::error::setting;
-use crate::login::lifetime::{MissingUnit, missing_unit};
 use crate::model::{Exec, ExecSettings};
+use crate::text::yaml::{Dialect, Tree};
 use crate::text::{self, duration};
-use crate::yaml::{Dialect, Tree};
 use crate::{Fault, Result, Secret};
 
 /// The keys of `generate --options`.

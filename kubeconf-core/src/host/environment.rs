@@ -31,7 +31,7 @@ impl Environment for Host {
     }
 
     fn has_program(&self, program: &Path) -> bool {
-        super::child::find_program(program).is_some()
+        super::programs::child::find_program(program).is_some()
     }
 
     fn runs_plugins(&self) -> bool {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::system;
 use crate::model::redact;
-use crate::values::without_line_end;
+use crate::model::values::without_line_end;
 use crate::{Fault, FaultCode, Result, Secret, limits, text};
 
 /// Reads a file or pipe, up to [`limits::INPUT_BYTES`].

@@ -3,7 +3,8 @@
 //! Handlers are installed only for that long, so a signal at any other time has its usual effect
 //! at once, and a program that only reads never pays for them.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, PoisonError};
 
 use super::system::{self, PENDING};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::Code;
 use super::report::{EntryFindings, Findings};
-use crate::loading::server::{Scheme, Server};
-use crate::loading::validate;
+use crate::loading::resolving::server::{Scheme, Server};
+use crate::loading::resolving::validate;
 use crate::model::{Context, Entry, User, redact};
 use crate::naming::is_dns_label;
 use crate::{Fault, Kubeconfig};

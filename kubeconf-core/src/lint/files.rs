@@ -5,8 +5,9 @@ use std::path::Path;
 
 use super::report::Findings;
 use super::{Code, keys, permissions};
-use crate::loading::{Environment, near_misses};
-use crate::yaml::{Dialect, Tree};
+use crate::loading::Environment;
+use crate::loading::explaining::near_misses;
+use crate::text::yaml::{Dialect, Tree};
 use crate::{Fault, Kubeconfig, LoadingRules, Location, Result, text};
 
 pub(super) struct Files {

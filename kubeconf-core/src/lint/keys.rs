@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 
 use crate::Fault;
 use crate::model::{Cluster, Context, Exec, User};
-use crate::yaml::{Dialect, Tree, UnknownKey};
+use crate::text::yaml::{Dialect, Tree, UnknownKey};
 
 /// A right key at the wrong depth needs another indent, and not another spelling.
 pub(super) fn fault(unknown: &UnknownKey) -> Fault {

@@ -38,7 +38,7 @@ pub use code::{Code, Severity};
 pub use report::{Finding, Report};
 
 use crate::loading::Environment;
-use crate::loading::untrusted::Closed;
+use crate::loading::sources::untrusted::Closed;
 use crate::{Kubeconfig, LoadingRules};
 
 /// Which findings to report.

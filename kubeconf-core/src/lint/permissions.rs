@@ -7,7 +7,7 @@ use super::referenced::Referenced;
 use super::report::{EntryFindings, Findings};
 use crate::loading::Environment;
 use crate::model::access::{how_to_forbid, what_opens};
-use crate::model::{Entry, secrets};
+use crate::model::{Entry, find_secrets};
 use crate::{Fault, Kubeconfig, Location};
 
 const OTHERS_READ: u32 = 0o004;
@@ -35,9 +35,10 @@ pub(super) fn check(
     if mode & OTHERS_READ == 0 {
         return;
     }
-    let in_settings = config.and_then(secrets::in_settings);
+    let in_settings = config.and_then(find_secrets::in_settings);
     let secret = in_settings.map(|(location, key)| (location.line, format!("in {key}")));
-    let secret = secret.or_else(|| Some((Some(secrets::in_text(bytes)?), "on this line".into())));
+    let secret =
+        secret.or_else(|| Some((Some(find_secrets::in_text(bytes)?), "on this line".into())));
     if let Some((line, place)) = secret {
         let fault = exposed(format!("this file, which has a secret {place}"), mode);
         findings.add(Code::ExposedSecret, fault.at(Location { line, ..file.into() }));

@@ -9,7 +9,7 @@ use ring::digest::{SHA256, digest};
 
 use crate::Fault;
 use crate::loading::Environment;
-use crate::model::secrets::has_key;
+use crate::model::find_secrets::has_key;
 use crate::model::{Origin, SecretData};
 use crate::pki::portable;
 

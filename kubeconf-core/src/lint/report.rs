@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Code, Severity};
-use crate::loading::validate::{KeyedFaults, outer_key};
+use crate::loading::resolving::validate::{KeyedFaults, outer_key};
 use crate::model::{Entry, redact};
 use crate::text::printable;
 use crate::{Fault, Location};

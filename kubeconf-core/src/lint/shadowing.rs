@@ -6,7 +6,7 @@ use super::Code;
 use super::referenced::{Digest, Referenced, digest_of};
 use super::report::Findings;
 use crate::Kubeconfig;
-use crate::loading::meaning::Referent;
+use crate::loading::sources::equivalence::Referent;
 use crate::model::{Cluster, Context, Entry, Origin, User, redact};
 
 const REMEDY: &str = "rename one of the two, or use the files apart";

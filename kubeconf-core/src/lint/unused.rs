@@ -6,7 +6,7 @@ use super::Code;
 use super::contexts::COMPARISONS;
 use super::report::Findings;
 use crate::Kubeconfig;
-use crate::loading::validate::meant;
+use crate::loading::resolving::validate::meant;
 use crate::model::Entry;
 
 /// A context that an earlier file hides counts too, as it does for `delete-context --cascade`.

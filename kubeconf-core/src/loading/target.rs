@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::entries::Entries;
-use super::trace::Trace;
+use super::explaining::trace::Trace;
+use super::resolving::entries_on_disk::Entries;
 use super::{Environment, Oidc, Plugin};
 use crate::model::{Origin, SecretData, User, redact};
 use crate::{Result, Secret};

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Data, Extensions, Origin, UnknownFields, is_unset, named};
+use super::parsing::named;
+use super::{Data, Extensions, Origin, UnknownFields, is_unset};
 
 /// An item of `clusters`.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

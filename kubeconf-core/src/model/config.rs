@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Cluster, Context, Extensions, Origin, UnknownFields, User, is_unset, named};
-use crate::yaml;
+use super::parsing::named;
+use super::{Cluster, Context, Extensions, Origin, UnknownFields, User, is_unset};
+use crate::text::yaml;
 
 /// The contents of one kubeconfig, or of several that were merged.
 ///

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Extensions, Origin, UnknownFields, is_unset, named};
+use super::parsing::named;
+use super::{Extensions, Origin, UnknownFields, is_unset};
 
 /// An item of `contexts`.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

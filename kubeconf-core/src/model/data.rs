@@ -52,7 +52,7 @@ impl Serialize for Data {
 
 impl<'de> Deserialize<'de> for Data {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_newtype_struct(crate::yaml::BASE64, Base64)
+        from.deserialize_newtype_struct(crate::text::yaml::BASE64, Base64)
     }
 }
 

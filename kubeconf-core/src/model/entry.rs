@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::named::Body;
+use super::parsing::named::Body;
 use super::{Cluster, Context, Origin, UnknownFields, User, is_rooted_elsewhere};
 
 /// A cluster, user or context.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
 use crate::text::IS_WINDOWS;
-use crate::yaml::{Joined, key_id};
+use crate::text::yaml::{Joined, key_id};
 use crate::{Fault, Location};
 
 /// The file and lines that an entry came from.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Origin;
 use super::origin::Damage;
-use crate::yaml::Joined;
+use crate::text::yaml::Joined;
 
 /// The file and line of an entry, and the values of that file that took in a stray line.
 #[derive(Serialize, Deserialize)]

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Data, Exec, Extensions, Origin, Secret, SecretData, UnknownFields, exec, is_unset, named,
-};
+use super::parsing::named;
+use super::{Data, Exec, Extensions, Origin, Secret, SecretData, UnknownFields, exec, is_unset};
 
 /// An item of `users`.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -23,52 +23,31 @@
 //! # Ok::<(), kubeconf_core::Error>(())
 //! ```
 
-#[cfg(feature = "pki")]
-#[doc(hidden)]
-pub mod answers;
 mod asn1;
-#[cfg(feature = "pki")]
-mod authority;
 mod blocks;
 mod bundle;
-mod certificate;
+pub(crate) mod certificate;
 #[cfg(feature = "keys")]
 mod chain;
 #[cfg(feature = "p521")]
 pub(crate) mod ecdsa;
-#[cfg(feature = "pki")]
-mod encode;
+pub(crate) mod issuing;
 #[cfg(feature = "keys")]
-mod key;
-#[cfg(feature = "keys")]
-mod key_formats;
-#[cfg(feature = "keys")]
-pub(crate) mod key_pair;
-mod login;
-mod malformed;
-pub(crate) mod names;
-#[cfg(feature = "client")]
-pub(crate) mod outline;
+pub(crate) mod key;
 pub(crate) mod portable;
-#[cfg(feature = "pki")]
-pub mod remote;
-#[cfg(feature = "pki")]
-mod request;
-#[cfg(feature = "keys")]
-mod signature;
 mod subject;
-#[cfg(feature = "pki")]
-mod tokens;
-pub(crate) mod x509;
 
-#[cfg(feature = "pki")]
-pub use authority::{Authority, BACKDATING};
 pub use bundle::bundle;
 pub use certificate::Certificate;
 #[cfg(feature = "keys")]
 pub use chain::Chain;
+#[cfg(feature = "pki")]
+pub use issuing::authority::{Authority, BACKDATING};
+#[cfg(feature = "pki")]
+pub use issuing::request::Request;
 #[cfg(feature = "keys")]
 pub use key::PrivateKey;
-#[cfg(feature = "pki")]
-pub use request::Request;
 pub use subject::Subject;
+
+#[cfg(feature = "pki")]
+pub use crate::signers::settings as remote;

@@ -13,6 +13,7 @@ mod masking;
 mod paths;
 mod tokens;
 mod url;
+pub(crate) mod yaml;
 
 pub(crate) use decoding::decode;
 pub(crate) use hex::hex;

@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use kubeconf_core::Kubeconfig;
+use kubeconf_core::bindings::written_kubeconfigs;
 use kubeconf_core::fleet::{Inventory, Observed, Options};
-use kubeconf_core::host::fleet::{Job, Stage, written_kubeconfigs};
+use kubeconf_core::host::fleet::{Job, Stage};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 
 use super::{Grantee, Via};
 use crate::error::setting;
+use crate::formats::shell;
 use crate::text::printable;
-use crate::{Error, Fault, Target, shell};
+use crate::{Error, Fault, Target};
 
 /// The command that lets the grantee work in its namespace.
 pub(super) fn rolebinding(via: &Via, admin: &Target) -> String {

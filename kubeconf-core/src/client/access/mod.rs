@@ -25,13 +25,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::sign_in::{SignIn, sign_in_all};
-use super::signers;
+use super::checks::sign_in::{SignIn, sign_in_all};
+use crate::generate::login::DEFAULT_LIFETIME;
 use crate::generate::{Credential, Options, TrustedCa};
-use crate::login::DEFAULT_LIFETIME;
-use crate::machine::{Cancel, Host};
-use crate::pki::remote::TokenRequest;
+use crate::host::{Cancel, Host};
 use crate::pki::{PrivateKey, Request, Subject};
+use crate::signers::clients;
+use crate::signers::settings::TokenRequest;
 use crate::{Fault, LoadingRules, Overrides, Result, Target};
 
 const SHORTEST_LIFETIME: Duration = Duration::from_mins(10);
@@ -187,13 +187,13 @@ impl Via {
             Grantee::User(subject) => {
                 let key = PrivateKey::generate()?;
                 let request = Request::new(subject, &key, self.lifetime)?;
-                let chain = signers::sign_as(admin, request, cancel)?;
+                let chain = clients::sign_as(admin, request, cancel)?;
                 let credential = Credential::Pem([chain.to_pem().into(), key.to_pem()]);
                 Ok((credential, subject.clone(), chain.not_after()))
             }
             Grantee::ServiceAccount(name) => {
                 let request = TokenRequest::new(self.namespace_for(admin), name, self.lifetime)?;
-                let token = signers::request_token_as(admin, &request, cancel)?;
+                let token = clients::request_token_as(admin, &request, cancel)?;
                 let subject = Subject { user: request.user(), groups: Vec::new() };
                 Ok((Credential::Token(token.secret), subject, token.not_after))
             }

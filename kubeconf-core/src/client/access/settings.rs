@@ -6,7 +6,7 @@ use super::{Grant, Grantee, Via};
 use crate::error::setting;
 use crate::generate::Options;
 use crate::generate::settings::{Settings, length_of_time};
-use crate::machine::{Cancel, system};
+use crate::host::{Cancel, system};
 use crate::pki::Subject;
 use crate::{Fault, Result};
 

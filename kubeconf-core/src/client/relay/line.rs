@@ -18,10 +18,10 @@ use tower::BoxError;
 use super::forward::{self, Socket};
 use crate::client::service::{Service, Unanswered};
 use crate::client::session::Beneath;
-use crate::machine::system;
-use crate::transport::failure::Failure;
-use crate::transport::reply::Incoming;
-use crate::transport::runtime::Task;
+use crate::client::transport::failure::Failure;
+use crate::client::transport::reply::Incoming;
+use crate::client::transport::runtime::Task;
+use crate::host::system;
 use crate::{Error, Fault, FaultCode, Result};
 
 /// Pieces of a body that are at hand together are written together, up to this size.

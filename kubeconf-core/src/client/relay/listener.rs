@@ -17,13 +17,13 @@ use ring::rand::{SystemRandom, generate};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 
-use super::Relay;
-use super::forward;
+use super::{Relay, forward};
 use crate::client::headers::JSON;
 use crate::client::service::{Answer, Service};
-use crate::machine::cancel::POLL;
-use crate::transport::failure::{Failure, Stage};
-use crate::transport::runtime::{self, PerProcess, Task};
+use crate::client::transport::failure::{Failure, Stage};
+use crate::client::transport::runtime;
+use crate::client::transport::runtime::{PerProcess, Task};
+use crate::host::cancel::POLL;
 use crate::{Fault, FaultCode, Result, Secret};
 
 const BACKLOG: u32 = 1024;

@@ -19,8 +19,8 @@ use super::rate::RateLimit;
 use super::renewal;
 use super::service::Service;
 use super::session::Beneath;
+use super::transport::runtime::PerProcess;
 use crate::model::redact;
-use crate::transport::runtime::PerProcess;
 use crate::{Fault, Result, Target};
 
 /// What libraries leave in a URL, and a request line cannot have.

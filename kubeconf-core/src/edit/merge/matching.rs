@@ -9,7 +9,7 @@ use super::Merge;
 use super::incoming::Incoming;
 use super::placing::Matches;
 use crate::edit::identity::{Endpoint, impersonation};
-use crate::loading::free_names::without_number;
+use crate::loading::sources::free_names::without_number;
 use crate::model::{Cluster, Context, User};
 
 /// What an entry is, and the settings that its owner may have changed since it was merged.

@@ -25,7 +25,7 @@ use self::state::Merge;
 use super::Document;
 use super::section::Section;
 use crate::error::for_caller;
-use crate::loading::free_names::{FreeNames, qualified};
+use crate::loading::sources::free_names::{FreeNames, qualified};
 use crate::loading::{Environment, Snapshot};
 use crate::model::{Cluster, Context, User};
 use crate::{Error, Fault, Kubeconfig, Result};

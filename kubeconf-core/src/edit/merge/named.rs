@@ -8,7 +8,7 @@ use crate::edit::identity::{copy_trust, impersonation};
 use crate::edit::plugin_login::copy_login;
 use crate::edit::section::Section;
 use crate::error::setting;
-use crate::loading::free_names::{FreeNames, host, qualified};
+use crate::loading::sources::free_names::{FreeNames, host, qualified};
 use crate::model::{Cluster, Context, User};
 use crate::{Fault, FaultCode, Result};
 

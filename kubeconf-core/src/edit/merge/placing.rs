@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::incoming::Incoming;
 use super::{Merge, Rename};
 use crate::edit::section::Section;
-use crate::loading::free_names::FreeNames;
+use crate::loading::sources::free_names::FreeNames;
 
 /// For each incoming entry, the name of the target's entry that stands for it.
 pub(super) type Matches = Vec<Option<String>>;

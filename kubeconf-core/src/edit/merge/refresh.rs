@@ -9,7 +9,7 @@ use crate::edit::Kind;
 use crate::edit::identity::{Endpoint, Id, Identity, copy_credentials, copy_trust, impersonation};
 use crate::edit::plugin_login::copy_login;
 use crate::error::setting;
-use crate::loading::free_names::{FreeNames, qualified, without_number};
+use crate::loading::sources::free_names::{FreeNames, qualified, without_number};
 use crate::model::{Cluster, User};
 use crate::{Error, Fault, FaultCode, Result};
 

@@ -7,7 +7,7 @@ use super::report::Merged;
 use crate::edit::identity::{Endpoint, Identifier};
 use crate::edit::{Document, Kind};
 use crate::loading::Environment;
-use crate::yaml::{Comment, read_comments};
+use crate::text::yaml::{Comment, read_comments};
 
 pub(super) struct Merge<'a> {
     pub(super) target: &'a mut Document,

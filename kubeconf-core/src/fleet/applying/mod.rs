@@ -1,4 +1,4 @@
-//! From a plan and new certificates to the steps that carry it out. `job` takes those steps.
+//! From a plan and new certificates to the steps that carry it out. `running` takes those steps.
 //!
 //! The state file is replaced before the files that it describes. So whenever a run is killed, every
 //! file that it wrote is on record, and any that it did not get to differs from its record.
@@ -10,13 +10,14 @@ use std::time::Duration;
 
 pub(crate) use order::{Issued, Order};
 
-use super::access::Access;
+use super::Report;
 use super::ca::Ca;
+use super::output_folder::access::Access;
+use super::output_folder::digest_line;
+use super::output_folder::state::State;
 use super::planning::proof::{self, Judgement, Proof};
 use super::planning::{Connection, Situation, Survey, Target, Work, Write, describe, render};
 use super::renewal::Verdict;
-use super::state::State;
-use super::{Report, digest_line};
 use crate::pki::Authority;
 use crate::{Fault, Result};
 

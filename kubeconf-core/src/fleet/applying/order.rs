@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use crate::error::setting;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{Identity, Issuer};
+use crate::fleet::output_folder::state::{CertificateRecord, digest};
 use crate::fleet::planning::{Situation, Survey};
 use crate::fleet::renewal::{Renewal, record, token_as_pair};
-use crate::fleet::state::{CertificateRecord, digest};
-use crate::login::Pair;
-use crate::pki::remote::Token;
+use crate::generate::login::Pair;
 use crate::pki::{Certificate, Chain, PrivateKey};
+use crate::signers::settings::Token;
 use crate::{Fault, FaultCode, Result};
 
 /// A certificate or token to issue.

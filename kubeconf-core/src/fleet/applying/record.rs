@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use jiff::Timestamp;
 
 use crate::fleet::inventory::Signer;
+use crate::fleet::output_folder::state::{
+    AuthorityRecord, CertificateRecord, Retired, State, Written,
+};
 use crate::fleet::planning::{Part, Survey, Target, Work, newly_retired};
-use crate::fleet::state::{AuthorityRecord, CertificateRecord, Retired, State, Written};
 
 /// The observed state, with the inventory's created CAs on record.
 pub(super) fn with_authorities(survey: &Survey<'_>, are_written: bool) -> State {

@@ -14,7 +14,8 @@ pub use pillar::{PILLAR_SSL_DIR, pillar};
 
 use super::Inventory;
 use crate::Key::Name;
-use crate::{Error, Fault, Location, Result, yaml};
+use crate::text::yaml;
+use crate::{Error, Fault, Location, Result};
 
 /// Where Wikimedia's class and the Salt formula both put their files.
 const OUTPUT_DIR: &str = "/etc/kubernetes";

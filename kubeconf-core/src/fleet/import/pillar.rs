@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 
 use super::{Imported, OUTPUT_DIR, is_word, server_url};
 use crate::naming::Domain;
-use crate::yaml::{Dialect, Located, Node, Tree, add_keys};
+use crate::text::yaml::{Dialect, Located, Node, Tree, add_keys};
 use crate::{Error, Fault, FaultCode, Result, text};
 
 /// Where the formula keeps its certificates.

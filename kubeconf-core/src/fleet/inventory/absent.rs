@@ -3,7 +3,7 @@
 use super::Inventory;
 use super::schema::{self, Text};
 use super::values::Checker;
-use crate::fleet::state::ConfigRecord;
+use crate::fleet::output_folder::state::ConfigRecord;
 
 /// What a service that is absent, or has absent users, still says of their files.
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use super::schema::{Cas, Text};
 use super::values::Checker;
 use crate::pki::Certificate;
 use crate::text::base64;
-use crate::yaml::{Located, Position};
+use crate::text::yaml::{Located, Position};
 
 const SYSTEM: &str = "system";
 const PEM_START: &str = "-----BEGIN";

@@ -6,10 +6,11 @@ use std::collections::hash_map::Entry;
 use super::login::Credential;
 use super::values::Checker;
 use super::{ConfigFile, Identity, Inventory, Signer};
-use crate::fleet::access::Readers;
-use crate::fleet::layout::{self, PairFiles};
+use crate::fleet::output_folder::access::Readers;
+use crate::fleet::output_folder::layout;
+use crate::fleet::output_folder::layout::PairFiles;
 use crate::pki::Subject;
-use crate::yaml::Position;
+use crate::text::yaml::Position;
 use crate::{Fault, FaultCode};
 
 #[derive(Default)]

@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::claims::Claims;
-use super::cluster_groups;
 use super::files::ClusterFiles;
 use super::members::Members;
 use super::schema::{self, Document, Text};
 use super::values::Checker;
-use super::{Cluster, Inventory};
+use super::{Cluster, Inventory, cluster_groups};
 use crate::naming::Domain;
 use crate::{Fault, FaultCode, limits};
 

@@ -9,12 +9,12 @@ use super::members::Member;
 use super::schema::{self, Text};
 use super::values::Checker;
 use super::{ConfigFile, Inventory, Signer};
-use crate::fleet::access::Readers;
-use crate::fleet::layout;
-use crate::fleet::state::ConfigRecord;
+use crate::fleet::output_folder::access::Readers;
+use crate::fleet::output_folder::layout;
+use crate::fleet::output_folder::state::ConfigRecord;
 use crate::naming::{Domain, Names};
 use crate::pki::Subject;
-use crate::yaml::Located;
+use crate::text::yaml::Located;
 use crate::{Fault, FaultCode};
 
 /// One of Kubernetes' own programs, or its admin.

@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::ca::CaSource;
 use super::schema::{self, Text};
 use super::values::Checker;
-use crate::fleet::layout::PairFiles;
-use crate::login::lifetime::{MissingUnit, missing_unit};
-use crate::pki::remote::{self, CsrApi, Service, TokenApi, VaultLogin};
-use crate::yaml::{Located, Position};
+use crate::fleet::output_folder::layout::PairFiles;
+use crate::generate::login::lifetime::{MissingUnit, missing_unit};
+use crate::signers::settings;
+use crate::signers::settings::{CsrApi, Service, TokenApi, VaultLogin};
+use crate::text::yaml::{Located, Position};
 
 /// Certificates count in whole seconds.
 pub(super) const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
@@ -31,7 +32,7 @@ pub(crate) enum Signer {
     /// A CA that is made once, in the output folder.
     Created(PairFiles),
     /// A server, and the CAs that it may sign with, if the inventory names any.
-    Remote { remote: remote::Signer, ca: Vec<CaSource> },
+    Remote { remote: settings::Signer, ca: Vec<CaSource> },
     /// A cluster that gives tokens in place of certificates.
     Tokens(TokenApi),
 }
@@ -90,7 +91,7 @@ impl Issuer {
     pub fn csr_api(&self) -> Option<&CsrApi> {
         match &self.signer {
             Signer::Remote {
-                remote: remote::Signer { service: Service::Kubernetes(api), .. },
+                remote: settings::Signer { service: Service::Kubernetes(api), .. },
                 ..
             } => Some(api),
             _ => None,

@@ -7,10 +7,10 @@ use super::issuer::SHORTEST_LIFETIME;
 use super::schema::{self, Text};
 use super::values::{Checker, path_as_text};
 use crate::Secret;
-use crate::fleet::access::Readers;
-use crate::login;
+use crate::fleet::output_folder::access::Readers;
+use crate::generate::login;
 use crate::model::{Exec, ExecSettings, Redact};
-use crate::yaml::{Located, Position};
+use crate::text::yaml::{Located, Position};
 
 /// The settings of a kubeconfig that are the same on every cluster.
 #[derive(Debug)]

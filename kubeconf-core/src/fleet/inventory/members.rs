@@ -11,10 +11,10 @@ use super::schema::{self, Document, Text};
 use super::values::Checker;
 use super::{AbsentService, Inventory};
 use crate::Fault;
-use crate::fleet::access::Readers;
+use crate::fleet::output_folder::access::Readers;
 use crate::naming::is_dns_label;
 use crate::pki::Subject;
-use crate::yaml::{Located, Position};
+use crate::text::yaml::{Located, Position};
 
 /// Comparing names is slow, so faults after this many get no suggestion.
 const MOST_COMPARED: usize = 100;

@@ -27,13 +27,14 @@ pub(crate) use issuer::{Issuer, Signer};
 pub(crate) use login::{Credential, Login};
 pub(crate) use values::path_as_text;
 
-use super::access::Readers;
-use super::layout::PairFiles;
-use super::state::ConfigRecord;
+use super::output_folder::access::Readers;
+use super::output_folder::layout::PairFiles;
+use super::output_folder::state::ConfigRecord;
 use crate::naming::Names;
 use crate::pki::Subject;
-use crate::pki::remote::TokenRequest;
-use crate::yaml::{self, Dialect, Located, Position};
+use crate::signers::settings::TokenRequest;
+use crate::text::yaml;
+use crate::text::yaml::{Dialect, Located, Position};
 use crate::{Error, Fault, Result, model};
 
 /// The name of an inventory that gives none.

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::values::Checker;
 use super::{DEFAULT_NAME, Inventory, Signer, check_in_order, expand, schema};
-use crate::yaml::{self, Dialect, Tree};
+use crate::text::yaml;
+use crate::text::yaml::{Dialect, Tree};
 use crate::{Fault, FaultCode, Result, text};
 
 impl Inventory {

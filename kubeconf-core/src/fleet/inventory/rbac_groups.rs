@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::schema::{GroupRule, Text};
 use super::values::Checker;
 use crate::pki::Subject;
-use crate::yaml::Located;
+use crate::text::yaml::Located;
 
 pub(super) struct GroupRules<'a> {
     rules: &'a [Located<GroupRule>],

@@ -7,8 +7,9 @@ use super::schema::{self, Cas, Text};
 use super::values::Checker;
 use crate::FaultCode;
 use crate::model::redact;
-use crate::pki::remote::{self, Cfssl, Command, CsrApi, Service, Vault, VaultLogin};
-use crate::yaml::Located;
+use crate::signers::settings;
+use crate::signers::settings::{Cfssl, Command, CsrApi, Service, Vault, VaultLogin};
+use crate::text::yaml::Located;
 
 impl Checker<'_> {
     pub fn cfssl(&mut self, name: &Text, cfssl: &schema::Cfssl) -> Signer {
@@ -103,7 +104,7 @@ impl Checker<'_> {
     ) -> Signer {
         let ca = ca.as_ref().map(|ca| self.cas(ca)).unwrap_or_default();
         let remote =
-            remote::Signer { timeout: self.duration(timeout), ..remote::Signer::new(service) };
+            settings::Signer { timeout: self.duration(timeout), ..settings::Signer::new(service) };
         self.accept(name.position(), remote.check());
         Signer::Remote { remote, ca }
     }

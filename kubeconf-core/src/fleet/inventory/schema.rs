@@ -8,7 +8,7 @@ use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
 
 use crate::Secret;
 use crate::model::{ExecSettings, Origin};
-use crate::yaml::Located;
+use crate::text::yaml::Located;
 
 pub(super) type Text = Located<String>;
 

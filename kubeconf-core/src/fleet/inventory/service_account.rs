@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::schema::{self, Text};
 use super::values::Checker;
 use super::{Cluster, ConfigFile, Signer};
-use crate::pki::remote::{TokenApi, TokenRequest};
+use crate::signers::settings::{TokenApi, TokenRequest};
 
 impl Checker<'_> {
     pub fn service_account(&mut self, name: &Text, written: &schema::ServiceAccount) -> Signer {

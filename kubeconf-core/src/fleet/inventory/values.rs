@@ -6,15 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::schema::Text;
-use crate::fleet::access::{Readers, parse_mode};
-use crate::fleet::layout;
-use crate::loading::server::is_well_formed;
+use crate::fleet::output_folder::access::{Readers, parse_mode};
+use crate::fleet::output_folder::layout;
+use crate::loading::resolving::server::is_well_formed;
 use crate::model::Origin;
-use crate::text::Url;
-use crate::text::duration;
-use crate::text::is_unprintable;
-use crate::values::{is_path, mask_fault};
-use crate::yaml::{Located, Position};
+use crate::model::values::{is_path, mask_fault};
+use crate::text::yaml::{Located, Position};
+use crate::text::{Url, duration, is_unprintable};
 use crate::{Fault, FaultCode, Result};
 
 pub(super) struct Checker<'a> {

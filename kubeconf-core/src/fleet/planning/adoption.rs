@@ -7,7 +7,7 @@ use super::ownership::Owners;
 use super::situation::Situation;
 use crate::error::setting;
 use crate::fleet::ca::Ca;
-use crate::fleet::observed::pair_paths;
+use crate::fleet::output_folder::observed::pair_paths;
 use crate::pki::Chain;
 use crate::{FaultCode, Result};
 

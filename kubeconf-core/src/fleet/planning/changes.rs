@@ -7,11 +7,13 @@ use super::situation::{Part, Target};
 use super::survey::Survey;
 use crate::Kubeconfig;
 use crate::edit::masked_diff_with;
-use crate::fleet::observed::Found;
-use crate::fleet::reason::Reason;
+use crate::fleet::output_folder::observed::Found;
+use crate::fleet::output_folder::{access, digest_line};
 use crate::fleet::renewal::Verdict;
-use crate::fleet::{Action, Observed, access, difference, digest_line};
-use crate::login::renewal::Cause;
+use crate::fleet::report::difference;
+use crate::fleet::report::reason::Reason;
+use crate::fleet::{Action, Observed};
+use crate::generate::login::renewal::Cause;
 
 pub(super) fn change(survey: &Survey<'_>, file: &str, target: Target) -> Option<(Action, Reason)> {
     let (action, mut reason) = action(survey, file, target)?;

@@ -1,14 +1,16 @@
 //! The public account of a run's work: its changes, orphans and warnings.
 
 use super::changes::diff;
+use super::deleting::retired_credentials;
+use super::deleting::retired_credentials::newly_retired;
 use super::proof::Proof;
-use super::retired::{self, newly_retired};
 use super::situation::Situation;
 use super::survey::Survey;
 use super::work::Work;
-use crate::fleet::reason::Reason;
-use crate::fleet::{Action, Plan, layout};
-use crate::login::renewal::is_near;
+use crate::fleet::output_folder::layout;
+use crate::fleet::report::reason::Reason;
+use crate::fleet::{Action, Plan};
+use crate::generate::login::renewal::is_near;
 
 pub(crate) fn describe(survey: &Survey<'_>, work: &Work<'_>, proofs: &[Proof]) -> Plan {
     let Situation { inventory, observed, options, .. } = survey.situation;
@@ -37,7 +39,7 @@ pub(crate) fn describe(survey: &Survey<'_>, work: &Work<'_>, proofs: &[Proof]) -
     plan.warnings = [&inventory.warnings[..], &survey.sources.warnings].concat();
     plan.warnings.extend(warnings_about_cas(survey));
     plan.warnings.extend(survey.owners.warnings());
-    plan.warnings.extend(retired::warnings(&newly_retired(survey, work)));
+    plan.warnings.extend(retired_credentials::warnings(&newly_retired(survey, work)));
     plan.warnings.extend(survey.recovered.warning.clone());
     plan.warnings.extend_from_slice(&work.retirement.warnings);
     plan.checks = proofs.iter().map(|proof| proof.describe(survey)).collect();

@@ -7,15 +7,12 @@
 
 mod adoption;
 mod changes;
+pub(crate) mod deleting;
 mod describe;
 mod held;
 mod ownership;
 pub(super) mod proof;
-mod pruning;
-mod recovery;
 pub(super) mod render;
-mod retire;
-mod retired;
 mod situation;
 mod sources;
 mod survey;
@@ -24,10 +21,10 @@ mod work;
 
 use jiff::Timestamp;
 
+pub(super) use deleting::retired_credentials::newly_retired;
 pub(super) use describe::describe;
 pub(crate) use ownership::earlier_names;
 pub(crate) use proof::Connection;
-pub(super) use retired::newly_retired;
 pub(crate) use situation::Situation;
 pub(super) use situation::{Part, Target};
 pub(crate) use survey::Survey;

@@ -6,10 +6,11 @@ use super::situation::{Part, Situation, Target, some_of};
 use crate::error::setting;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::check_in_order;
-use crate::fleet::layout::PairFiles;
-use crate::fleet::observed::Found;
-use crate::fleet::state::{CertificateRecord, State, Written, digest};
-use crate::fleet::{Inventory, Options, access};
+use crate::fleet::output_folder::access;
+use crate::fleet::output_folder::layout::PairFiles;
+use crate::fleet::output_folder::observed::Found;
+use crate::fleet::output_folder::state::{CertificateRecord, State, Written, digest};
+use crate::fleet::{Inventory, Options};
 use crate::pki::Chain;
 use crate::{Fault, Result};
 

@@ -1,5 +1,5 @@
 //! The changes that have to be proved: those to how a kubeconfig in use reaches its cluster, or to
-//! what vouches for its credential. This says what to try and judges the answers; `job` signs in.
+//! what vouches for its credential. This says what to try and judges the answers; `running` signs in.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -11,13 +11,15 @@ use super::survey::Survey;
 use super::trust::{Trusted, server_of};
 use super::work::Work;
 use crate::error::setting;
+use crate::fleet::Observed;
 use crate::fleet::inventory::{ConfigFile, Credential};
-use crate::fleet::layout::PairFiles;
-use crate::fleet::observed::{Found, pair_paths};
+use crate::fleet::output_folder::digest_line;
+use crate::fleet::output_folder::layout::PairFiles;
+use crate::fleet::output_folder::observed::{Found, pair_paths};
+use crate::fleet::output_folder::state::{CertificateRecord, digest};
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::renewal::Verdict;
-use crate::fleet::state::{CertificateRecord, digest};
-use crate::fleet::{Observed, difference, digest_line};
+use crate::fleet::report::difference;
 use crate::model::{Cluster, User};
 use crate::pki::Chain;
 use crate::{Fault, FaultCode};

@@ -5,7 +5,7 @@ use super::survey::Survey;
 use super::trust::created_pem;
 use crate::Kubeconfig;
 use crate::fleet::inventory::{ConfigFile, Credential};
-use crate::login::{Pair, embedding, referring};
+use crate::generate::login::{Pair, embedding, referring};
 use crate::model::redact::DATA_OMITTED;
 use crate::model::{Cluster, User};
 

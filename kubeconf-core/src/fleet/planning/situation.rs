@@ -2,9 +2,10 @@
 
 use jiff::Timestamp;
 
-use crate::fleet::access::{self, Access, Readers};
-use crate::fleet::state::Written;
-use crate::fleet::{Inventory, Observed, Options, layout};
+use crate::fleet::output_folder::access::{Access, Readers};
+use crate::fleet::output_folder::state::Written;
+use crate::fleet::output_folder::{access, layout};
+use crate::fleet::{Inventory, Observed, Options};
 use crate::{Fault, FaultCode};
 
 /// How many files a message about many of them names.

@@ -9,16 +9,16 @@ use super::situation::Situation;
 use crate::error::setting;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{Credential, Issuer, Signer, path_as_text};
-use crate::fleet::layout::PairFiles;
-use crate::fleet::observed::{Found, placed};
-use crate::fleet::state::digest;
+use crate::fleet::output_folder::layout::PairFiles;
+use crate::fleet::output_folder::observed::{Found, placed};
+use crate::fleet::output_folder::state::digest;
 use crate::fleet::{Inventory, Observed};
-use crate::login::Pair;
+use crate::generate::login::Pair;
 use crate::model::{Exec, Redact};
-use crate::pki::remote::Service;
 use crate::pki::{Authority, Certificate, Chain, PrivateKey};
+use crate::signers::settings::Service;
 use crate::text::Url;
-use crate::yaml::Located;
+use crate::text::yaml::Located;
 use crate::{Fault, FaultCode};
 
 pub(crate) struct Sources {

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use super::deleting::lost_state::{Recovered, recover};
 use super::ownership::Owners;
-use super::recovery::{Recovered, recover};
 use super::situation::Situation;
 use super::sources::Sources;
 use super::{adoption, trust};

@@ -1,17 +1,18 @@
 //! The files to write and delete.
 
+use super::deleting::leftovers::{Retirement, retirement};
 use super::held::{self, Held};
-use super::retire::{Retirement, retirement};
 use super::situation::{Part, Target};
 use super::survey::Survey;
 use super::{changes, trust};
 use crate::fleet::Action;
-use crate::fleet::access::{self, Access};
 use crate::fleet::inventory::check_in_order;
-use crate::fleet::layout::PairFiles;
-use crate::fleet::observed::Found;
+use crate::fleet::output_folder::access;
+use crate::fleet::output_folder::access::Access;
+use crate::fleet::output_folder::layout::PairFiles;
+use crate::fleet::output_folder::observed::Found;
 use crate::fleet::parallel::in_parallel;
-use crate::fleet::reason::Reason;
+use crate::fleet::report::reason::Reason;
 use crate::{Fault, Result};
 
 pub(crate) struct Work<'a> {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::fleet::report::lossy_path;
-use crate::login::renewal::is_near;
+use crate::generate::login::renewal::is_near;
 use crate::pki::Certificate;
 
 /// A certificate, CA or token with its expiry, or a file that its consumer cannot load.

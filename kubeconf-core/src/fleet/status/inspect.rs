@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::ExpiryState::{Damaged, Missing, NotYetValid, Stale, Unreadable, Valid};
 use super::{Expiry, ExpiryKind, ExpiryState};
-use crate::fleet::state::digest;
+use crate::fleet::output_folder::state::digest;
 use crate::lint::expiry::notice;
 use crate::loading::Environment;
 use crate::model::{Cluster, Origin, Redact, User, redact};

@@ -9,12 +9,12 @@ use super::expiry::sort;
 use super::inspect::{Inspector, NOTICE};
 use super::{Expiry, ExpiryState, issuers};
 use crate::fleet::inventory::{ConfigFile, Identity, InputKind};
+use crate::fleet::output_folder::state::{Written, digest};
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::renewal::margin;
-use crate::fleet::state::{Written, digest};
 use crate::fleet::{Inventory, Observed};
+use crate::generate::login::renewal::is_near;
 use crate::loading::Environment;
-use crate::login::renewal::is_near;
 use crate::model::User;
 use crate::pki::{self, Subject};
 

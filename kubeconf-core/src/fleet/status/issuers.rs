@@ -9,7 +9,7 @@ use super::inspect::{Inspector, NO_EXPIRY, entry};
 use crate::fleet::inventory::{CaSource, Issuer, Signer};
 use crate::model::User;
 use crate::pki;
-use crate::pki::remote::{Service, VaultLogin};
+use crate::signers::settings::{Service, VaultLogin};
 
 /// The CAs that `issuer` may sign with. There are none unless all are known.
 pub(super) fn cas(

@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::file::Opened;
 use super::{EditOptions, EditOutcome, commit, lock};
 use crate::edit::{Document, Edit, MergeOptions, Merged, Rename};
-use crate::loading::near_misses;
+use crate::host::{Host, system};
+use crate::loading::explaining::near_misses;
 use crate::loading::{Environment, LoadingRules};
-use crate::machine::{self, Host, system};
-use crate::{Error, Result};
+use crate::{Error, Result, host};
 
 /// Needs the `host` feature.
 impl Edit {
@@ -171,7 +171,7 @@ fn read_sources(sources: &[PathBuf]) -> Result<Vec<Document>> {
     all(sources.iter().map(|source| {
         // Relative paths on standard input start at the working directory.
         let file = Host.absolute(source);
-        let name = if source == "-" { machine::argument_name(source) } else { &file };
-        Document::named(name, &file, machine::read_argument(source)?.into())
+        let name = if source == "-" { host::argument_name(source) } else { &file };
+        Document::named(name, &file, host::read_argument(source)?.into())
     }))
 }

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::lock::helper_name;
-use crate::machine::staged::Staged;
-use crate::machine::system;
+use crate::host::staged::Staged;
+use crate::host::system;
 
 /// Writes a private file that will become `path`. Its temporary name is derived from `edited`, so
 /// that the next edit of that file clears it away after a crash. Where no file can be private,

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::file::Opened;
 use crate::edit::Document;
-use crate::machine::system;
+use crate::host::system;
 use crate::model::access::{PRIVACY, how_to_forbid};
-use crate::model::secrets;
-use crate::yaml::{Dialect, Tree};
+use crate::model::find_secrets;
+use crate::text::yaml::{Dialect, Tree};
 use crate::{Fault, Result};
 
 /// A secret is about to be written to a world-readable file.
@@ -27,13 +27,13 @@ impl Exposure {
         let (old, new) = (document.original(), document.config());
         let users: Vec<_> = changed(&old.users, &new.users).collect();
         let clusters: Vec<_> = changed(&old.clusters, &new.clusters).collect();
-        let is_added = users.iter().any(|it| secrets::in_user(it).is_some())
-            || clusters.iter().any(|it| secrets::in_cluster(it).is_some());
-        if secrets::in_config(old) {
+        let is_added = users.iter().any(|it| find_secrets::in_user(it).is_some())
+            || clusters.iter().any(|it| find_secrets::in_cluster(it).is_some());
+        if find_secrets::in_config(old) {
             return is_added.then_some(Self::Further);
         }
         // A merged entry may bring one in a comment, an extension or an unknown field.
-        let in_text = |text: Option<&[u8]>| text.and_then(secrets::in_text).is_some();
+        let in_text = |text: Option<&[u8]>| text.and_then(find_secrets::in_text).is_some();
         let has_entries = !users.is_empty() || !clusters.is_empty();
         (is_added || (has_entries && in_text(contents) && !in_text(file.old())))
             .then_some(Self::First)
@@ -99,7 +99,7 @@ pub fn holds_secret(text: &str) -> bool {
         let fields = Tree::parse(text, Dialect::Kubectl).ok()?;
         let cluster = fields.root().decode().ok()?.lenient().ok()?;
         let user = fields.root().decode().ok()?.lenient().ok()?;
-        secrets::in_cluster(&cluster).or(secrets::in_user(&user))
+        find_secrets::in_cluster(&cluster).or(find_secrets::in_user(&user))
     };
-    secrets::in_text(text.as_bytes()).is_some() || as_entries().is_some()
+    find_secrets::in_text(text.as_bytes()).is_some() || as_entries().is_some()
 }

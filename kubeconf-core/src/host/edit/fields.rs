@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::edit::{ClusterFields, UserFields};
 use crate::error::setting;
+use crate::host::programs::child::find_program;
+use crate::host::{Host, read_argument};
 use crate::loading::Environment;
-use crate::machine::Host;
-use crate::machine::child::find_program;
-use crate::machine::read_argument;
 use crate::model::Exec;
 use crate::{Fault, Result};
 

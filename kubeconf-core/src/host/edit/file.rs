@@ -9,11 +9,11 @@ use super::in_place;
 use super::lock::{self, Lock};
 use super::options::EditOptions;
 use crate::edit::Document;
+use crate::host::signals::Deferral;
+use crate::host::system::MOST_LINKS;
+use crate::host::{Host, signals, system};
 use crate::loading::Environment;
-use crate::machine::signals::{self, Deferral};
-use crate::machine::system::{self, MOST_LINKS};
-use crate::machine::{self, Host};
-use crate::{Error, ErrorKind, Fault, FaultCode, Result};
+use crate::{Error, ErrorKind, Fault, FaultCode, Result, host};
 
 /// How often a folder is made again, after other edits that wrote nothing have removed it.
 const MOST_REMAKES: usize = 100;
@@ -117,7 +117,7 @@ impl Opened {
     }
 
     pub(super) fn read(&mut self) -> Result<()> {
-        self.contents = match machine::read(&self.path) {
+        self.contents = match host::read(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             contents => Some(Arc::new(contents?)),
         };

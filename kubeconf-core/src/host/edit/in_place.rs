@@ -9,9 +9,9 @@ use std::path::Path;
 
 use super::durable::{stage_private, sync_folder};
 use super::lock::helper;
-use crate::edit::encoding::Encoding;
-use crate::machine::system;
-use crate::{Fault, Kubeconfig, Result, machine};
+use crate::edit::rewriting::encoding::Encoding;
+use crate::host::system;
+use crate::{Fault, Kubeconfig, Result, host};
 
 pub(super) fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     let widest = system::mode(path).unwrap_or_default();
@@ -61,8 +61,7 @@ pub(super) fn recover(path: &Path) -> Result<()> {
     }
     // In a shared folder, a stranger could have put the saved contents there.
     if [&old_path, &new_path].iter().all(|saved| system::has_trusted_owner(saved, path)) {
-        let (old, new, now) =
-            (machine::read(&old_path)?, machine::read(&new_path)?, machine::read(path)?);
+        let (old, new, now) = (host::read(&old_path)?, host::read(&new_path)?, host::read(path)?);
         let whole = padded(&new, old.len());
         // After a power cut, blocks that were never written read as zeros.
         let is_ours = |(at, byte)| [old.get(at), whole.get(at), Some(&0)].contains(&Some(byte));

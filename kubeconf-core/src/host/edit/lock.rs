@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::options::EditOptions;
-use crate::machine::system;
-use crate::machine::waiting::{is_taken, retry};
+use crate::host::system;
+use crate::host::waiting::{is_taken, retry};
 use crate::model::access::Access;
 use crate::{Fault, FaultCode, Result};
 

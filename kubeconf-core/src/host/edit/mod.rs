@@ -16,18 +16,18 @@ use std::path::Path;
 
 use serde::Serialize;
 
-#[cfg(feature = "pki")]
-pub(super) use self::commands::edit_files;
-pub use self::commands::{MergeOutcome, merge, merge_into};
 use self::exposure::Exposure;
 use self::file::Opened;
-pub use self::options::EditOptions;
-pub use self::ownership::Ownership;
 use self::replace::Replacement;
 use super::Cancel;
 use crate::edit::{Change, Document};
-use crate::model::secrets;
+use crate::model::find_secrets;
 use crate::{ErrorKind, Result};
+#[cfg(feature = "pki")]
+pub(super) use commands::edit_files;
+pub use commands::{MergeOutcome, merge, merge_into};
+pub use options::EditOptions;
+pub use ownership::Ownership;
 
 /// What an edit changed, or would change. It holds no secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -180,8 +180,9 @@ fn commit(files: &[(&Opened, &Document)], options: &EditOptions) -> Result<EditO
         }
         let contents = (!options.dry_run).then(|| document.to_bytes()).transpose()?;
         let exposure = Exposure::of(file, document, contents.as_deref());
-        let has_secret =
-            |text| secrets::in_config(document.config()) || secrets::in_text(text).is_some();
+        let has_secret = |text| {
+            find_secrets::in_config(document.config()) || find_secrets::in_text(text).is_some()
+        };
         let is_private = exposure == Some(Exposure::First)
             || (file.old().is_none() && contents.as_deref().is_some_and(has_secret));
         exposures.push((file, exposure, is_private));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::machine::Cancel;
+use crate::host::Cancel;
 
 /// How an edit is carried out.
 #[derive(Clone, Debug, Default)]

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use super::{EditOutcome, Editor, commit};
 use crate::edit::{Action, Change, Kind};
-use crate::machine::system::{self, group_id, user_id};
+use crate::host::system;
+use crate::host::system::{group_id, user_id};
 use crate::model::access::{Access, FileMode};
 use crate::model::{self, Cluster, Redact};
 use crate::{Fault, Kubeconfig, Result};

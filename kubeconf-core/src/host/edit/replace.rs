@@ -8,9 +8,9 @@ use super::durable::{fill, stage_private, sync_folder};
 use super::file::Opened;
 use super::in_place;
 use super::lock::helper_name;
-use crate::machine::Cancel;
-use crate::machine::staged::Staged;
-use crate::machine::system::{self, Obstacle};
+use crate::host::staged::Staged;
+use crate::host::system::Obstacle;
+use crate::host::{Cancel, system};
 use crate::{Fault, FaultCode, Result};
 
 /// A file and its new contents.

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use crate::fleet::inventory::check_in_order;
-use crate::yaml::{Decoded, Dialect, Located, Node, Position, Tree, add_keys};
+use crate::text::yaml::{Decoded, Dialect, Located, Node, Position, Tree, add_keys};
 use crate::{Error, Fault, Result};
 
 pub(super) type Text = Option<Located<String>>;

@@ -15,8 +15,8 @@ use serde_json::{Map, Value, json};
 use self::data::{Data, Text};
 pub use self::issuer::HieraOptions;
 use super::{Imported, OUTPUT_DIR, server_url};
-use crate::fleet::access::parse_mode;
-use crate::yaml::{Decoded, Dialect, Located, Node, Position, Tree};
+use crate::fleet::output_folder::access::parse_mode;
+use crate::text::yaml::{Decoded, Dialect, Located, Node, Position, Tree};
 use crate::{Fault, FaultCode, Key, Result, error, text};
 
 const DEFAULTS: &str = "kubernetes::clusters_defaults";

@@ -9,7 +9,8 @@ use crate::fleet::Observed;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{Cluster, check_in_order};
 use crate::fleet::planning::situation::Situation;
-use crate::{Fault, FaultCode, Result, yaml};
+use crate::text::yaml;
+use crate::{Fault, FaultCode, Result};
 
 /// Refuses to change what the files of a cluster without `ca` trust.
 pub(crate) fn keep_unchanged(

@@ -24,7 +24,7 @@ use super::situation::Situation;
 use crate::Fault;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{CaSource, Cluster, Signer, path_as_text};
-use crate::fleet::observed::placed;
+use crate::fleet::output_folder::observed::placed;
 use crate::fleet::{Inventory, Observed, Options};
 use crate::model::redact::DATA_OMITTED;
 use crate::pki::{self, Certificate};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::trusted::{Trusted, server_of};
-use crate::fleet::{Inventory, Observed, Options, digest_line};
+use crate::fleet::output_folder::digest_line;
+use crate::fleet::{Inventory, Observed, Options};
 use crate::model::Cluster;
 
 /// Cluster entries of kubeconfigs, by the index of the inventory's cluster.

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::fleet::Observed;
-use crate::fleet::state::digest;
-use crate::loading::server::Server;
+use crate::fleet::output_folder::state::digest;
+use crate::loading::resolving::server::Server;
 use crate::model::redact::DATA_OMITTED;
 use crate::model::{Cluster, Data};
 use crate::pki::Certificate;

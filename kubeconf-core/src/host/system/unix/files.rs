@@ -10,7 +10,7 @@ use rustix::fs::{Access, AtFlags, CWD, OFlags};
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
-use crate::machine::system::{FileId, Obstacle};
+use crate::host::system::{FileId, Obstacle};
 
 /// The file or folder that `path` leads to, if there is one.
 pub(crate) fn identity(path: &Path) -> Option<FileId> {

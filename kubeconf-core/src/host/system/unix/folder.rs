@@ -12,7 +12,7 @@ use rustix::io::Errno;
 
 use super::access_list;
 use super::files::{identity_of, is_refusal, sync};
-use crate::machine::system::Opening;
+use crate::host::system::Opening;
 
 /// Without NONBLOCK, opening a pipe would wait for a writer.
 const INSIDE: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);

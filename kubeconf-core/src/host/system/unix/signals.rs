@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use nix::libc::{self, SIG_DFL, SIGHUP, SIGINT, SIGTERM, c_int, sighandler_t};
 
-use crate::machine::system::PENDING;
+use crate::host::system::PENDING;
 
 /// Has each signal that would end the process noted instead.
 pub(crate) fn catch_signals() {

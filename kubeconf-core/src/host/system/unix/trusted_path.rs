@@ -10,7 +10,7 @@ use std::path::Path;
 use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, openat, readlinkat, statat};
 use rustix::io::Errno;
 
-use crate::machine::system::MOST_LINKS;
+use crate::host::system::MOST_LINKS;
 
 /// Passing through a folder should not take the right to list it.
 #[cfg(target_os = "linux")]

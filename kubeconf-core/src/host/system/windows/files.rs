@@ -17,7 +17,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 
 use super::{check, has_code};
-use crate::machine::system::{FileId, Obstacle};
+use crate::host::system::{FileId, Obstacle};
 
 /// What a call fails with while another program has the file open, or has only begun to delete it.
 const IN_USE: [u32; 3] = [ERROR_SHARING_VIOLATION, ERROR_ACCESS_DENIED, ERROR_DELETE_PENDING];

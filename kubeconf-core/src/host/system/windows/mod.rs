@@ -12,8 +12,10 @@ pub(super) mod unix_only;
 
 use std::io;
 
+pub(super) use files as trusted_path;
+pub(super) use unix_only as accounts;
+pub(super) use unix_only as folder;
 pub(crate) use unix_only::require_unix;
-pub(super) use {files as trusted_path, unix_only as accounts, unix_only as folder};
 
 /// The outcome of a call that returns 0 for a failure.
 fn check(returned: i32) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 
-use crate::machine::system::PENDING;
+use crate::host::system::PENDING;
 
 /// A function can have several addresses, and the handler is recognised by this one.
 static NOTE: unsafe extern "system" fn(u32) -> i32 = note;

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use crate::machine::system::Opening;
+use crate::host::system::Opening;
 use crate::{Fault, FaultCode};
 
 pub(crate) fn require_unix(feature: &str) -> Result<(), Fault> {

@@ -1,9 +1,0 @@
-//! The files that a signer's settings name.
-
-use std::path::Path;
-
-use crate::{Result, machine};
-
-pub(super) fn read<T>(path: &Path, parse: impl FnOnce(Vec<u8>) -> Result<T>) -> Result<T> {
-    parse(machine::read(path)?).map_err(|error| error.in_file(path))
-}

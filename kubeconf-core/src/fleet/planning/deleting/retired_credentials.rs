@@ -1,0 +1,111 @@
+//! The credentials that a run takes out of use, and that go on signing in.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::fleet::output_folder::layout;
+use crate::fleet::output_folder::layout::PairFiles;
+use crate::fleet::output_folder::state::{Retired, Written};
+use crate::fleet::planning::survey::Survey;
+use crate::fleet::planning::work::Work;
+use crate::pki::Chain;
+use crate::text::jwt::Claims;
+
+/// What this run retires.
+pub(crate) fn newly_retired(survey: &Survey<'_>, work: &Work<'_>) -> Vec<Retired> {
+    let inventory = survey.situation.inventory;
+    let mut reasons = Vec::new();
+    for (index, identity) in inventory.identities.iter().enumerate() {
+        let Some(renewal) = survey.verdicts[index].renewal() else { continue };
+        let reason = match (renewal.is_rotation, identity.token.is_some()) {
+            _ if work.held.identities.contains(&index) => continue,
+            (true, true) => "it was rotated",
+            (true, false) => "its key was rotated",
+            (false, _) if renewal.changes_groups => "its groups changed",
+            (false, _) => continue,
+        };
+        reasons.push((&identity.files.certificate, renewal.replaced.as_deref(), reason));
+    }
+    for leftover in &work.retirement.leftovers {
+        let is_pair = layout::split(&leftover.record).0 == layout::PKI;
+        // Without a reason to delete it, it stays, or is another inventory's too.
+        if let Some(reason) = leftover.reason_to_delete.filter(|_| is_pair) {
+            reasons.push((&leftover.record, None, reason));
+        }
+    }
+    if reasons.is_empty() {
+        return Vec::new();
+    }
+
+    let records = records(survey);
+    let mut clusters = HashMap::<&String, BTreeSet<&String>>::new();
+    for config in records.iter().flat_map(|written| written.kubeconfigs.values()) {
+        for file in config.certificates().filter(|_| !config.cluster.is_empty()) {
+            clusters.entry(file).or_default().insert(&config.cluster);
+        }
+    }
+    let mut retired = Vec::new();
+    for (file, replaced, reason) in reasons {
+        let contents = replaced.or(survey.situation.observed.contents(file)).unwrap_or_default();
+        let chain = Chain::parse(contents).ok();
+        let claims = Claims::of(&String::from_utf8_lossy(contents));
+        let record = records.iter().find_map(|written| written.certificates.get(file));
+        let end = record.and_then(|record| record.last_end());
+        let end = end.max(chain.as_ref().map(Chain::not_after));
+        let Some(not_after) = end.filter(|end| *end > survey.situation.now) else { continue };
+        let subject = chain.as_ref().map(|chain| chain.leaf().subject());
+        let user = match (subject, &claims) {
+            (Some(subject), _) => Some(subject.user.as_str()),
+            (None, Some(claims)) => claims.text("sub"),
+            (None, None) => PairFiles::with_file(file).map(|(user, _)| user),
+        };
+        retired.push(Retired {
+            file: file.clone(),
+            user: user.unwrap_or_default().into(),
+            groups: subject.map(|subject| subject.groups.clone()).unwrap_or_default(),
+            clusters: clusters.get(file).into_iter().flatten().copied().cloned().collect(),
+            reason: reason.into(),
+            not_after,
+        });
+    }
+    retired
+}
+
+/// Everything that is on record as this inventory's.
+fn records<'a>(survey: &'a Survey<'_>) -> Vec<&'a Written> {
+    let mut records = vec![survey.situation.written(), &survey.recovered.written];
+    records.extend(survey.owners.earlier_names.iter().map(|(_, written)| *written));
+    records
+}
+
+/// Someone who answers a leak, or sees a colleague off, must not think that the old key is shut out.
+pub(crate) fn warnings(retired: &[Retired]) -> Vec<String> {
+    let mut alike = BTreeMap::<_, Vec<&Retired>>::new();
+    for credential in retired {
+        alike.entry((credential.is_token(), &credential.reason)).or_default().push(credential);
+    }
+    let mut warnings = Vec::new();
+    for ((is_token, _), credentials) in alike {
+        let Some(last) = credentials.iter().max_by_key(|credential| credential.not_after) else {
+            continue;
+        };
+        let Retired { user, not_after, reason, .. } = last;
+        let others = match credentials.len() - 1 {
+            0 => String::new(),
+            count => format!(" and of {count} more"),
+        };
+        warnings.push(if is_token {
+            format!(
+                "the old token of {user:?}{others} works until {not_after}, though {reason}; to \
+                 shut it out sooner, delete the ServiceAccount, and if it is still needed, create \
+                 it again and get a new token"
+            )
+        } else {
+            format!(
+                "the old key of {user:?}{others} works until {not_after}, though {reason}, since \
+                 Kubernetes cannot revoke a certificate; to shut it out sooner, remove its \
+                 bindings or change the CA"
+            )
+        });
+    }
+    warnings
+}

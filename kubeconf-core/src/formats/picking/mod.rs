@@ -1,0 +1,61 @@
+//! What the two kinds of template share: which values they see, and how those are shown.
+
+mod kubectl_mask;
+
+use std::borrow::Cow;
+
+use self::kubectl_mask::mask_as_kubectl;
+use crate::error::setting;
+use crate::loading::View;
+use crate::model::{Redact, find_secrets};
+use crate::text::{self, is_unprintable};
+use crate::{Fault, Kubeconfig, Loaded, Result};
+
+/// What `render` makes of the masked view, unless it would make something else of kubectl's.
+pub(crate) fn masked(
+    loaded: &Loaded,
+    view: &View,
+    render: impl Fn(&Kubeconfig) -> Result<String>,
+) -> Result<String> {
+    let mut in_kubectl = loaded.kubectl_view(view)?;
+    mask_as_kubectl(&mut in_kubectl);
+    let masked = in_kubectl.clone().redacted();
+    let output = render(&masked)?;
+    if masked != in_kubectl && render(&in_kubectl).ok().as_ref() != Some(&output) {
+        let fault =
+            Fault::invalid("the template needs a value that is masked, as it may be a secret");
+        return Err(fault.remedy(format!("add {} to get it", setting("raw"))).into());
+    }
+    Ok(output)
+}
+
+/// Whether `rendered`, which `render` made from `config`, has one of its secrets.
+pub(crate) fn reveals_secret(
+    config: &Kubeconfig,
+    rendered: &str,
+    render: impl Fn(&Kubeconfig) -> Result<String>,
+) -> bool {
+    // A view masks certificates too, which anyone may read.
+    let mut public = config.clone().redacted();
+    let clusters = public.clusters.iter_mut().filter_map(|(name, entry)| {
+        let own = &config.clusters.get(name)?.certificate_authority_data;
+        Some((&mut entry.certificate_authority_data, own))
+    });
+    let users = public.users.iter_mut().filter_map(|(name, entry)| {
+        Some((&mut entry.client_certificate_data, &config.users.get(name)?.client_certificate_data))
+    });
+    for (masked, own) in clusters.chain(users).filter(|(_, own)| !find_secrets::has_key(own)) {
+        masked.clone_from(own);
+    }
+    render(&public).ok().is_none_or(|masked| masked != rendered)
+        && config.shows_secret(&config.to_yaml())
+}
+
+/// Unless it is to be `raw`, `value` with all control characters but tabs and line breaks escaped.
+pub(crate) fn shown(value: &str, raw: bool) -> Cow<'_, str> {
+    if raw || !value.contains(is_unprintable) {
+        return value.into();
+    }
+    let escaped = |line: &str| Vec::from_iter(line.split('\t').map(text::printable)).join("\t");
+    Vec::from_iter(value.split('\n').map(escaped)).join("\n").into()
+}
