@@ -1,8 +1,14 @@
-"""Runs the examples of each page under docs/, in order, in one scratch folder.
+"""Runs the examples of the README and of each page under docs/, in order, in one scratch folder.
 
 A ```sh block is run by bash and a ```python block by Python; the blocks of a page share their
-variables. A ```text block straight after one is its output. A block with title="NAME" is saved as
-that file. ```rust blocks are doctests of kubeconf-core.
+variables. A ```text block straight after one is its standard output. A block with title="NAME" is
+saved as that file, or changes it if it is a ```diff. ```rust blocks are doctests of kubeconf-core.
+
+A ```console block that shows any output is run one command at a time, and shows all that a terminal
+would. Dates, the time left and the width of columns may differ, and a line "..." stands for any
+lines. A command has to succeed, unless it prints "error:" or the next one is `echo $?`.
+
+A page that has <!-- needs: NAME --> starts with what the function NAME in peers/scenes.py sets up.
 """
 
 import contextlib
@@ -14,8 +20,10 @@ from pathlib import Path
 
 import pytest
 
+from peers import scenes
+from peers.apiserver import ApiServer
 from peers.controllers import csr_signer
-from peers.pages import EXAMPLE_SERVER, blocks
+from peers.pages import FENCE, Block, blocks, commands, patched
 from peers.programs import KUBECONF, PYTHON_SOURCE, ROOT, Program, find
 
 # Runs a block with the variables that the earlier ones left, as one long-lived interpreter would.
@@ -28,14 +36,30 @@ for line in sys.stdin:
         exec(compile(open(source).read(), source, "exec"), scope)
     print(flush=True)
 """
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def is_runnable(block):
-    return block.language in ("sh", "python") and not block.title
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def steps(text):
+    """A page's files and examples, with a block of its own for each command of a console."""
+    files = {}
+    for block in blocks(text):
+        if block.title:
+            is_diff = block.language == "diff"
+            files[block.title] = patched(files[block.title], block.code) if is_diff else block.code
+            yield block._replace(code=files[block.title])
+        elif block.language in ("sh", "python"):
+            yield block
+        elif block.language == "console" and any(output for _, output in commands(block.code)):
+            for command, output in commands(block.code):
+                yield Block("console", None, command, output)
 
 
 def script(page, scratch):
-    """A bash script for all of a page's blocks, each of which prints to `<index>.out`."""
+    """A bash script for all of a page's steps, each of which prints to `<index>.out`."""
     python = f"{shlex.quote(sys.executable)} -c {shlex.quote(PYTHON_SESSION)}"
     lines = ["set -e -o pipefail"]
     if any(block.language == "python" for block in page):
@@ -50,41 +74,90 @@ def script(page, scratch):
             lines.append(f". {source} > {output}")
         elif block.language == "python":
             lines.append(f'echo {source} {output} >&"${{PYTHON[1]}}"; read -r -u "${{PYTHON[0]}}"')
+        elif block.code == "echo $?\n":
+            lines.append(f'echo "$status" > {output}')
+        else:
+            # Through a pipe, since kubeconf takes a file on its output for the user's kubeconfig.
+            lines.append(f"status=0; . {source} > >(cat > {output}) 2>&1 || status=$?; wait $!")
+            following = [step.code for step in page[index + 1 : index + 2]]
+            if following != ["echo $?\n"]:
+                comparison = "!=" if "error:" in block.output else "="
+                lines.append(
+                    f"[ $status {comparison} 0 ] || {{ cat {source} {output}; exit 1; }} >&2"
+                )
     return "\n".join(lines)
 
 
-PAGES = [
-    page
-    for page in sorted((ROOT / "docs").glob("*.md"))
-    if any(map(is_runnable, blocks(page.read_text()))) and "<!-- run by:" not in page.read_text()
-]
+def steady(output):
+    """`output` without what changes from one run to the next."""
+    output = re.sub(r"\d{4}-\d\d-\d\dT[\d:]{8}Z( +-?\d+[dhms]\b)?", "DATE", output)
+    return re.sub(r" +", " ", output).replace(" \n", "\n")
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda page: page.name)
+def shows(expected, output):
+    pattern = re.escape(steady(expected)).replace(re.escape("...\n"), r"(?:.*\n)*")
+    return re.fullmatch(pattern, steady(output)) is not None
+
+
+def has_examples(page):
+    text = page.read_text()
+    return "<!-- run by:" not in text and any(not step.title for step in steps(text))
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A server for the guides alone, since they give rights to users that other tests have too."""
+    controllers = "--controllers=csrsigning,clusterrole-aggregation"
+    server = ApiServer(tmp_path_factory.mktemp("cluster"))
+    with server.running(), csr_signer(server, controllers):
+        yield server
+
+
+@pytest.mark.parametrize("path", list(filter(has_examples, PAGES[1:])), ids=name_of)
 def test_examples_run_and_print_what_the_page_says(path, tmp_path, request):
+    check_examples(path.read_text(), tmp_path, request)
+
+
+def check_examples(text, tmp_path, request):
     folder, scratch = tmp_path / "work", tmp_path / "blocks"
     folder.mkdir()
     scratch.mkdir()
-    text = path.read_text()
-    if "<!-- needs: apiserver -->" in text:
-        server = request.getfixturevalue("apiserver")
-        text = text.replace(EXAMPLE_SERVER, server.url)
-        for file in (server.ca.cert, server.ca.key, server.admin_config):
-            shutil.copy(file, folder)
-    page = list(blocks(text))
     search_path = f"{KUBECONF.parent}:{find('kubectl').parent}:/usr/bin:/bin"
-
-    bash = Program(Path(shutil.which("bash")), tmp_path)
     env = {"PATH": search_path, "PYTHONPATH": PYTHON_SOURCE, "REPO": ROOT}
-    with csr_signer(server) if "<!-- needs: signer -->" in text else contextlib.nullcontext():
-        bash("-c", script(page, scratch), cwd=folder, env=env)
+    bash = Program(Path(shutil.which("bash")), tmp_path)
 
+    with contextlib.ExitStack() as stack:
+        scene = scenes.Scene(folder, env, request.getfixturevalue, stack)
+        for need in re.findall(r"<!-- needs: (\w+) -->", text):
+            getattr(scenes, need)(scene)
+        page = list(steps(scene.on_this_host(text)))
+        bash("-c", script(page, scratch), cwd=folder, env=env, timeout=300)
+
+    wrong = []
     for index, block in enumerate(page):
-        if is_runnable(block) and block.output is not None:
-            assert (scratch / f"{index}.out").read_text() == block.output, block.code
+        if block.title or block.output is None:
+            continue
+        output = (scratch / f"{index}.out").read_text()
+        is_right = (
+            shows(block.output, output) if block.language == "console" else block.output == output
+        )
+        if not is_right:
+            wrong.append(f"$ {block.code}{output}but the page says:\n{block.output}")
+    assert not wrong, "\n".join(wrong)
 
 
-@pytest.mark.parametrize("path", [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
-def test_links_lead_to_files(path):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text())
-    assert [target for target in targets if not (path.parent / target).exists()] == []
+def anchors(page):
+    """The anchors that GitHub gives a page's headings."""
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("path", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
+def test_links_lead_to_files_and_headings(path):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", FENCE.sub("", path.read_text())):
+        file, _, anchor = link.partition("#")
+        target = path.parent / file if file else path
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []

@@ -1,4 +1,4 @@
-"""The examples of a page under docs/."""
+"""The examples of the README and of the pages under docs/."""
 
 import itertools
 import re
@@ -7,7 +7,11 @@ from typing import NamedTuple
 from peers.programs import ROOT
 
 FENCE = re.compile(r'^```(\w*)[^\n]*?(?: title="([^"]+)")?\n(.*?)^```\n', re.MULTILINE | re.DOTALL)
+# A command starts after "$ ", and goes on past each line that ends with a backslash or a pipe.
+COMMAND = re.compile(r"^\$ ((?:.*[\\|]\n)*.*\n)", re.MULTILINE)
 EXAMPLE_SERVER = "https://127.0.0.1:6443"
+# The guides' name for the same server.
+GUIDES_SERVER = "https://k8s.example.org:6443"
 
 
 class Block(NamedTuple):
@@ -27,3 +31,17 @@ def blocks(text):
 def examples(page, language):
     text = (ROOT / "docs" / page).read_text()
     return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+
+
+def commands(console):
+    """The commands of a ```console block, each with what it prints."""
+    _, *parts = COMMAND.split(console)
+    return list(zip(parts[::2], parts[1::2], strict=True))
+
+
+def patched(text, diff):
+    """`text` after the change in a ```diff block."""
+    lines = diff.splitlines(keepends=True)
+    old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
+    assert text.count(old) == 1, diff
+    return text.replace(old, new)
