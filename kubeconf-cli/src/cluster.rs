@@ -64,7 +64,9 @@ impl Command {
                     successes: count,
                     nodes,
                 };
-                let report = |fault: &Fault| output::message(format_args!("waiting for {fault}"));
+                let report = |fault: &Fault| {
+                    output::message(format_args!("waiting for {}", fault.clone().with_flags()))
+                };
                 let ready = blocking::wait(&common.connection.resolve()?, &wait, report, cancel)?;
                 common.output.print(&ready, |ready| format!("{} is ready\n", ready.server))?;
             }

@@ -99,7 +99,7 @@ impl FromArgMatches for OverrideFlags {
         let given = FLAGS
             .iter()
             .filter(|flag| matches.value_source(flag.name) == Some(ValueSource::CommandLine));
-        Ok(Self(given.fold(Overrides::new(), |it, flag| apply(it, flag, matches))))
+        Ok(Self(given.fold(Overrides::new().named_as_flags(), |it, flag| apply(it, flag, matches))))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -8,7 +8,7 @@ use kubeconf_core::bindings::puppet;
 use kubeconf_core::fleet::{Options, Plan};
 use kubeconf_core::host::fleet::Job;
 use kubeconf_core::naming::Names;
-use kubeconf_core::{Result, host, text};
+use kubeconf_core::{Fault, Result, host, text};
 
 use crate::fleet_import::Import;
 use crate::output::{self, Format};
@@ -146,6 +146,7 @@ impl Run {
     /// Prints `plan`, and on standard error its warnings and a summary in `words`.
     fn print(&self, mut plan: Plan, words: [&str; 4]) -> Result<Plan> {
         let warnings = std::mem::take(&mut plan.warnings);
+        plan.failures = plan.failures.into_iter().map(Fault::with_flags).collect();
         self.output.print(&plan, |plan| plan_text::changes(plan, self.verbose))?;
         output::warnings(&warnings);
         plan_text::summarise(&plan, words);

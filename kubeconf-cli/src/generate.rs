@@ -171,6 +171,7 @@ impl Arguments {
             }
             Generated::Saved(mut saved) => {
                 saved.edit.warnings.extend(options.warnings);
+                output::name_flags_in(&mut saved.edit.warnings);
                 self.writing.report(&saved, &saved.edit, || describe(&saved.edit))
             }
         }?;

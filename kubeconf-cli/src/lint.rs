@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, ValueHint};
+use kubeconf_core::bindings::with_flags;
 use kubeconf_core::host::Host;
 use kubeconf_core::lint::{self, Code, Options, Report};
 use kubeconf_core::text::duration;
@@ -43,7 +44,10 @@ impl Arguments {
             kubeconfig.iter().chain(&paths).map(|path| Some(Path::new(path))).chain(default);
         let rules = |path| Ok(LoadingRules::from_argument(path)?.trusted(!untrusted));
         let each: Vec<_> = paths.map(rules).collect::<Result<_>>()?;
-        let report = lint::check_each(&each, &Host, &Options { ignore, expires_within });
+        let mut report = lint::check_each(&each, &Host, &Options { ignore, expires_within });
+        for finding in &mut report.findings {
+            finding.remedy = with_flags(&finding.remedy);
+        }
         output.print(&report, lines)?;
         if output == Format::Text && !report.findings.is_empty() {
             output::message(format_args!(

@@ -52,7 +52,7 @@ fn main() -> ExitCode {
         let error = global_flags::with_typed_name(help::grouped(error, &arguments), &arguments);
         usage::without_values(error).exit()
     });
-    kubeconf_core::bindings::name_settings_as_flags();
+
     let outcome = match command {
         Command::Read(command) => command.run(),
         Command::Edit(command) => command.run(as_kubectl),
@@ -65,7 +65,7 @@ fn main() -> ExitCode {
         Command::Shell(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| {
-        output::failure(&error, as_json);
+        output::failure(&error.with_flags(), as_json);
         ExitCode::FAILURE
     })
 }

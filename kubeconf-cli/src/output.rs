@@ -92,9 +92,16 @@ pub fn message(message: impl Display) {
     let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 
+/// Names flags in warnings that are part of a result in JSON.
+pub fn name_flags_in(warnings: &mut [String]) {
+    for warning in warnings {
+        *warning = bindings::with_flags(warning);
+    }
+}
+
 pub fn warnings(warnings: &[String]) {
     for warning in warnings {
-        message(format_args!("warning: {}", text::printable(warning)));
+        message(format_args!("warning: {}", text::printable(&bindings::with_flags(warning))));
     }
 }
 

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use jiff::Timestamp;
+use kubeconf_core::bindings::with_flags;
 use kubeconf_core::fleet::{Expiry, failure_to_prometheus, to_prometheus};
 use kubeconf_core::host::Cancel;
 use kubeconf_core::host::fleet::{Job, StatusOptions, kubeconfig_status_with};
 use kubeconf_core::text::duration;
-use kubeconf_core::{Result, text};
+use kubeconf_core::{Error, Result, text};
 
 use crate::output;
 
@@ -52,11 +53,14 @@ enum Format {
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
-        let mut rows = self.rows().inspect_err(|error| {
+        let mut rows = self.rows().map_err(Error::with_flags).inspect_err(|error| {
             if matches!(self.output, Format::Prometheus) {
                 let _ = output::print(&failure_to_prometheus(error));
             }
         })?;
+        for row in &mut rows {
+            row.reason = row.reason.as_deref().map(with_flags);
+        }
         let summary = summary(&rows);
         rows.retain(|row| row.is_problem() || !self.problems);
         match self.output {

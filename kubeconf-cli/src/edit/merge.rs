@@ -42,8 +42,9 @@ impl Arguments {
         let Self { sources, into, overwrite, name, server, domain, untrusted, writing } = self;
         let options = MergeOptions { overwrite, domain, name, server, trusted: Some(!untrusted) };
         if let Some(target) = into {
-            let outcome = host::merge_into(&sources, &target, &options, writing.options())?;
+            let mut outcome = host::merge_into(&sources, &target, &options, writing.options())?;
             tell(&outcome.renames);
+            output::name_flags_in(&mut outcome.edit.warnings);
             return writing.report(&outcome, &outcome.edit, || describe(&outcome.edit));
         }
         let (document, merged) = host::merge(&sources, &options)?;

@@ -176,6 +176,7 @@ impl Command {
         let rules = LoadingRules::from_argument(file)?;
         let mut outcome = edit.run(&rules, writing.options())?;
         outcome.warnings.extend(global.warning());
+        crate::output::name_flags_in(&mut outcome.warnings);
         writing.report(&outcome, &outcome, || {
             confirmation::lines(&edit, &outcome, &rules, file, as_kubectl)
         })

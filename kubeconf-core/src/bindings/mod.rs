@@ -10,7 +10,7 @@ pub use crate::client::{
     snapshot::{Snapshot, proxy_url},
 };
 pub use crate::edit::commands::declared::Entries;
-pub use crate::error::name_settings_as_flags;
+pub use crate::error::with_flags;
 #[cfg(feature = "pki")]
 pub use crate::generate::settings::Settings as GenerateSettings;
 #[cfg(feature = "host")]

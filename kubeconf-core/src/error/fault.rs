@@ -7,7 +7,7 @@ use std::{fmt, io};
 use serde::Serialize;
 
 use super::printing::{nearest, printable};
-use super::{ErrorKind, FaultCode, Key, Location};
+use super::{ErrorKind, FaultCode, Key, Location, with_flags};
 
 /// One thing that is wrong. It never holds a secret or a line of the input.
 ///
@@ -105,6 +105,15 @@ impl Fault {
     /// Keeps the error underneath, whose text and `Debug` must not hold a secret.
     pub fn caused_by(mut self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         self.source = Some(Source(source.into().into()));
+        self
+    }
+
+    /// The same fault for a program whose users type flags: its advice says `--server` and
+    /// `--max-delete`, in place of `server` and `max_delete`.
+    #[must_use]
+    pub fn with_flags(mut self) -> Self {
+        self.message = with_flags(&self.message);
+        self.remedy = self.remedy.as_deref().map(with_flags);
         self
     }
 

@@ -1,7 +1,7 @@
 //! The one error type: a list of faults, each with its code, place, cause and remedy.
 //!
-//! A message names a setting through `setting` or `for_caller`, so that only the command's
-//! users read of flags.
+//! A message names a setting as a library's caller writes it, in backticks. `wording.rs` lists the
+//! phrases that a program with flags rewords.
 
 mod code;
 mod fault;
@@ -16,8 +16,7 @@ use std::sync::Arc;
 pub use code::{ErrorKind, FaultCode};
 pub use fault::Fault;
 pub use location::{Key, Location};
-pub use wording::name_settings_as_flags;
-pub(crate) use wording::{for_caller, setting};
+pub use wording::with_flags;
 
 /// The result of everything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -34,7 +33,7 @@ const FAULTS_SHOWN: usize = 100;
 /// assert_eq!(error.code(), FaultCode::WrongType);
 /// assert_eq!(error.faults()[0].location.line, Some(1));
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     faults: Vec<Fault>,
 }
@@ -70,10 +69,17 @@ impl Error {
         Self { faults: self.into_iter().map(|fault| fault.under([key])).collect() }
     }
 
+    /// The same faults for a program whose users type flags. See [`Fault::with_flags`].
+    #[must_use]
+    pub fn with_flags(self) -> Self {
+        Self { faults: self.into_iter().map(Fault::with_flags).collect() }
+    }
+
     /// Names `file` in each fault that has no file yet.
     pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
         let file = Arc::<Path>::from(file.as_ref());
-        for fault in self.faults.iter_mut().filter(|it| it.code != FaultCode::ContentsAsPath) {
+        for fault in self.faults.iter_mut().filter(|fault| fault.code != FaultCode::ContentsAsPath)
+        {
             fault.location.file.get_or_insert_with(|| file.clone());
         }
         self
@@ -108,6 +114,14 @@ impl fmt::Display for Error {
             0 => Ok(()),
             more => write!(f, "\n  and {more} more"),
         }
+    }
+}
+
+/// The same as `Display`, since this is what `main` prints when it returns an error.
+/// [`faults`](Error::faults) has the details.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

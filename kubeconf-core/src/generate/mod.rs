@@ -27,7 +27,6 @@ pub use options::{Options, TrustedCa};
 
 use self::credentials::Credentials;
 use crate::edit::{ClusterFields, ContextFields, Document, copy_credentials, copy_login};
-use crate::error::setting;
 use crate::loading::Environment;
 use crate::loading::resolving::validate;
 use crate::loading::sources::free_names::FreeNames;
@@ -186,9 +185,8 @@ fn check_own(
 ) -> Result<(), Fault> {
     let config = document.config();
     let conflict = |message: String| {
-        let remedy = "give this cluster a domain of its own, or replace the other with";
         Fault::new(FaultCode::NameTaken, message)
-            .remedy(format!("{remedy} {}", setting("overwrite")))
+            .remedy("give this cluster a domain of its own, or replace the other with `overwrite`")
     };
     if let Some(old) = config.clusters.get(names.cluster())
         && document.is_another_cluster(old, new, environment)

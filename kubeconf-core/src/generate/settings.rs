@@ -8,7 +8,6 @@ use serde::Deserialize;
 use super::credentials::ca_given_twice;
 use super::login::lifetime::{MissingUnit, missing_unit};
 use super::{Credential, Issuance, Oidc, Options, TrustedCa};
-use crate::error::setting;
 use crate::model::{Exec, ExecSettings};
 use crate::text::yaml::{Dialect, Tree};
 use crate::text::{self, duration};
@@ -126,7 +125,7 @@ impl Settings {
             let length = length_of_time(key, text)?.filter(|length| !length.is_zero());
             let Some((text, length)) = text.as_ref().zip(length) else { continue };
             let Some(MissingUnit { cause, remedy, is_error }) =
-                missing_unit(&setting(key), text, length)
+                missing_unit(&format!("`{key}`"), text, length)
             else {
                 continue;
             };
@@ -156,8 +155,8 @@ impl Settings {
         for (key, value) in [("service_account", &self.service_account), ("context", &self.context)]
         {
             if value.is_some() {
-                let fault = Fault::invalid(format!("{} needs an admin's kubeconfig", setting(key)));
-                return Err(fault.under([key]).remedy(format!("name it with {}", setting("via"))));
+                let fault = Fault::invalid(format!("`{key}` needs an admin's kubeconfig"));
+                return Err(fault.under([key]).remedy("name it with `via`"));
             }
         }
         Ok(())
@@ -176,10 +175,7 @@ impl Settings {
             None if self.groups.is_empty() && lifetime.or(renew_before).is_none() => Ok(None),
             None => {
                 Err(Fault::invalid("groups and lifetimes are for a certificate that is issued")
-                    .remedy(format!(
-                        "give {} or the CA's certificate and key, or leave them out",
-                        setting("via")
-                    ))
+                    .remedy("give `via` or the CA's certificate and key, or leave them out")
                     .into())
             }
         }
@@ -199,7 +195,7 @@ fn together(files: [(&str, &Option<PathBuf>); 2]) -> Result<Option<[PathBuf; 2]>
         [(_, None), (_, None)] => Ok(None),
         [(given, Some(_)), (missing, None)] | [(missing, None), (given, Some(_))] => {
             let fault = Fault::invalid("a certificate and its key go together").under([given]);
-            Err(fault.remedy(format!("give {} too", setting(missing))))
+            Err(fault.remedy(format!("give `{missing}` too")))
         }
     }
 }

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use super::{Grantee, Via};
-use crate::error::setting;
 use crate::formats::shell;
 use crate::text::printable;
 use crate::{Error, Fault, Target};
@@ -26,8 +25,8 @@ pub(super) fn rolebinding(via: &Via, admin: &Target) -> String {
 pub(super) fn finding_the_ca(via: &Via, admin: &Target) -> String {
     let words = ["get", "configmap", "kube-root-ca.crt", r"-ojsonpath={.data.ca\.crt}"];
     format!(
-        "give the cluster's CA as {}; over a network that you trust, `{}` prints it",
-        setting("certificate_authority"),
+        "give the cluster's CA as `certificate_authority`; over a network that you trust, \
+         `{}` prints it",
         kubectl(via, admin, &words)
     )
 }
@@ -46,10 +45,11 @@ pub(super) fn for_refusal(via: &Via, admin: &Target, error: Error) -> Fault {
     let says = |words: &str| fault.message.contains(words);
     let namespace = via.namespace_for(admin);
     let remedy = match &via.grantee {
-        Grantee::User(_) if says("approved, but not signed") => format!(
-            "some managed clusters, such as EKS, sign no client certificates, so use {}",
-            setting("service_account")
-        ),
+        Grantee::User(_) if says("approved, but not signed") => {
+            "some managed clusters, such as EKS, sign no client certificates, so use \
+             `service_account`"
+                .into()
+        }
         Grantee::User(_) if says("system:masters group is not allowed") => {
             "leave that group out, and bind the user to the role cluster-admin".into()
         }
@@ -79,14 +79,13 @@ pub(super) fn for_refusal(via: &Via, admin: &Target, error: Error) -> Fault {
 /// For a credential that the cluster has issued, and then does not take.
 pub(super) fn for_rejection(grantee: &Grantee, fault: Fault) -> Fault {
     match grantee {
-        Grantee::User(_) => fault.remedy(format!(
-            "a managed cluster, or a proxy that ends TLS, may take no client certificates, so use {}",
-            setting("service_account")
-        )),
-        Grantee::ServiceAccount(_) => fault.remedy(format!(
-            "a gateway may take only its own tokens, so give the API server's address as {}",
-            setting("server")
-        )),
+        Grantee::User(_) => fault.remedy(
+            "a managed cluster, or a proxy that ends TLS, may take no client certificates, \
+             so use `service_account`",
+        ),
+        Grantee::ServiceAccount(_) => fault.remedy(
+            "a gateway may take only its own tokens, so give the API server's address as `server`",
+        ),
     }
 }
 

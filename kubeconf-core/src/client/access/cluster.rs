@@ -1,7 +1,6 @@
 //! The new cluster entry: the admin's, less what must not be handed on.
 
 use super::{Via, advice};
-use crate::error::setting;
 use crate::generate::{Credential, Options, TrustedCa};
 use crate::loading::Pem;
 use crate::naming::Domain;
@@ -45,7 +44,7 @@ fn proxy(admin: &Target) -> Result<Option<String>, Fault> {
     let Some(url) = &admin.proxy_url else { return Ok(None) };
     if has_password(url.expose()) {
         let fault = Fault::invalid("the admin's proxy has a password, which is not handed on");
-        let remedy = format!("give the proxy to use as {}, or '' for none", setting("proxy_url"));
+        let remedy = "give the proxy to use as `proxy_url`, or '' for none";
         return Err(fault.under(["proxy_url"]).remedy(remedy));
     }
     Ok(Some(url.expose().into()))

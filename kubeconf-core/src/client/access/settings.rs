@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::{Grant, Grantee, Via};
-use crate::error::setting;
 use crate::generate::Options;
 use crate::generate::settings::{Settings, length_of_time};
 use crate::host::{Cancel, system};
@@ -22,9 +21,9 @@ impl Settings {
         let Some(kubeconfig) = &self.via else {
             let mut options = self.into_options()?;
             if options.server.is_none() {
-                let (domain, server) = (&options.domain, setting("server"));
+                let domain = &options.domain;
                 options.warnings.push(format!(
-                    "the server is taken to be https://api.{domain}; give {server} if it is not"
+                    "the server is taken to be https://api.{domain}; give `server` if it is not"
                 ));
             }
             return Ok((options, None));
@@ -69,17 +68,16 @@ impl Settings {
     }
 
     fn grantee(&self) -> Result<Grantee, Fault> {
-        let (user, account) = (setting("user"), setting("service_account"));
         match (&self.user, &self.service_account) {
             (Some(name), None) => Ok(Grantee::User(Subject::new(name, &self.groups))),
             (None, Some(name)) if self.groups.is_empty() => {
                 Ok(Grantee::ServiceAccount(name.clone()))
             }
             (None, None) => Err(Fault::invalid("nobody is named to get access")
-                .remedy(format!("give {user} for a person, or {account} for a program"))),
+                .remedy("give `user` for a person, or `service_account` for a program")),
             _ => Err(Fault::invalid("a ServiceAccount has a name and groups of its own")
                 .under(["service_account"])
-                .remedy(format!("give either {account}, or {user} with its groups"))),
+                .remedy("give either `service_account`, or `user` with its groups")),
         }
     }
 
@@ -98,7 +96,7 @@ impl Settings {
         let Some((key, _)) = others.into_iter().find(|(_, is_given)| *is_given) else {
             return Ok(());
         };
-        let cause = format!("{} gets a new credential from the cluster each time", setting("via"));
+        let cause = "`via` gets a new credential from the cluster each time";
         Err(Fault::invalid(cause).under([key]).remedy(format!("leave out {key}")))
     }
 }

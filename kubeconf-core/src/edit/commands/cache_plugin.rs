@@ -3,7 +3,6 @@
 use std::path::{Path, is_separator};
 
 use crate::edit::UserFields;
-use crate::error::setting;
 use crate::model::wrapper::Wrapper;
 use crate::model::{Exec, Origin, User};
 use crate::{Fault, Result};
@@ -23,7 +22,7 @@ impl UserFields {
             return match self.cache_plugin {
                 Some(true) => Err(Fault::invalid("the user has no plugin to cache")
                     .under(["exec"])
-                    .remedy(format!("check the user's name, or give {}", setting("exec_command")))
+                    .remedy("check the user's name, or give `exec_command`")
                     .into()),
                 _ => Ok(()),
             };

@@ -9,7 +9,6 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::edit::section::{has_backsteps, keep_a_path, shorten, without_backsteps};
-use crate::error::setting;
 use crate::loading::check_token;
 use crate::model::values::{not_a_path, without_line_end};
 use crate::model::{
@@ -174,9 +173,10 @@ impl UserFields {
                 "auth_provider",
             ),
         ];
-        ignored.into_iter().filter(|it| it.0).map(|(_, what, key)| {
-            format!("the settings of {what} are ignored; give {}", setting(key))
-        })
+        ignored
+            .into_iter()
+            .filter(|it| it.0)
+            .map(|(_, what, key)| format!("the settings of {what} are ignored; give `{key}`"))
     }
 
     fn set_provider(&self, user: &mut User) {

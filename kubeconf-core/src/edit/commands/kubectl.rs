@@ -5,7 +5,6 @@ use std::slice;
 use crate::edit::files::Files;
 use crate::edit::section::Section;
 use crate::edit::{ClusterFields, ContextFields, Document, PropertyValue, UserFields};
-use crate::error::for_caller;
 use crate::model::{Cluster, User};
 use crate::{Fault, FaultCode, Result};
 
@@ -65,8 +64,8 @@ impl Edit {
         if default >= documents.len() {
             let fault =
                 Fault::new(FaultCode::NoConfiguration, "there is no kubeconfig file to edit");
-            let other = for_caller("or with --kubeconfig", "or pass its path");
-            return Err(fault.remedy(format!("name one in KUBECONFIG, {other}")).into());
+
+            return Err(fault.remedy("name one in KUBECONFIG, or pass its path").into());
         }
         let mut files = Files { documents, default };
         let mut warnings = Vec::new();

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::edit::section::Section;
-use crate::error::for_caller;
 use crate::loading::check_token;
 use crate::model::values::{mask_fault, not_a_path, without_line_end};
 use crate::model::{Cluster, Context, Data, Preferences, SecretData, User};
@@ -56,8 +55,8 @@ impl PropertyValue {
         match self {
             Self::Raw(bytes) => Ok(bytes.expose().into()),
             Self::Text(text) => base64::decode(text.expose()).map_err(|(cause, remedy)| {
-                let raw = for_caller("add --set-raw-bytes", "pass raw bytes");
-                Fault::invalid(format!("the value {cause}")).remedy(format!("{remedy}, or {raw}"))
+                Fault::invalid(format!("the value {cause}"))
+                    .remedy(format!("{remedy}, or pass raw bytes"))
             }),
         }
     }
@@ -132,7 +131,7 @@ impl Field<'_> {
 
 pub(crate) fn no_single_value(key: &str) -> Fault {
     let remedy = match key {
-        "exec" | "auth-provider" => for_caller("use `set-credentials`", "use `set_credentials`"),
+        "exec" | "auth-provider" => "use `set_credentials`",
         "clusters" | "users" | "contexts" => "name an entry and a field, as in users.NAME.token",
         "preferences" => "name its field: preferences.colors",
         _ => "change it in an editor",

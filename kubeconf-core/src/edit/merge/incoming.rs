@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap};
 use super::{Merge, MergeOptions};
 use crate::edit::identity::Endpoint;
 use crate::edit::section::Section;
-use crate::error::{for_caller, setting};
 use crate::loading::resolving::server::{Scheme, Server};
 use crate::loading::resolving::validate;
 use crate::loading::resolving::validate::KeyedFaults;
@@ -129,13 +128,10 @@ impl<'a> Merge<'a> {
 
     fn keep_one_context(&self, entries: &mut Entries<'a>) -> Result<(), Fault> {
         let [context] = &entries.contexts[..] else {
-            let (name, count) = (setting("name"), entries.contexts.len());
-            return Err(Fault::invalid(format!("{name} needs one context, and there are {count}"))
+            let count = entries.contexts.len();
+            return Err(Fault::invalid(format!("`name` needs one context, and there are {count}"))
                 .under(["name"])
-                .remedy(for_caller(
-                    "give a source with one context, such as `view --minify --raw` prints",
-                    "give a source with one context, such as a raw, minified view",
-                )));
+                .remedy("give a source with one context, such as a raw, minified view"));
         };
         self.keep_one(&mut entries.clusters, context, &context.entry.cluster)?;
         if context.entry.user.is_empty() && !entries.users.iter().any(|it| it.name.is_empty()) {
@@ -178,8 +174,8 @@ fn set_server(clusters: &mut [Incoming<'_, Cluster>], server: &str) -> Result<()
         return Err(validate::no_scheme());
     }
     let [cluster] = clusters else {
-        let (server, count) = (setting("server"), clusters.len());
-        return Err(Fault::invalid(format!("{server} needs one cluster, and there are {count}"))
+        let count = clusters.len();
+        return Err(Fault::invalid(format!("`server` needs one cluster, and there are {count}"))
             .remedy("merge one cluster's file at a time"));
     };
     cluster.entry.server = server.into();

@@ -24,7 +24,6 @@ pub use self::report::{Merged, Rename};
 use self::state::Merge;
 use super::Document;
 use super::section::Section;
-use crate::error::for_caller;
 use crate::loading::sources::free_names::{FreeNames, qualified};
 use crate::loading::{Environment, Snapshot};
 use crate::model::{Cluster, Context, User};
@@ -180,10 +179,7 @@ impl<'a> Merge<'a> {
             let (name, kind) = (context.name, T::KIND);
             let outcome = match only {
                 Some(_) => format!("it gets {new:?} from another source"),
-                None => for_caller(
-                    format!("give it one with `set-context --{kind}`"),
-                    "give it one".into(),
-                ),
+                None => format!("give it a `{kind}`"),
             };
             let cause = format!(
                 "context {name:?} refers to the {kind} {reference:?}, which is not in that file"
@@ -212,22 +208,16 @@ impl<'a> Merge<'a> {
     }
 
     fn tell_how_to_refresh(&mut self, new: &Placed<'_>, old: &str, is_alone: bool) {
-        let options = match is_alone {
-            true => for_caller(
-                format!("--overwrite --name {old:?}"),
-                format!("`overwrite` and the `name` {old:?}"),
-            ),
+        let remedy = match is_alone {
+            true => format!("merge with `overwrite` and the `name` {old:?}"),
             false if self.overwrite => return,
-            false => crate::error::setting("overwrite"),
+            false => "merge with `overwrite`".into(),
         };
         let cause = format!(
             "the context {:?} is added beside {old:?}, as it is not provably a renewal",
             new.now
         );
-        self.warn(
-            new.source,
-            format!("{cause}; to refresh that one instead, merge with {options}"),
-        );
+        self.warn(new.source, format!("{cause}; to refresh that one instead, {remedy}"));
     }
 
     /// As in kubectl, the first file to name a current context chooses, and the first to define it wins.

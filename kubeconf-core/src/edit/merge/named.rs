@@ -7,7 +7,6 @@ use crate::edit::files::check_name;
 use crate::edit::identity::{copy_trust, impersonation};
 use crate::edit::plugin_login::copy_login;
 use crate::edit::section::Section;
-use crate::error::setting;
 use crate::loading::sources::free_names::{FreeNames, host, qualified};
 use crate::model::{Cluster, Context, User};
 use crate::{Fault, FaultCode, Result};
@@ -150,7 +149,7 @@ impl<'a> Merge<'a> {
         Err(Fault::new(FaultCode::NameTaken, message)
             .at(self.target.location(old.origin().line))
             .under([T::LIST, name])
-            .remedy(format!("choose another name, or replace it with {}", setting("overwrite"))))
+            .remedy("choose another name, or replace it with `overwrite`"))
     }
 
     fn record_as<T: Section>(

@@ -8,7 +8,6 @@ use super::matching::route;
 use crate::edit::Kind;
 use crate::edit::identity::{Endpoint, Id, Identity, copy_credentials, copy_trust, impersonation};
 use crate::edit::plugin_login::copy_login;
-use crate::error::setting;
 use crate::loading::sources::free_names::{FreeNames, qualified, without_number};
 use crate::model::{Cluster, User};
 use crate::{Error, Fault, FaultCode, Result};
@@ -79,13 +78,10 @@ impl<'a> Merge<'a> {
     }
 
     fn not_replaced(&self, cluster: &str, cause: &str) -> Fault {
-        let (name, overwrite) = (setting("name"), setting("overwrite"));
         Fault::new(FaultCode::NameTaken, format!("the cluster {cluster:?} {cause}"))
             .at(self.target.location(self.target.config.clusters[cluster].origin.line))
             .under(["clusters", cluster])
-            .remedy(format!(
-                "say with {name} which context to add or replace, or leave out {overwrite}"
-            ))
+            .remedy("say with `name` which context to add or replace, or leave out `overwrite`")
     }
 
     /// Renews the target's users from the sources, and a source's from a later one of another source

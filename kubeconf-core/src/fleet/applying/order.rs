@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use crate::error::setting;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{Identity, Issuer};
 use crate::fleet::output_folder::state::{CertificateRecord, digest};
@@ -128,9 +127,9 @@ impl Order<'_> {
             return Ok(Issued { is_from_another_ca, ..self.issued(chain, key) });
         };
         let (whose, or_else) = if old.is_adopted {
-            ("the adopted certificate is", format!(", or pass {}", setting("rotate_keys")))
+            ("the adopted certificate is", ", or pass `rotate_keys`")
         } else {
-            ("the certificates in use are", String::new())
+            ("the certificates in use are", "")
         };
         let (new, old) = (chain.leaf().describe_issuer(), old.certificate.describe_issuer());
         let which = if new == old { "another" } else { "the" };

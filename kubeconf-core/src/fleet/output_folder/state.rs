@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::access::Access;
 use super::layout::{self, PairFiles};
-use crate::error::setting;
 use crate::model::is_unset;
 use crate::text::base64;
 use crate::{Fault, FaultCode, Result};
@@ -156,7 +155,7 @@ impl State {
                 Err(fault.remedy("upgrade kubeconf").into())
             }
             _ => Err(Fault::new(FaultCode::DamagedState, "the state file is damaged")
-                .remedy(format!("restore it, or remove it and apply with {}", setting("adopt")))
+                .remedy("restore it, or remove it and apply with `adopt`")
                 .into()),
         }
     }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use super::ownership::Owners;
 use super::situation::Situation;
-use crate::error::setting;
 use crate::fleet::ca::Ca;
 use crate::fleet::output_folder::observed::pair_paths;
 use crate::pki::Chain;
@@ -81,10 +80,7 @@ pub(super) fn check_cas(
         return Ok(());
     }
     let cause = "a CA other than the inventory's issued the certificates in";
-    let remedy = format!(
-        "name that CA as the issuer, since a CA that kubeconf has just created is trusted by no \
-         cluster; or pass {} too, to replace them anyway",
-        setting("rotate_keys")
-    );
+    let remedy = "name that CA as the issuer, since a CA that kubeconf has just created is \
+         trusted by no cluster; or pass `rotate_keys` too, to replace them anyway";
     Err(situation.conflict(cause, &files, &remedy).with_code(FaultCode::TrustChange).into())
 }

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use super::situation::{Part, Situation, Target, some_of};
-use crate::error::setting;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::check_in_order;
 use crate::fleet::output_folder::access;
@@ -117,16 +116,13 @@ impl<'a> Owners<'a> {
             let cause = format!(
                 "the inventory named {name:?} last asked for another CA, lifetime, groups, owner or mode for"
             );
-            let adopt = setting("adopt");
+
             let remedies = [
-                (disputed, "make the two agree, or give the issuer another name here".into()),
-                (
-                    changed,
-                    format!("make the same change in both, and apply the first with {adopt}"),
-                ),
+                (disputed, "make the two agree, or give the issuer another name here"),
+                (changed, "make the same change in both, and apply the first with `adopt`"),
             ];
             let found = remedies.into_iter().filter(|(files, _)| !files.is_empty());
-            faults.extend(found.map(|(files, remedy)| situation.conflict(&cause, &files, &remedy)));
+            faults.extend(found.map(|(files, remedy)| situation.conflict(&cause, &files, remedy)));
         }
         faults
     }
@@ -156,7 +152,7 @@ impl<'a> Owners<'a> {
                     "use other names for clusters and issuers",
                 ),
             };
-            let remedy = format!("{remedy}, or pass {} to take them over", setting("adopt"));
+            let remedy = format!("{remedy}, or pass `adopt` to take them over");
             situation.conflict(&cause, &files, &remedy)
         }));
         faults
@@ -175,10 +171,9 @@ impl<'a> Owners<'a> {
             (!self.is_earlier_name(name) && !taken.is_empty()).then(|| {
                 format!(
                     "the inventory named {name:?} keeps {}; if it is no longer in use, apply \
-                     `{{version: 1, name: {name:?}}}` to this folder with {} and {} {}",
+                     `{{version: 1, name: {name:?}}}` to this folder with `prune` and \
+                     `max_delete` {}",
                     some_of(&left),
-                    setting("prune"),
-                    setting("max_delete"),
                     left.len()
                 )
             })

@@ -10,7 +10,6 @@ use super::situation::{Situation, Target, some_of};
 use super::survey::Survey;
 use super::trust::{Trusted, server_of};
 use super::work::Work;
-use crate::error::setting;
 use crate::fleet::Observed;
 use crate::fleet::inventory::{ConfigFile, Credential};
 use crate::fleet::output_folder::digest_line;
@@ -271,9 +270,8 @@ impl Proof {
             refusal.message
         );
         let remedy = format!(
-            "{}, or undo the change; to make it unchecked, pass {}",
+            "{}, or undo the change; to make it unchecked, pass `offline`",
             refusal.remedy.as_deref().unwrap_or("prepare the cluster for it"),
-            setting("offline")
         );
         Fault::new(FaultCode::WouldLockOut, cause).about(cluster.position()).remedy(remedy)
     }

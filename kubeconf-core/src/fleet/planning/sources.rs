@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::situation::Situation;
-use crate::error::setting;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{Credential, Issuer, Signer, path_as_text};
 use crate::fleet::output_folder::layout::PairFiles;
@@ -71,10 +70,7 @@ fn unknown_accounts(inventory: &Inventory, observed: &Observed) -> Vec<Fault> {
         named.iter().filter(|(name, _)| !known.contains_key(*name)).map(move |(name, position)| {
             Fault::invalid(format!("the {kind} {name:?} is unknown on this host"))
                 .about(*position)
-                .remedy(format!(
-                    "create it, or pass {} to leave the files to the caller",
-                    setting("no_owner")
-                ))
+                .remedy("create it, or pass `no_owner` to leave the files to the caller")
         })
     });
     unknown.collect()

@@ -8,7 +8,6 @@ use super::ownership::Owners;
 use super::situation::Situation;
 use super::sources::Sources;
 use super::{adoption, trust};
-use crate::error::setting;
 use crate::fleet::inventory::{Identity, check_in_order};
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::renewal::{Case, Verdict};
@@ -78,8 +77,7 @@ fn unknown_users(Situation { inventory, options, .. }: Situation<'_>) -> Vec<Fau
     let unknown =
         options.rotate_key.iter().filter(|user| !users.contains(user.as_str())).map(|user| {
             let cause = format!(
-                "{} names {user:?}, for whom the inventory issues no certificate or token",
-                setting("rotate_key")
+                "`rotate_key` names {user:?}, for whom the inventory issues no certificate or token"
             );
             Fault::new(FaultCode::UserNotFound, cause)
                 .remedy("name the user as in its certificate, such as kubernetes-admin")

@@ -6,7 +6,6 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::error::setting;
 use crate::fleet::output_folder::layout;
 use crate::fleet::output_folder::layout::{CA, PKI, STATE};
 use crate::fleet::output_folder::observed::Found;
@@ -150,12 +149,12 @@ impl Output {
             Some(Obstacle::Symlink) => {
                 fault.remedy("it is a symlink, which is never followed here; move it away")
             }
-            Some(Obstacle::NotPermitted) if action == "write" => fault
-                .remedy(format!("run as root to give files away, or pass {}", setting("no_owner"))),
-            Some(Obstacle::Closed) => fault.remedy(format!(
-                "run as the account that owns the output folder, or pass {}",
-                setting("out")
-            )),
+            Some(Obstacle::NotPermitted) if action == "write" => {
+                fault.remedy("run as root to give files away, or pass `no_owner`")
+            }
+            Some(Obstacle::Closed) => {
+                fault.remedy("run as the account that owns the output folder, or pass `out`")
+            }
             _ => fault,
         })
     }

@@ -28,7 +28,6 @@ use super::applying::Run;
 use super::inventory::check_in_order;
 use super::planning::{Situation, Survey};
 use super::{Inventory, Observed, Options, Plan, Report, planning};
-use crate::error::setting;
 use crate::host::{Cancel, system};
 use crate::{Error, Fault, FaultCode, Result};
 pub use kube_env::KubeEnv;
@@ -195,7 +194,7 @@ impl Job {
         }
         let fault = Fault::new(FaultCode::MissingKey, "the inventory has no output_dir")
             .under(["output_dir"])
-            .remedy(format!("add one, or pass {}", setting("out")));
+            .remedy("add one, or pass `out`");
         let faults = self.faults.iter().cloned().chain([fault]).collect();
         Err(check_in_order(faults).expect_err("a fault was just added"))
     }

@@ -5,7 +5,6 @@ mod kubectl_mask;
 use std::borrow::Cow;
 
 use self::kubectl_mask::mask_as_kubectl;
-use crate::error::setting;
 use crate::loading::View;
 use crate::model::{Redact, find_secrets};
 use crate::text::{self, is_unprintable};
@@ -24,7 +23,7 @@ pub(crate) fn masked(
     if masked != in_kubectl && render(&in_kubectl).ok().as_ref() != Some(&output) {
         let fault =
             Fault::invalid("the template needs a value that is masked, as it may be a secret");
-        return Err(fault.remedy(format!("add {} to get it", setting("raw"))).into());
+        return Err(fault.remedy("add `raw` to get it").into());
     }
     Ok(output)
 }

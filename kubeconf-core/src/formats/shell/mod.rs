@@ -7,7 +7,6 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::error::setting;
 use crate::{Fault, Result};
 
 /// A shell that there is a script for.
@@ -52,7 +51,7 @@ impl Shell {
             Self::Fish => {
                 let fault =
                     Fault::invalid("kube_env is written for bash and zsh, and not for fish");
-                return Err(fault.remedy(format!("leave out {}", setting("dir"))).into());
+                return Err(fault.remedy("leave out `dir`").into());
             }
         };
         Ok(format!(
@@ -95,10 +94,8 @@ impl Variables {
 /// `path` as an item of `KUBECONFIG`, where a colon would split it into two other paths.
 pub(crate) fn listable(path: &Path) -> Result<&str, Fault> {
     path.to_str().filter(|path| !path.contains(':')).ok_or_else(|| {
-        Fault::invalid(format!("KUBECONFIG cannot name {}", path.display())).remedy(format!(
-            "use a UTF-8 path without a colon, or pass the file as {}",
-            setting("kubeconfig")
-        ))
+        Fault::invalid(format!("KUBECONFIG cannot name {}", path.display()))
+            .remedy("use a UTF-8 path without a colon, or pass the file as `kubeconfig`")
     })
 }
 

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use crate::edit::{ClusterFields, UserFields};
-use crate::error::setting;
 use crate::host::programs::child::find_program;
 use crate::host::{Host, read_argument};
 use crate::loading::Environment;
@@ -48,8 +47,8 @@ impl UserFields {
 
 fn check_any(embed: bool, paths: &[&Option<String>], names: &[&str]) -> Result<(), Fault> {
     if embed && paths.iter().copied().flatten().all(String::is_empty) {
-        let fault = Fault::invalid(format!("{} has nothing to embed", setting("embed_certs")));
-        let names = Vec::from_iter(names.iter().copied().map(setting));
+        let fault = Fault::invalid("`embed_certs` has nothing to embed");
+        let names = Vec::from_iter(names.iter().map(|name| format!("`{name}`")));
         return Err(fault.remedy(format!("give {}", names.join(" or "))));
     }
     Ok(())

@@ -5,20 +5,14 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use crate::Fault;
-use crate::error::for_caller;
 use crate::loading::Source;
-use crate::loading::resolving::overrides::FLAGS;
 
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(location) => location.fmt(f),
-            Self::Flag(flag) => {
-                let keyword = FLAGS.iter().find(|it| it.name == *flag).map(|it| it.keyword);
-                let method = keyword
-                    .map_or_else(|| flag.replace('-', "_").replace("File", "_file"), Into::into);
-                f.write_str(&for_caller(format!("--{flag}"), format!("`{method}`")))
-            }
+            Self::Flag(flag) => write!(f, "--{flag}"),
+            Self::Method(method) => write!(f, "`{method}`"),
             Self::Variable(name) => write!(f, "${name}"),
             Self::Block(field, location) if location.line.is_some() => {
                 write!(f, "{location} ({field})")
@@ -39,6 +33,10 @@ impl Serialize for Source {
 impl Source {
     pub(crate) fn is_file(&self) -> bool {
         matches!(self, Self::File(_))
+    }
+
+    pub(crate) fn is_override(&self) -> bool {
+        matches!(self, Self::Flag(_) | Self::Method(_))
     }
 
     /// Puts `fault` at this place.

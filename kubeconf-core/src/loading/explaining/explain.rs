@@ -108,16 +108,21 @@ impl Target {
 
     /// What the overrides did not do although they seem to ask for it, as in kubectl.
     pub fn warnings(&self) -> Vec<String> {
+        let server = self.trace.source("server");
         let mut warnings = Vec::new();
         for Assignment { key, source, outcome } in &self.trace.assignments {
             let Outcome::Dropped(cause) = outcome else { continue };
-            if matches!(source, Source::Flag(_)) {
+            if source.is_override() {
                 warnings.push(format!("{source} has no effect: {}", cause.rule));
             } else if *key == "tls-server-name"
                 && self.server.starts_with("https:")
-                && let server @ Source::Flag(_) = self.trace.source("server")
+                && server.is_override()
             {
-                let remedy = format!("give {} to keep it", Source::Flag(key));
+                let setting = match server {
+                    Source::Flag(_) => "--tls-server-name",
+                    _ => "`tls_server_name`",
+                };
+                let remedy = format!("give {setting} to keep it");
                 warnings.push(format!("{server} drops the tls-server-name of {source}; {remedy}"));
             }
         }

@@ -9,8 +9,10 @@ use crate::model::is_unset;
 pub enum Source {
     /// A line of a kubeconfig.
     File(Location),
-    /// An override, by its flag. Outside the command it is shown as its method, such as `as_user`.
+    /// An override that came from a flag, such as `as`.
     Flag(&'static str),
+    /// An override that came from a method, such as `as_user`, or from Python's keyword of that name.
+    Method(String),
     /// An environment variable.
     Variable(&'static str),
     /// A field of a provider block.

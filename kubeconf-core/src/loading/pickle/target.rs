@@ -78,6 +78,7 @@ enum StoredPolicy {
 enum StoredSource {
     File(StoredLocation),
     Flag(String),
+    Method(String),
     Variable(String),
     Block(String, StoredLocation),
     Pod,
@@ -212,7 +213,7 @@ macro_rules! mirror {
 
 mirror!(Pem, StoredPem: File(file), Data(data));
 mirror!(Source, StoredSource:
-    File(place), Flag(name by constant), Variable(name by constant), Block(name by constant, place), Pod, Default);
+    File(place), Flag(name by constant), Method(name), Variable(name by constant), Block(name by constant, place), Pod, Default);
 
 impl From<Location> for StoredLocation {
     fn from(Location { file, line }: Location) -> Self {

@@ -9,7 +9,6 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::shared_run::Runs;
-use crate::error::for_caller;
 use crate::loading::resolving::validate::breaks_header;
 use crate::model::{AuthProvider, redact};
 use crate::text::{jwt, small_json};
@@ -72,11 +71,8 @@ impl Oidc {
         }
         self.provider.id_token(now).map(Some).map_err(|fault| {
             match self.provider.needs_refresh(now) {
-            true => fault.remedy(for_caller(
-                "it is refreshed only in a trusted file, where the new tokens can be saved",
-                "it is refreshed only with the `client` feature, and in a trusted file that `load` \
-                 has read, where the new tokens can be saved",
-            )),
+            true => fault.remedy("it is refreshed only with the `client` feature, and in a trusted file that `load` \
+                 has read, where the new tokens can be saved"),
             false => fault,
         }
         })

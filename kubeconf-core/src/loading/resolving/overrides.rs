@@ -47,7 +47,8 @@ pub struct Overrides {
     blank: BTreeSet<&'static str>,
     /// Whether the caller asked for the server to be verified, which does not undo a file's `true`.
     pub(super) asks_to_verify: bool,
-    /// Where the settings came from, by kubeconfig key, if not from flags.
+    pub(crate) are_flags: bool,
+    /// Where a provider block's settings came from, by kubeconfig key.
     pub(crate) sources: Vec<(&'static str, Source)>,
 }
 
@@ -186,6 +187,13 @@ impl Overrides {
         Self::default()
     }
 
+    /// Says that these overrides came from flags that are spelled as kubectl's. Faults, warnings and
+    /// explanations then name `--as`, in place of `as_user`.
+    #[must_use]
+    pub fn named_as_flags(self) -> Self {
+        Self { are_flags: true, ..self }
+    }
+
     /// Passes `value` on, and remembers whether the setting `key` is now blank.
     fn needed<T: AsRef<[u8]>>(&mut self, key: &'static str, value: T) -> T {
         if is_blank(value.as_ref()) {
@@ -214,11 +222,16 @@ impl Overrides {
     }
 
     pub(crate) fn source(&self, key: &'static str) -> Source {
-        let stated = self.sources.iter().find(|(field, _)| *field == key);
-        stated.map_or(
-            Source::Flag(if key == "as-groups" { "as-group" } else { key }),
-            |(_, source)| source.clone(),
-        )
+        if let Some((_, source)) = self.sources.iter().find(|(field, _)| *field == key) {
+            return source.clone();
+        }
+        match key {
+            "as-groups" if self.are_flags => Source::Flag("as-group"),
+            _ if self.are_flags => Source::Flag(key),
+            "as" => Source::Method("as_user".into()),
+            "tokenFile" => Source::Method("token_file".into()),
+            _ => Source::Method(key.replace('-', "_")),
+        }
     }
 }
 

@@ -121,9 +121,8 @@ impl Layered {
         ];
         let mut faults = Vec::new();
         for (key, other, has_other) in halves {
-            if let source @ Source::Flag(_) = self.trace.source(key)
-                && !has_other
-            {
+            let source = self.trace.source(key);
+            if source.is_override() && !has_other {
                 let fault = Fault::invalid(format!("{source} is given, but there is no {other}"));
                 faults.push(fault.remedy("give that too, or leave it out"));
             }

@@ -9,7 +9,6 @@ use super::precedence::Layered;
 use super::selection::{Selected, Selection, select};
 use super::server::{Scheme, Server};
 use super::validate;
-use crate::error::for_caller;
 use crate::loading::explaining::trace::{Cause, Source};
 use crate::loading::plugins::plugin::PLUGIN_EXTENSION;
 use crate::loading::plugins::shared_run::Runs;
@@ -73,7 +72,10 @@ impl Loaded {
 
 impl Request<'_> {
     pub(crate) fn resolve(&self) -> Result<Target> {
-        self.target().map_err(|error| self.loaded.explain(error))
+        self.target().map_err(|error| {
+            let error = self.loaded.explain(error);
+            if self.layers.iter().any(|layer| layer.are_flags) { error.with_flags() } else { error }
+        })
     }
 
     fn target(&self) -> Result<Target> {
@@ -205,7 +207,7 @@ impl Request<'_> {
     ) {
         for layer in self.layers {
             layered.apply_cluster(&layer.cluster_defaults, |key| match layer.source(key) {
-                Source::Flag(_) => Source::Default,
+                Source::Flag(_) | Source::Method(_) => Source::Default,
                 stated => stated,
             });
         }
@@ -318,20 +320,12 @@ impl Request<'_> {
                 "the provider block selects no cluster",
                 "set host, or config_path and config_context",
             ),
-            (_, FaultCode::NoConfiguration) => (
-                "no context was found",
-                for_caller(
-                    "set KUBECONFIG, or pass --kubeconfig or --server",
-                    "set KUBECONFIG, name a file, or give `server`",
-                ),
-            ),
-            _ => (
-                "no context with a cluster is selected",
-                for_caller(
-                    "choose one with `use-context` or --context",
-                    "set current-context, or give `context`",
-                ),
-            ),
+            (_, FaultCode::NoConfiguration) => {
+                ("no context was found", "set KUBECONFIG, name a file, or give `server`")
+            }
+            _ => {
+                ("no context with a cluster is selected", "set current-context, or give `context`")
+            }
         };
         let pod = match (self.loaded.is_trusted, self.names_a_user()) {
             (false, _) => "an untrusted kubeconfig does not fall back to the pod",

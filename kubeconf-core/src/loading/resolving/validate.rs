@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::server::{Server, check_proxy};
-use crate::error::for_caller;
 use crate::model::redact::{self, REDACTED, is_omitted};
 use crate::model::{Cluster, Entry, Exec, InteractiveMode, User};
 use crate::text::nearest;
@@ -294,10 +293,7 @@ fn placeholders<const N: usize>(
         fault(
             key,
             format!("{key} holds the placeholder of a redacted view, not its value"),
-            for_caller(
-                "save the file again with `view --raw`",
-                "save the file again from a raw view",
-            ),
+            "save the file again from a raw view",
         )
     })
 }

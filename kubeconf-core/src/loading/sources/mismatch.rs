@@ -9,7 +9,6 @@ use std::collections::{HashMap, HashSet};
 use serde_json::json;
 
 use super::equivalence::Referent;
-use crate::error::setting;
 use crate::loading::{Loaded, Overrides};
 use crate::model::{Cluster, Context, Origin, User, redact};
 use crate::{Fault, FaultCode};
@@ -158,8 +157,7 @@ impl Loaded {
         );
         let remedy = format!(
             "use the files apart, join them with `kubeconf merge`, rename one of the two, \
-             or choose the earlier one by name with {}",
-            setting(kind)
+             or choose the earlier one by name with `{kind}`"
         );
         let fault = Fault::new(FaultCode::ShadowedEntry, message).remedy(remedy);
         fault.at(context.origin.location_of(kind)).under([

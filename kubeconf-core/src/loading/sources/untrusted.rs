@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::error::for_caller;
 use crate::loading::Environment;
 use crate::loading::resolving::validate::{KeyedFaults, place};
 use crate::model::{Cluster, Entry, User, redact};
@@ -52,10 +51,10 @@ fn refuse<const N: usize>(keys: [(&'static str, bool); N]) -> KeyedFaults {
             "exec" => ("a plugin", "ask for one with a token or an embedded certificate"),
             _ => ("a local file", "ask for one with the contents embedded"),
         };
-        let trust = for_caller("leave out --untrusted", "say that it is `trusted`");
+
         let message = format!("{key} names {what}, which an untrusted kubeconfig may not");
         Fault::new(FaultCode::Untrusted, message)
-            .remedy(format!("{mend} or, if the kubeconfig is your own, {trust}"))
+            .remedy(format!("{mend} or, if the kubeconfig is your own, say that it is `trusted`"))
     };
     keys.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| (key, fault(key))).collect()
 }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::flatten::{flatten, refuse_local_references};
-use crate::error::for_caller;
 use crate::loading::Loaded;
 use crate::loading::resolving::validate::undefined;
 use crate::loading::sources::merge::CURRENT_CONTEXT;
@@ -123,7 +122,7 @@ impl Loaded {
         if self.config.current_context.is_empty() {
             let message = format!("current-context is not set{}", self.where_it_looked());
             return Err(Fault::new(self.code_without_context(), message)
-                .remedy(for_caller("choose one with `use-context`", "set it, or name a context"))
+                .remedy("set it, or name a context")
                 .into());
         }
         Ok(&self.config.current_context)

@@ -17,7 +17,7 @@ pub use self::issuer::HieraOptions;
 use super::{Imported, OUTPUT_DIR, server_url};
 use crate::fleet::output_folder::access::parse_mode;
 use crate::text::yaml::{Decoded, Dialect, Located, Node, Position, Tree};
-use crate::{Fault, FaultCode, Key, Result, error, text};
+use crate::{Fault, FaultCode, Key, Result, text};
 
 const DEFAULTS: &str = "kubernetes::clusters_defaults";
 const CLUSTERS: &str = "kubernetes::clusters";
@@ -127,11 +127,9 @@ pub fn hiera(
     let creates_cas = options.cfssl.is_none() && data.files_with(ISSUERS).next().is_none();
     data.check(files)?;
     if creates_cas {
-        data.warnings.push(format!(
-            "this inventory creates its own CAs, and a new CA is trusted by no cluster; add each to \
-             its API servers' --client-ca-file, or sign with the existing ones through {}",
-            error::setting("cfssl"),
-        ));
+        data.warnings.push(
+"this inventory creates its own CAs, and a new CA is trusted by no cluster; add each to \
+             its API servers' --client-ca-file, or sign with the existing ones through `cfssl`".into());
     }
     Imported::checked(inventory, take(&mut data.warnings)).map_err(|error| {
         error.into_iter().for_each(|fault| trace(&mut data, &origins, fault));

@@ -1,6 +1,5 @@
 //! The guard against pruning much of a folder by mistake, as after an inventory was cut short.
 
-use crate::error::setting;
 use crate::fleet::planning::situation::Situation;
 use crate::{Fault, FaultCode};
 
@@ -9,9 +8,10 @@ const FEW: usize = 4;
 
 /// Why `count` of an inventory's `total` kubeconfigs may not be pruned, if they may not.
 pub(crate) fn refusal(situation: Situation<'_>, count: usize, total: usize) -> Option<Fault> {
-    let flag = setting("max_delete");
     let cause = match situation.options.max_delete {
-        Some(most) if count > most => format!("{count} kubeconfigs, and {flag} allows {most}"),
+        Some(most) if count > most => {
+            format!("{count} kubeconfigs, and `max_delete` allows {most}")
+        }
         Some(_) => return None,
         None if count >= total => format!("all of the inventory's kubeconfigs ({count})"),
         None if count > FEW && count * 3 > total => {
@@ -22,7 +22,7 @@ pub(crate) fn refusal(situation: Situation<'_>, count: usize, total: usize) -> O
     let cause = format!("no orphan is deleted, because pruning would delete {cause}");
     let remedy = format!(
         "check that the inventory is whole, and that no other in this folder has its name; to \
-         delete them, give {flag} {count}"
+         delete them, give `max_delete` {count}"
     );
     let fault = Fault::new(FaultCode::TooManyDeletions, cause);
     Some(fault.at(&*situation.observed.folder).remedy(remedy))

@@ -7,7 +7,6 @@ use std::collections::{HashMap, HashSet};
 
 use super::issuer_kubeconfig::entry_of;
 use super::trusted::{Trusted, server_of};
-use crate::error::setting;
 use crate::fleet::Observed;
 use crate::fleet::inventory::{ConfigFile, Signer};
 use crate::fleet::output_folder::digest_line;
@@ -93,11 +92,8 @@ pub(crate) fn moved_files(survey: &Survey<'_>, moved: &[&ConfigFile]) -> Vec<Fau
             cluster.value,
             redact::url(&old.server)
         );
-        let remedy = format!(
-            "if this inventory is a copy, give it its own `output_dir`; to point the files at the \
-             other cluster, pass {}",
-            setting("adopt")
-        );
+        let remedy = "if this inventory is a copy, give it its own `output_dir`; to point the \
+             files at the other cluster, pass `adopt`";
         let fault = Fault::new(FaultCode::TrustChange, cause).about(cluster.position());
         faults.push(fault.remedy(remedy));
     }
@@ -157,10 +153,7 @@ pub(crate) fn borrowed_pairs(survey: &Survey<'_>, retirement: &Retirement) -> Op
         "credentials from another CA would replace those that another cluster's files refer to: {}",
         some_of(&files)
     );
-    let remedy = format!(
-        "if this inventory is a copy, give it its own `output_dir`; otherwise give the issuer \
-         another name, or delete those files with {}",
-        setting("prune")
-    );
+    let remedy = "if this inventory is a copy, give it its own `output_dir`; otherwise give \
+         the issuer another name, or delete those files with `prune`";
     Some(Fault::new(FaultCode::TrustChange, cause).at(&*observed.folder).remedy(remedy))
 }
