@@ -5,8 +5,8 @@ variables. A ```text block straight after one is its standard output. A block wi
 saved as that file, or changes it if it is a ```diff. ```rust blocks are doctests of kubeconf-core.
 
 A ```console block that shows any output is run one command at a time, and shows all that a terminal
-would. Dates, the time left and the width of columns may differ, and a line "..." stands for any
-lines. A command has to succeed, unless it prints "error:" or the next one is `echo $?`.
+would. Dates, the time left and the width of columns may differ, and "..." at the end of a line
+leaves text out. A command has to succeed, unless it prints "error:" or the next one is `echo $?`.
 
 A page that has <!-- needs: NAME --> starts with what the function NAME in peers/scenes.py sets up.
 """
@@ -116,6 +116,12 @@ def cluster(tmp_path_factory):
 @pytest.mark.parametrize("path", list(filter(has_examples, PAGES[1:])), ids=name_of)
 def test_examples_run_and_print_what_the_page_says(path, tmp_path, request):
     check_examples(path.read_text(), tmp_path, request)
+
+
+def test_the_readmes_jobs(tmp_path, request):
+    """The commands above them build and test the project."""
+    _, jobs = (ROOT / "README.md").read_text().split("\n## ", 1)
+    check_examples(jobs, tmp_path, request)
 
 
 def check_examples(text, tmp_path, request):

@@ -1,4 +1,4 @@
-# Prometheus alert rules for the file kubeconf.prom, which docs/monitoring.md has the node exporter serve.
+# Prometheus alert rules for the file kubeconf.prom, which docs/fleet.md has the node exporter serve.
 # They assume that it is written at least every 15 minutes.
 groups:
   - name: kubeconf

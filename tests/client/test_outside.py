@@ -44,7 +44,7 @@ def crate(tmp_path_factory, apiserver):
     programs.mkdir(parents=True)
     shutil.copy(ROOT / "kubeconf-core/examples/namespaces.rs", programs / "outside-namespaces.rs")
     (programs / "outside-openshift.rs").write_text(block("openshift.md", "rust"))
-    names = ("contexts", "controller", "tenant", "building", "discovery")
+    names = ("discovery", "controller", "contexts", "tenant", "building")
     for name, code in zip(names, examples("rust.md", "rust"), strict=True):
         (programs / f"outside-{name}.rs").write_text(code.replace(EXAMPLE_SERVER, apiserver.url))
     shutil.copy(ROOT / "Cargo.lock", crate)

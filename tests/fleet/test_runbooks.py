@@ -1,4 +1,4 @@
-"""Follows docs/runbooks.md from top to bottom, on a control plane that kubeadm has laid out."""
+"""Follows docs/runbooks.md on a control plane that kubeadm has laid out."""
 
 import base64
 import contextlib
@@ -14,8 +14,9 @@ from pathlib import Path
 import yaml
 
 from peers.certificates import Authority
+from peers.controllers import controller_manager
 from peers.kubeadm import ControlPlane
-from peers.pages import EXAMPLE_SERVER, blocks
+from peers.pages import GUIDES_SERVER, blocks, patched
 from peers.programs import KUBECONF, ROOT, Program, eventually, find
 
 SHOP = "out/shop-deploy-east.config"
@@ -25,7 +26,7 @@ SYSTEMCTL = f"#!/bin/sh\nexec flock consumer.lock cp {SHOP} consumer.config\n"
 
 class Page:
     def __init__(self, folder, cluster):
-        text = (ROOT / "docs/runbooks.md").read_text().replace(EXAMPLE_SERVER, cluster.url)
+        text = (ROOT / "docs/runbooks.md").read_text().replace(GUIDES_SERVER, cluster.url)
         text = text.replace("/etc/kubernetes", str(cluster.folder))
         self.sections = dict(section.split("\n", 1) for section in text.split("\n## ")[1:])
         self.bash = Program(Path(shutil.which("bash")), folder)
@@ -34,28 +35,22 @@ class Page:
         (folder / "bin/systemctl").chmod(0o755)
         tools = [KUBECONF.parent, find("kubectl").parent, find("jq").parent]
         self.env = {"PATH": ":".join(map(str, [folder / "bin", *tools, "/usr/bin", "/bin"]))}
+        self.env["KUBECONFIG"] = cluster.admin
 
-    def steps(self, heading, **env):
+    def steps(self, heading):
         """Takes one step further each time it is asked. A step ends with a block of commands."""
         for block in blocks(self.sections.pop(heading)):
             if block.language == "sh":
-                self.bash("-e", "-o", "pipefail", "-c", block.code, env=self.env | env, timeout=400)
+                self.bash("-e", "-o", "pipefail", "-c", block.code, env=self.env, timeout=400)
                 yield
                 continue
             file = self.bash.folder / block.title
             is_diff = block.language == "diff"
             file.write_text(patched(file.read_text(), block.code) if is_diff else block.code)
 
-    def follow(self, heading, between=lambda: None, **env):
-        for _ in self.steps(heading, **env):
+    def follow(self, heading, between=lambda: None):
+        for _ in self.steps(heading):
             between()
-
-
-def patched(text, diff):
-    lines = diff.splitlines(keepends=True)
-    old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
-    assert text.count(old) == 1, diff
-    return text.replace(old, new)
 
 
 def list_configmaps(folder, port):
@@ -75,6 +70,15 @@ def list_configmaps(folder, port):
         with contextlib.closing(http.client.HTTPSConnection("127.0.0.1", port, context=tls)) as to:
             to.request("GET", "/api/v1/namespaces/shop/configmaps")
             assert to.getresponse().status == 200
+
+
+def fill_built_in_roles(cluster):
+    """The role `edit` is empty until a controller has gathered its rules."""
+    flags = ["--controllers=clusterrole-aggregation", "--leader-elect=false"]
+    query = ["get", "clusterrole", "edit", "-o", "jsonpath={.rules}"]
+    with controller_manager(cluster.server, cluster.admin, *flags):
+        # These come last, by way of the role `view`.
+        eventually(lambda: "pods/log" in cluster.kubectl(cluster.admin, *query).stdout, "the role")
 
 
 @contextlib.contextmanager
@@ -99,7 +103,7 @@ def traffic(request):
         loop.result()
 
 
-def test_each_runbook_does_its_job(kubectl, tmp_path):
+def test_each_runbook_does_its_job(kubeconf, kubectl, tmp_path):
     cluster = ControlPlane(tmp_path / "kubernetes")
     page = Page(tmp_path, cluster)
 
@@ -113,7 +117,11 @@ def test_each_runbook_does_its_job(kubectl, tmp_path):
         return shutil.copy(tmp_path / SHOP, tmp_path / name)
 
     with cluster.running():
-        page.follow("Taking on a cluster", cluster.follow_manifest)
+        page.follow("Trusting your own CA", cluster.follow_manifest)
+        fill_built_in_roles(cluster)
+        run(cluster.admin, "create namespace shop")
+        binding = "deploy --clusterrole edit --group shop-deployers"
+        run(cluster.admin, f"-n shop create rolebinding {binding}")
         eventually(lambda: "No resources" in outcome(SHOP), "the binding")
         assert "Forbidden" in outcome("out/search-deploy-east.config")
         cluster.check()
@@ -141,11 +149,12 @@ def test_each_runbook_does_its_job(kubectl, tmp_path):
             eventually(lambda: "Forbidden" in outcome(leaked), "the binding to go")
             page.follow("Offboarding", settle)
         assert list(tmp_path.glob("out/**/*search*")) == []
-        page.follow("Monitoring")
+        kubeconf("status", "inventory.yaml", "--live")
+        kubeconf("plan", "inventory.yaml", "--check")
 
         for namespace in ("flux-system", "argocd"):
             run(cluster.admin, f"create namespace {namespace}")
-        page.follow("Handing a file to Flux or Argo CD", KUBECONFIG=cluster.admin)
+        page.follow("Handing a file to Flux or Argo CD")
 
         def secret(namespace):
             found = run(cluster.admin, f"-n {namespace} get secret shop-east -o json").stdout

@@ -5,17 +5,19 @@ import json
 import pytest
 import yaml
 
-from peers.pages import examples
+from peers.pages import EXAMPLE_SERVER, GUIDES_SERVER, examples
 from peers.programs import ROOT, free_port
 
-TYPE_EXAMPLE, _, FUNCTION_EXAMPLE, FILE_EXAMPLE, INSTALL_EXAMPLE = examples("puppet.md", "puppet")
+TYPE_EXAMPLE, INSTALL_EXAMPLE, FILE_EXAMPLE = examples("automation.md", "puppet")
+FUNCTION_EXAMPLE = examples("puppet.md", "puppet")[2]
 
 
 def on_this_host(example, apiserver, out):
     return (
         example.replace("/etc/kubernetes", str(out))
         .replace("/etc/ssl/kube", str(apiserver.folder))
-        .replace("https://127.0.0.1:6443", apiserver.url)
+        .replace(EXAMPLE_SERVER, apiserver.url)
+        .replace(GUIDES_SERVER, apiserver.url)
     )
 
 

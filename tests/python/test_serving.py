@@ -165,7 +165,7 @@ def test_the_default_outlives_the_parent_of_a_fork(python, apiserver):
 
 @pytest.mark.skipif(not find_spec("kopf"), reason="kopf is tested in its newest version alone")
 def test_a_kopf_operator_runs_across_a_renewal(python, apiserver, tmp_path):
-    page = blocks((ROOT / "docs/python-clients.md").read_text())
+    page = blocks((ROOT / "docs/python.md").read_text())
     [recipe] = (block.code for block in page if block.title == "handlers.py")
     handler = """
 @kopf.on.event("configmaps", labels={"kopf": "yes"})

@@ -3,16 +3,34 @@ import os
 import re
 
 from peers.certificates import Authority
-from peers.pages import examples
+from peers.pages import GUIDES_SERVER, blocks, examples
 from peers.programs import ROOT
 from peers.saltcall import LONG_TERM
 
 SECRET = "hunter2hunter2"
+# The states that the guide does not show.
+OTHER_STATES = """
+/srv/ci/config:
+  kubeconf.managed:
+    - mode: 0640
+    - contents:
+        clusters: [{name: east, cluster: {{ pillar.logins.east.cluster | json }}}]
+        users: [{name: ci, user: {{ pillar.logins.east.user | json }}}]
+        contexts: [{name: ci, context: {cluster: east, user: ci}}]
+        current-context: ci
+
+retired:
+  kubeconf.absent:
+    - path: /srv/ops/.kube/config
+"""
 
 
 def files_of_the_manual(folder, apiserver):
-    text = (ROOT / "docs/salt.md").read_text().replace("https://127.0.0.1:6443", apiserver.url)
-    files = re.findall(r"```yaml title=.*?\n(.*?)```", text, re.DOTALL)
+    text = (ROOT / "docs/automation.md").read_text().replace(GUIDES_SERVER, apiserver.url)
+    titled = [block for block in blocks(text) if block.title]
+    pillar = "".join(block.code for block in titled if block.title.startswith("pillar/"))
+    states = "".join(block.code for block in titled if block.title.startswith("states/"))
+    files = [pillar, states + OTHER_STATES]
     # Salt may run as root, so no path may be left pointing at the real host.
     assert set(re.findall(r"(?<![\w/:])/\w+", "".join(files))) == {"/srv"}
     places = {"/srv/pki": str(apiserver.folder), "/srv": str(folder / "host")}
@@ -150,7 +168,7 @@ def test_a_state_reacts_only_when_its_own_file_changes(salt, tmp_path):
     fleet = inventory(out, {"local": {"create": True}})
     fleet["services"]["east"]["b"] = {"usernames": [{"name": "b"}]}
     salt.pillar(json.dumps({"fleet": fleet}))
-    example = next(it for it in examples("salt.md", "yaml") if "kubeconf.watched" in it)
+    example = next(it for it in examples("automation.md", "yaml") if "kubeconf.watched" in it)
     example = example.replace("/srv/kubernetes", str(out))
     # No real service is restarted: this state has the same requisite.
     example = example.replace("service.running:", f"cmd.wait:\n    - name: echo >> {log}")

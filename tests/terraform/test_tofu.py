@@ -11,11 +11,11 @@ import pytest
 import yaml
 
 from peers.certificates import Authority
-from peers.pages import examples
+from peers.pages import GUIDES_SERVER, examples
 from peers.programs import KUBECONF, ROOT
 from peers.tofu import Tofu
 
-DATA_EXAMPLE, MODULE_EXAMPLE = examples("terraform.md", "hcl")
+MODULE_EXAMPLE, DATA_EXAMPLE = examples("automation.md", "hcl")
 MODULE = """
 variable "clusters" {}
 variable "settings" {}
@@ -70,7 +70,7 @@ def test_the_module_writes_credentials_and_waits(tofu, apiserver, kubectl, tmp_p
     for file in (apiserver.ca.cert, apiserver.ca.key):
         shutil.copy(file, tmp_path)
     config = tofu.home / ".kube/config"
-    tofu.init(MODULE_EXAMPLE.replace("https://127.0.0.1:6443", apiserver.url))
+    tofu.init(MODULE_EXAMPLE.replace(GUIDES_SERVER, apiserver.url))
     tofu("plan")
     assert not config.exists()
     assert f"{apiserver.url} is ready" in tofu.apply()
