@@ -144,12 +144,16 @@ impl Arguments {
                     if is_file { host::read_argument(given.as_ref())? } else { given.into() };
                 let require_keys = !self.allow_missing_template_keys;
                 if language == Language::Go {
-                    let format = gotemplate::Options { require_keys, raw: is_raw };
+                    let format =
+                        gotemplate::Options::default().require_keys(require_keys).raw(is_raw);
                     let template = gotemplate::Template::parse(text, format)?;
                     return print_go_template(&template, self.files.load()?, &options);
                 }
                 let as_json = language == Language::JsonPathAsJson;
-                let format = jsonpath::Options { as_json, require_keys, raw: is_raw };
+                let format = jsonpath::Options::default()
+                    .as_json(as_json)
+                    .require_keys(require_keys)
+                    .raw(is_raw);
                 let template = jsonpath::Template::parse(text, format)?;
                 print_jsonpath(&template, self.files.load()?, &options)
             }

@@ -38,6 +38,7 @@ WORKING = [
     "{.contexts[?(@.name==@.context.cluster)].name}|{.contexts[?(@.name==$.current-context)]}",
     "{.clusters[?(@.cluster.insecure-skip-tls-verify==true)].name}",
     '{.users[?(@.user.exec.args[0]=="--secret")].name}|{.clusters[?(@..server=="https://a")].name}',
+    "{.users[?(@.user.exec.provideClusterInfo==true)].name}|{.users[?(@['name']=='u')].name}",
     '{range .contexts[*]}{.name}{"\\t"}{.context.namespace}{$.kind}{"\\n"}{end}after',
     "{range .users[*]}[{range .user.exec.args[*]}<{@}>{end}]{end}",
     "{range .gone[*]}a{end}b",

@@ -20,7 +20,7 @@ static CONFIGS: LazyLock<[Kubeconfig; 2]> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [config, other] = &*CONFIGS;
-    let options = Options { require_keys: input.len() % 2 == 1, raw: false };
+    let options = Options::default().require_keys(input.len() % 2 == 1);
     let Some(template) = accepted(Template::parse(input, options)) else { return };
     let shown = accepted(template.render(&config.clone().redacted()));
     assert_eq!(shown, template.render(&other.clone().redacted()).ok());

@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let other = other.ok().filter(|_| holds_secret(file, &config) && file.is_ascii());
 
     for (as_json, require_keys) in [(false, false), (false, true), (true, false)] {
-        let options = Options { as_json, require_keys, raw: false };
+        let options = Options::default().as_json(as_json).require_keys(require_keys);
         let Some(template) = accepted(Template::parse(text, options)) else { return };
         let shown = accepted(template.render(&masked));
         if let Some(shown) = shown.as_ref().filter(|_| as_json) {

@@ -25,16 +25,27 @@ use serde_json::Value as Json;
 use self::budget::{Budget, Output};
 use super::picking;
 use crate::loading::View;
+use crate::model::builders;
 use crate::text::{self, key_unless_secret, unwritable};
 use crate::{Fault, FaultCode, Kubeconfig, Loaded, Result};
 
 /// How a [`Template`] treats what it finds.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
     /// Fail for a key that is missing, as `--allow-missing-template-keys=false` does.
     pub require_keys: bool,
     /// Leave control characters in values as they are. Otherwise all but tabs and line breaks are escaped.
     pub raw: bool,
+}
+
+impl Options {
+    builders! { options:
+        /// Says whether to fail for a key that is missing.
+        require_keys(require: bool) { options.require_keys = require }
+        /// Says whether to leave control characters as they are.
+        raw(raw: bool) { options.raw = raw }
+    }
 }
 
 /// A template of Go's `text/template`, with kubectl's functions `base64decode` and `exists`.

@@ -44,9 +44,8 @@ fn escape<'a>(text: &'a str, bytes: &mut Vec<u8>) -> Option<&'a str> {
             return Some(&text[1..]);
         }
     };
-    let number =
-        u32::from_str_radix(text.get(digits.clone()).filter(|it| !it.starts_with('+'))?, radix)
-            .ok()?;
+    let written = text.get(digits.clone()).filter(|written| !written.starts_with('+'))?;
+    let number = u32::from_str_radix(written, radix).ok()?;
     match letter {
         'u' | 'U' => bytes.extend(char::from_u32(number)?.to_string().bytes()),
         _ => bytes.push(number.try_into().ok()?),

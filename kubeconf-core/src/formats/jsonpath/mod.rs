@@ -19,14 +19,16 @@ mod step;
 use serde_json::Value;
 
 use self::parse::Piece;
-use self::step::{Budget, select, too_much};
+use self::step::{Budget, Checks, select, too_much};
 use super::picking;
 use crate::loading::View;
+use crate::model::builders;
 use crate::text::{self, json_as_yaml, unwritable};
 use crate::{Kubeconfig, Loaded, Result, limits};
 
 /// How a [`Template`] treats what it finds.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
     /// Print each expression's values as a JSON list, as `-o jsonpath-as-json` does.
     pub as_json: bool,
@@ -34,6 +36,17 @@ pub struct Options {
     pub require_keys: bool,
     /// Leave control characters in values as they are. Otherwise all but tabs and line breaks are escaped.
     pub raw: bool,
+}
+
+impl Options {
+    builders! { options:
+        /// Says whether to print each expression's values as a JSON list.
+        as_json(as_json: bool) { options.as_json = as_json }
+        /// Says whether to fail for a key that is missing.
+        require_keys(require: bool) { options.require_keys = require }
+        /// Says whether to leave control characters as they are.
+        raw(raw: bool) { options.raw = raw }
+    }
 }
 
 /// Text with expressions in braces.
@@ -75,7 +88,6 @@ impl Template {
     }
 
     /// Whether `rendered`, which was made from `config`, has one of its secrets.
-    #[doc(hidden)]
     pub fn reveals_secret(&self, config: &Kubeconfig, rendered: &str) -> bool {
         picking::reveals_secret(config, rendered, |config| self.render(config))
     }
@@ -88,15 +100,16 @@ impl Template {
         output: &mut String,
     ) -> Result<()> {
         let Options { require_keys, raw, .. } = self.options;
+        let checks = Checks { lists: true, keys: require_keys };
         for piece in pieces {
             budget.spend(1)?;
             match piece {
                 Piece::Literal(value) => self.print(&[value], true, output)?,
                 Piece::Path(path) => {
-                    self.print(&select(path, &[current], require_keys, budget)?, raw, output)?;
+                    self.print(&select(path, &[current], checks, budget)?, raw, output)?;
                 }
                 Piece::Range(path, body) => {
-                    for item in select(path, &[current], require_keys, budget)? {
+                    for item in select(path, &[current], checks, budget)? {
                         self.write(body, item, budget, output)?;
                     }
                 }

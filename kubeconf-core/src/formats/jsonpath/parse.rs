@@ -1,14 +1,13 @@
-//! Reading kubectl's dialect, which is older than the standard, into the standard's selectors.
-//!
-//! In the dialect a key may have hyphens and escaped dots, and `$` is the same as `@`.
+//! Reading kubectl's dialect of JSONPath, in which a key may have hyphens and escaped dots, and `$`
+//! is the same as `@`.
 
+use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::mem;
 
 use serde_json::Value;
-use serde_json_path::JsonPath;
 
 use super::literal;
-use super::step::{Check, Comparison, Step};
+use super::step::{Filter, Operand, Step};
 use crate::model::find_secrets;
 use crate::{Fault, FaultCode, limits};
 
@@ -115,24 +114,27 @@ fn path(mut text: &str, is_inner: bool) -> Result<(Vec<Step>, &str), Mistake> {
     let mut steps = Vec::new();
     loop {
         text = text.trim_start_matches([' ', '@', '$']);
-        let dots = if text.starts_with("..") { ".." } else { "" };
-        text = &text[dots.len()..];
+        let descends = text.starts_with("..");
+        if descends {
+            steps.push(Step::Descend);
+            text = &text[2..];
+        }
         if let Some(rest) = text.strip_prefix("[?(").filter(|_| !is_inner) {
             let (condition, rest) = split_filter(rest).ok_or(UNCLOSED)?;
-            steps.push(filter(dots, condition)?);
+            steps.push(Step::Filter(filter(condition)?));
             text = rest;
         } else if let Some(rest) = text.strip_prefix('[') {
             let (inside, rest) = rest.split_once(']').ok_or(UNCLOSED)?;
-            let branches = inside.split(',').map(|it| bracket(dots, it.trim_matches(' ')));
-            let mut branches = branches.collect::<Result<Vec<_>, _>>()?;
-            match branches.len() {
-                1 => steps.append(&mut branches[0]),
-                _ => steps.push(Step::Union(branches)),
-            }
+            let branches = inside.split(',').map(|branch| bracket(branch.trim_matches(' ')));
+            steps.push(Step::Union(branches.collect::<Result<_, _>>()?));
             text = rest;
-        } else if text.starts_with('.') || !dots.is_empty() {
-            let (step, rest) = key(dots, text.strip_prefix('.').unwrap_or(text))?;
-            steps.push(step);
+        } else if text.starts_with('.') || descends {
+            let (written, rest) = split_key(text.strip_prefix('.').unwrap_or(text));
+            steps.push(match written {
+                "*" => Step::Wildcard,
+                "" if descends => return Err(("has no key after `..`", "write it as ..KEY")),
+                _ => Step::Key(written.replace('\\', "")),
+            });
             text = rest;
         } else {
             return Ok((steps, text));
@@ -144,41 +146,38 @@ fn whole_path(text: &str) -> Result<Vec<Step>, Mistake> {
     path(text, true).and_then(|(steps, rest)| if rest.is_empty() { Ok(steps) } else { Err(STRAY) })
 }
 
-fn key<'a>(dots: &str, text: &'a str) -> Result<(Step, &'a str), Mistake> {
+/// A key ends at the first mark that has no backslash before it.
+fn split_key(text: &str) -> (&str, &str) {
     let mut is_escaped = false;
     let end = text.find(|c| {
         let is_end = !is_escaped && ends_key(c);
         is_escaped = !is_escaped && c == '\\';
         is_end
     });
-    let (written, rest) = text.split_at(end.unwrap_or(text.len()));
-    let step = match written {
-        "*" => step(dots, "*", Check::None),
-        "" if !dots.is_empty() => Err(("has no key after `..`", "write it as ..KEY")),
-        _ => {
-            let name = written.replace('\\', "");
-            step(dots, &Value::from(&*name).to_string(), Check::Key(name))
-        }
-    };
-    Ok((step?, rest))
+    text.split_at(end.unwrap_or(text.len()))
 }
 
 /// A quoted key, an index or a slice.
-fn bracket(dots: &str, text: &str) -> Result<Vec<Step>, Mistake> {
+fn bracket(text: &str) -> Result<Vec<Step>, Mistake> {
     // For kubectl the quotes protect nothing, so `['a.b']` is two keys.
-    if let Some(keys) = text.strip_prefix('\'').and_then(|it| it.strip_suffix('\'')) {
-        return whole_path(&format!("{}{keys}", if dots.is_empty() { "." } else { dots }));
+    if let Some(keys) = text.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        return whole_path(&format!(".{keys}"));
     }
-    let number = |it: &str| (!it.is_empty()).then(|| it.parse::<i32>().map(i64::from)).transpose();
-    let numbers = if text == "*" { ":" } else { text }.split(':').map(number);
-    let (start, end, stride) = match *numbers.collect::<Result<Vec<_>, _>>().map_err(|_| INDEX)? {
-        [index] => (index, Some(index.unwrap_or(0) + 1).filter(|end| *end != 0), 1),
+    let mut numbers = Vec::new();
+    for part in if text == "*" { ":" } else { text }.split(':') {
+        numbers.push(match part {
+            "" => None,
+            _ => Some(i64::from(part.parse::<i32>().map_err(|_| INDEX)?)),
+        });
+    }
+    let (start, end, stride) = match numbers[..] {
+        [Some(-1)] => (Some(-1), None, 1),
+        [index] => (index, Some(index.unwrap_or(0) + 1), 1),
         [start, end] | [start, end, None] => (start, end, 1),
-        [start, end, Some(stride @ 1..)] => (start, end, stride),
+        [start, end, Some(stride @ 1..)] => (start, end, stride as usize),
         _ => return Err(INDEX),
     };
-    let [from, to] = [start, end].map(|it| it.map(|it| it.to_string()).unwrap_or_default());
-    Ok(vec![step(dots, &format!("{from}:{to}:{stride}"), Check::Slice(start, end))?])
+    Ok(vec![Step::Slice { start, end, stride }])
 }
 
 /// A filter ends at the first `)` outside a string.
@@ -193,54 +192,28 @@ fn split_filter(text: &str) -> Option<(&str, &str)> {
     }
 }
 
-fn filter(dots: &str, condition: &str) -> Result<Step, Mistake> {
+fn filter(condition: &str) -> Result<Filter, Mistake> {
     const SIGNS: [char; 4] = ['!', '<', '>', '='];
     let (left, rest) = condition.split_at(condition.find(SIGNS).unwrap_or(condition.len()));
     let right = rest.trim_start_matches(SIGNS);
-    let operator = &rest[..rest.len() - right.len()];
-    let (has_left, left) = operand(left)?;
-    if operator.is_empty() {
-        return step(dots, &format!("?{has_left}"), Check::Filter(None));
-    } else if !["==", "!=", "<", "<=", ">", ">="].contains(&operator) {
-        return Err(FILTER);
-    }
-    // An item that lacks a side is left out, even by `!=`.
-    let (has_right, right) = operand(right)?;
-    let has_both = format!("{has_left} && {has_right}");
-    let is_ordered = format!("{left} < {right} || {left} >= {right}");
-    let comparison = Comparison {
-        missing: compile(&format!("[?!({has_both})]"))?,
-        unlike: compile(&format!("[?{has_both} && !({is_ordered})]"))?,
+    let accepted: &[Ordering] = match &rest[..rest.len() - right.len()] {
+        "" => return Ok(Filter::Exists(operand(left)?)),
+        "==" => &[Equal],
+        "!=" => &[Less, Greater],
+        "<" => &[Less],
+        "<=" => &[Less, Equal],
+        ">" => &[Greater],
+        ">=" => &[Greater, Equal],
+        _ => return Err(FILTER),
     };
-    let selector = format!("?{has_both} && {left} {operator} {right}");
-    step(dots, &selector, Check::Filter(Some(Box::new(comparison))))
+    Ok(Filter::Compares { left: operand(left)?, right: operand(right)?, accepted })
 }
 
-/// The standard's test of whether one side of a comparison exists, and its value.
-fn operand(text: &str) -> Result<(String, String), Mistake> {
+fn operand(text: &str) -> Result<Operand, Mistake> {
     let text = text.trim_matches(' ');
-    if let Some((value, "")) = literal::split(text) {
-        return Ok(("@".into(), value.to_string()));
+    match literal::split(text) {
+        Some((value, "")) => Ok(Operand::Literal(value)),
+        _ if text.is_empty() => Err(FILTER),
+        _ => Ok(Operand::Path(whole_path(text)?)),
     }
-    let mut query = String::from("@");
-    let mut descents = 0;
-    for step in whole_path(text)? {
-        // Unions and repeated descents multiply values where the budget cannot count them.
-        let Step::Select { segment, .. } = step else { return Err(FILTER) };
-        descents += usize::from(segment.starts_with(".."));
-        query += &segment;
-    }
-    if text.is_empty() || descents > 1 {
-        return Err(FILTER);
-    }
-    Ok((query.clone(), format!("value({query})")))
-}
-
-fn step(dots: &str, selector: &str, check: Check) -> Result<Step, Mistake> {
-    let segment = format!("{dots}[{selector}]");
-    Ok(Step::Select { query: compile(&segment)?, segment, check })
-}
-
-fn compile(segment: &str) -> Result<JsonPath, Mistake> {
-    JsonPath::parse(&format!("${segment}")).map_err(|_| STRAY)
 }
