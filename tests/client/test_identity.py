@@ -90,9 +90,10 @@ def test_an_untrusted_file_gets_no_token_of_this_machine(kubeconf, real, apiserv
 
 
 @pytest.mark.parametrize("flag", ["--raw", "--flatten"])
-def test_joined_files_keep_their_users(kubeconf, who, apiserver, tmp_path, flag):
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1"], ids=["two servers", "one server"])
+def test_joined_files_keep_their_users(kubeconf, who, apiserver, tmp_path, flag, host):
     ca, own = apiserver.ca.cert, apiserver.ca.client("dev-admin").user
-    prod = apiserver.url.replace("127.0.0.1", "localhost")
+    prod = apiserver.url.replace("127.0.0.1", host)
     write(tmp_path / "prod", "prod", prod, ca, {"token": apiserver.TOKEN})
     write(tmp_path / "dev", "dev", apiserver.url, ca, own)
     done = kubeconf("config", "view", flag, env={"KUBECONFIG": "prod:dev"})
@@ -100,7 +101,9 @@ def test_joined_files_keep_their_users(kubeconf, who, apiserver, tmp_path, flag)
     assert who("--kubeconfig=joined", "--context=dev") == ("dev-admin",) * 2
     assert who("--kubeconfig=joined", "--context=prod") == ("token-user",) * 2
     kubeconf("merge", "prod", "dev", "--into=merged")
-    joined, merged = (kubeconf("get-contexts", f"--kubeconfig={it}") for it in ("joined", "merged"))
+    # On one server, a merge also finds that the two clusters are the same.
+    listing = "get-contexts" if host == "localhost" else "get-users"
+    joined, merged = (kubeconf(listing, f"--kubeconfig={name}") for name in ("joined", "merged"))
     assert joined.stdout == merged.stdout
 
 

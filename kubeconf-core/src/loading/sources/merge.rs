@@ -30,7 +30,11 @@ impl Hidden {
 pub(crate) const CURRENT_CONTEXT: &str = "current-context";
 
 impl Kubeconfig {
-    /// Merges as `KUBECONFIG=self:later` does: an entry of `later` whose name is taken is left out.
+    /// Adds the entries of `later`, each context with its own server and credentials.
+    ///
+    /// An entry whose name is taken by a different one becomes `<name>-<domain>`, as in
+    /// [`Document::merge`](crate::Document::merge), which also refreshes renewed credentials. For
+    /// kubectl's rule, by which the first file wins, load the files with [`LoadingRules`](crate::LoadingRules).
     ///
     /// ```
     /// use kubeconf_core::Kubeconfig;
@@ -39,11 +43,13 @@ impl Kubeconfig {
     /// let second = Kubeconfig::parse("{users: [{name: ci}], current-context: prod}")?;
     /// let merged = first.merge(second);
     /// assert_eq!(merged.users["ci"].token.expose(), "one");
+    /// assert_eq!(merged.users["ci-2"].token.expose(), "");
     /// assert_eq!(merged.current_context, "prod");
     /// # Ok::<(), kubeconf_core::Error>(())
     /// ```
     #[must_use]
-    pub fn merge(mut self, later: Self) -> Self {
+    pub fn merge(mut self, mut later: Self) -> Self {
+        super::clashes::rename_clashing(&self, &mut later);
         self.absorb(later, &mut Hidden::default());
         self
     }

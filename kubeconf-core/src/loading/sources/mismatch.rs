@@ -94,6 +94,13 @@ impl<'a> Mismatches<'a> {
         (!partners.contains(&loaded.cluster_as_partner(cluster))).then_some(own)
     }
 
+    /// The context's own user, if the one that hides it serves contexts of its own file. Even on
+    /// one server the two may be different people, and a saved view would lose one for good.
+    pub(crate) fn own_login(&self, context: &'a Context) -> Option<&'a User> {
+        let own = self.loaded.hidden_from::<User>(context)?;
+        self.uses.contains_key(&("user", context.user.as_str())).then_some(own)
+    }
+
     /// What the earlier file uses its `T` of the name in `context` with; `None` if with nothing.
     fn partners<T: Referent>(
         &mut self,

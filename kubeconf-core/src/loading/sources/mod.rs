@@ -1,5 +1,6 @@
 //! Which files make up the configuration, and how they are merged.
 
+mod clashes;
 pub(super) mod environment;
 pub(crate) mod equivalence;
 pub(crate) mod free_names;

@@ -35,7 +35,7 @@ impl Loaded {
         for (name, shown) in &mut view.contexts {
             let context = &self.config.contexts[name];
             let cluster = mismatches.own_cluster(context);
-            let user = mismatches.own_user(context, self.meant_by(context));
+            let user = mismatches.own_login(context);
             point_at(shown, cluster, user, domain_of(context));
         }
 
