@@ -33,7 +33,7 @@ fn run(work: &str, bencher: &mut Bencher<'_>, fresh: &mut dyn FnMut() -> String)
         "view" => time(bencher, || Ok(load()?.view(&View::default())?.to_yaml())),
         "lint" => bencher.iter(|| lint::check(&LoadingRules::Default, &Host, &Default::default())),
         "edit" => time(bencher, || {
-            let fields = ContextFields { namespace: Some(fresh()), ..Default::default() };
+            let fields = ContextFields::default().namespace(fresh());
             host::edit("edited.config", |document| document.set_context("bench", &fields))
         }),
         "merge" => time(bencher, || {

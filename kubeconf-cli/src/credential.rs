@@ -33,7 +33,7 @@ impl Arguments {
         };
         let warn = |warning| output::warnings(&[warning]);
         let relayed =
-            host::run_cached(program, words.collect(), self.watch, self.ignore_env, warn)?;
+            bindings::run_cached(program, words.collect(), self.watch, self.ignore_env, warn)?;
         output::print_unmasked(&String::from_utf8_lossy(&relayed.output), bindings::holds_secret)?;
         let code = relayed.failure.map_or(Some(0), |status| status.code()?.try_into().ok());
         Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::{Subcommand, ValueEnum, ValueHint};
 use kubeconf_core::bindings::KubeEnv;
-use kubeconf_core::shell::{Shell, Variables};
+use kubeconf_core::bindings::{Shell, Variables};
 use kubeconf_core::{Result, text};
 
 use crate::output::{self, Format};

@@ -43,7 +43,7 @@ pub use error::{Error, ErrorKind, Fault, FaultCode, Key, Location, Result};
 pub use formats::gotemplate;
 #[cfg(feature = "jsonpath")]
 pub use formats::jsonpath;
-pub use formats::{openshift, shell};
+pub use formats::openshift;
 #[cfg(feature = "host")]
 pub use host::load;
 pub use loading::{Loaded, LoadingRules, Overrides, Target};

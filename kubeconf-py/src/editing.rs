@@ -3,8 +3,9 @@
 use std::slice;
 
 use kubeconf_core::Result;
-use kubeconf_core::bindings::check_unmasked;
-use kubeconf_core::bindings::{Entries, GenerateSettings};
+use kubeconf_core::bindings::{
+    Entries, GenerateSettings, check_unmasked, ensure_absent, ensure_contents, ensure_present,
+};
 use kubeconf_core::edit::{self, ClusterFields, Edit, MergeOptions, PropertyValue, UserFields};
 use kubeconf_core::host::{Access, Cancel, EditOptions, Editor, Host};
 use kubeconf_core::loading::Environment;
@@ -21,7 +22,9 @@ use crate::loading::Rules;
 type Writing = (bool, Option<Span>);
 
 fn options((dry_run, timeout): Writing, cancel: Cancel) -> EditOptions {
-    EditOptions { dry_run, lock_timeout: timeout.map(|span| span.0), cancel }
+    let mut options = EditOptions::default().dry_run(dry_run).cancel(cancel);
+    options.lock_timeout = timeout.map(|span| span.0);
+    options
 }
 
 /// One of kubectl's commands: its name, its first argument, and what else it takes.
@@ -120,15 +123,19 @@ impl Document {
 
     fn ensure_contents(&mut self, py: Python<'_>, contents: Input) -> PyResult<()> {
         let file = contents.file().map(|file| Host.absolute(file));
-        call(py, |_| contents.parse(|text| self.document.ensure_contents(text, file.as_deref())))
+        call(py, |_| {
+            contents.parse(|text| ensure_contents(&mut self.document, text, file.as_deref()))
+        })
     }
 
     fn ensure_present(&mut self, py: Python<'_>, entries: Input) -> PyResult<()> {
-        call(py, |_| entries.parse(|text| self.document.ensure_present(Entries::parse(text)?)))
+        call(py, |_| {
+            entries.parse(|text| ensure_present(&mut self.document, Entries::parse(text)?))
+        })
     }
 
     fn ensure_absent(&mut self, name: &str) -> Vec<String> {
-        self.document.ensure_absent(name)
+        ensure_absent(&mut self.document, name)
     }
 
     /// Gives the warnings, and what a cluster has granted.

@@ -119,8 +119,10 @@ def test_a_name_and_a_real_address(apiserver, k3s, merge, whoami):
 def test_an_older_certificate_is_left_out(apiserver, k3s, merge, whoami, tmp_path):
     merge(k3s(apiserver.ca.client("merged-eve")))
     before = (tmp_path / "config").read_text()
-    warning = merge(k3s(apiserver.ca.client("merged-eve", days=-1))).stderr
-    assert "is newer" in warning and "overwrite" not in warning
+    expired = k3s(apiserver.ca.client("merged-eve", days=-1))
+    for flags in ([], ["--overwrite"], ["--overwrite", "--name=default"]):
+        warning = merge(expired, *flags).stderr
+        assert "is newer" in warning and "overwrite" not in warning
     assert (tmp_path / "config").read_text() == before and whoami() == {"default": "merged-eve"}
 
 

@@ -101,7 +101,7 @@ fn edit(document: &mut Document, choose: &mut impl FnMut(usize) -> usize) -> Res
         5 => document.remove_cluster(&cluster),
         6 => document.remove_user(&user),
         7 => {
-            let fields = ContextFields { namespace: Some(value.into()), ..Default::default() };
+            let fields = ContextFields::default().namespace(value);
             document.set_context(&context, &fields)
         }
         8 => document.set_cluster(&cluster, &cluster_fields(json!({"server": value}))),

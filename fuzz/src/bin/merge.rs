@@ -28,7 +28,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (target, sources) = documents.split_first().unwrap();
 
     for overwrite in [false, true] {
-        let options = MergeOptions { overwrite, ..MergeOptions::default() };
+        let options = MergeOptions::default().overwrite(overwrite);
         let mut merged = target.clone();
         let renames = match merged.merge(sources, &options) {
             Ok(report) => report.renames,

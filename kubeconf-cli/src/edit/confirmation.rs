@@ -18,7 +18,7 @@ pub fn lines(
 ) -> String {
     let deleted = || {
         let lines = outcome.changes.iter().map(|change| {
-            let given = given_file.filter(|it| *it != "").map(Path::to_string_lossy);
+            let given = given_file.filter(|file| *file != "").map(Path::to_string_lossy);
             let file = given.as_deref().or(change.path.as_deref()).unwrap_or_default();
             let line = format!("deleted {} {} from {file}", change.kind, change.name);
             format!("{}\n", text::printable(&line))
@@ -35,8 +35,8 @@ pub fn lines(
         Edit::SetContext(name, _) => {
             let change = outcome.changes.first();
             let current = || Some(rules.load().ok()?.current_context().ok()?.into());
-            let name = name.clone().or(change.map(|it| it.name.clone())).or_else(current);
-            let is_new = change.is_some_and(|it| it.action == Action::Create);
+            let name = name.clone().or(change.map(|change| change.name.clone())).or_else(current);
+            let is_new = change.is_some_and(|change| change.action == Action::Create);
             let verb = if is_new { "created" } else { "modified" };
             format!("Context {:?} {verb}.\n", name.unwrap_or_default())
         }

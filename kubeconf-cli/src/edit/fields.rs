@@ -106,44 +106,37 @@ pub struct UserFlags {
 
 impl ClusterFlags {
     pub fn read(self) -> Result<ClusterFields> {
-        ClusterFields {
-            server: self.server,
-            tls_server_name: self.tls_server_name,
-            insecure_skip_tls_verify: Some(self.insecure_skip_tls_verify),
-            certificate_authority: self.certificate_authority,
-            certificate_authority_data: None,
-            proxy_url: self.proxy_url,
-        }
-        .find_files(self.embed_certs)
+        let mut fields = ClusterFields::default();
+        fields.server = self.server;
+        fields.tls_server_name = self.tls_server_name;
+        fields.insecure_skip_tls_verify = Some(self.insecure_skip_tls_verify);
+        fields.certificate_authority = self.certificate_authority;
+        fields.proxy_url = self.proxy_url;
+        fields.find_files(self.embed_certs)
     }
 }
 
 impl UserFlags {
     pub fn read(self) -> Result<UserFields> {
         let settings = split_at_commas("--auth-provider-arg", &self.auth_provider_arg)?;
-        UserFields {
-            client_certificate: self.client_certificate,
-            client_key: self.client_key,
-            token: secret(self.token, self.token_from)?,
-            username: self.username,
-            password: secret(self.password, self.password_from)?,
-            auth_provider: self.auth_provider,
-            auth_provider_args: pairs(
-                "--auth-provider-arg",
-                &settings,
-                &self.auth_provider_arg_from,
-            )?,
-            exec_command: self.exec_command,
-            exec_api_version: self.exec_api_version,
-            exec_args: Some(split_at_commas("--exec-arg", &self.exec_arg)?)
-                .filter(|args| !args.is_empty()),
-            exec_env: pairs("--exec-env", &self.exec_env, &self.exec_env_from)?,
-            exec_interactive_mode: self.exec_interactive_mode.map(Into::into),
-            exec_provide_cluster_info: self.exec_provide_cluster_info,
-            cache_plugin: self.cache_plugin,
-            ..UserFields::default()
-        }
-        .find_files(self.embed_certs)
+        let arguments = split_at_commas("--exec-arg", &self.exec_arg)?;
+        let mut fields = UserFields::default();
+        fields.client_certificate = self.client_certificate;
+        fields.client_key = self.client_key;
+        fields.token = secret(self.token, self.token_from)?;
+        fields.username = self.username;
+        fields.password = secret(self.password, self.password_from)?;
+        fields.auth_provider = self.auth_provider;
+        fields.auth_provider_args =
+            pairs("--auth-provider-arg", &settings, &self.auth_provider_arg_from)?;
+        fields.exec_command = self.exec_command;
+        fields.exec_api_version = self.exec_api_version;
+        fields.exec_args = (!arguments.is_empty()).then_some(arguments);
+        fields.exec_env = pairs("--exec-env", &self.exec_env, &self.exec_env_from)?;
+        fields.exec_interactive_mode = self.exec_interactive_mode.map(Into::into);
+        fields.exec_provide_cluster_info = self.exec_provide_cluster_info;
+        fields.cache_plugin = self.cache_plugin;
+        fields.find_files(self.embed_certs)
     }
 }
 

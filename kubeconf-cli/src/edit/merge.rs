@@ -40,7 +40,10 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         let Self { sources, into, overwrite, name, server, domain, untrusted, writing } = self;
-        let options = MergeOptions { overwrite, domain, name, server, trusted: Some(!untrusted) };
+        let mut options = MergeOptions::default().overwrite(overwrite).trusted(!untrusted);
+        options.domain = domain;
+        options.name = name;
+        options.server = server;
         if let Some(target) = into {
             let mut outcome = host::merge_into(&sources, &target, &options, writing.options())?;
             tell(&outcome.renames);

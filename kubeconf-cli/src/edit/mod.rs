@@ -150,7 +150,11 @@ impl Command {
                     let message = "give either a context's name or --current";
                     return Err(Fault::new(FaultCode::InvalidValue, message).into());
                 }
-                (Edit::SetContext(name, ContextFields { cluster, user, namespace }), target)
+                let mut fields = ContextFields::default();
+                fields.cluster = cluster;
+                fields.user = user;
+                fields.namespace = namespace;
+                (Edit::SetContext(name, fields), target)
             }
             Self::SetCluster { name, flags, target } => {
                 (Edit::SetCluster(name, flags.read()?), target)
@@ -165,9 +169,7 @@ impl Command {
             Self::DeleteCluster { names, target } => (Edit::DeleteClusters(names), target),
             Self::DeleteUser { names, target } => (Edit::DeleteUsers(names), target),
             Self::Set { property, value, set_raw_bytes, target } => {
-                let value =
-                    PropertyValue::from_argument(value.into_encoded_bytes(), set_raw_bytes)?;
-                (Edit::Set(property, value), target)
+                (Edit::Set(property, property_value(value, set_raw_bytes)?), target)
             }
             Self::Unset { property, target } => (Edit::Unset(property), target),
             Self::Merge(arguments) => return arguments.run(),
@@ -181,4 +183,12 @@ impl Command {
             confirmation::lines(&edit, &outcome, &rules, file, as_kubectl)
         })
     }
+}
+
+fn property_value(value: OsString, is_raw: bool) -> Result<PropertyValue, Fault> {
+    if is_raw {
+        return Ok(PropertyValue::Raw(value.into_encoded_bytes().into()));
+    }
+    let fault = || Fault::new(FaultCode::InvalidValue, "the value is not UTF-8");
+    value.to_str().map(PropertyValue::from).ok_or_else(|| fault().remedy("give it as text"))
 }

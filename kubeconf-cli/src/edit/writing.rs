@@ -28,7 +28,9 @@ pub struct Writing {
 
 impl Writing {
     pub fn options(&self) -> EditOptions {
-        EditOptions { dry_run: self.dry_run, lock_timeout: self.lock_timeout, ..Default::default() }
+        let mut options = EditOptions::default().dry_run(self.dry_run);
+        options.lock_timeout = self.lock_timeout;
+        options
     }
 
     /// Prints a document that has no file: whole, or masked in a dry run.

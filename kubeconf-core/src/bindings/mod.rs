@@ -9,14 +9,19 @@ pub use crate::client::{
     relay::{Line, Listener, Relay},
     snapshot::{Snapshot, proxy_url},
 };
-pub use crate::edit::commands::declared::Entries;
+pub use crate::edit::commands::declared::{
+    Entries, ensure_absent, ensure_contents, ensure_present,
+};
 pub use crate::error::with_flags;
+pub use crate::formats::shell::{Shell, Variables};
 #[cfg(feature = "pki")]
 pub use crate::generate::settings::Settings as GenerateSettings;
 #[cfg(feature = "host")]
 pub use crate::host::edit::exposure::{holds_secret, protect_standard_output};
 #[cfg(feature = "host")]
 pub use crate::host::private_files::{usable_runtime_folder, write_private_file};
+#[cfg(feature = "host")]
+pub use crate::host::programs::cached_plugin::{Relayed, run_cached};
 pub use crate::loading::pickle::Sources;
 pub use crate::loading::resolving::overrides::{FLAGS, Flag, Setter, parse_timeout};
 pub use crate::loading::views::summary::CertificateSummary;

@@ -47,68 +47,63 @@ pub enum Action {
     Delete,
 }
 
-impl Document {
-    /// Each entry that differs from the text, with the names of its changed fields.
-    ///
-    /// ```
-    /// use kubeconf_core::edit::{Action, Document};
-    ///
-    /// let mut document = Document::parse("users: [{name: ci}]")?;
-    /// document.remove_user("ci")?;
-    /// assert_eq!(document.changes()[0].action, Action::Delete);
-    /// # Ok::<(), kubeconf_core::Error>(())
-    /// ```
-    pub fn changes(&self) -> Vec<Change> {
-        let new = self.intended();
-        let mut changes = self.changes_of::<Cluster>(&new);
-        changes.extend(self.changes_of::<User>(&new));
-        changes.extend(self.changes_of::<Context>(&new));
-        let mut top = self.change(
-            Action::Update,
-            Kind::Config,
-            "",
-            top_level(&self.original),
-            top_level(&new),
-        );
-        top.fields.extend(self.imported_keys.keys().map(|key| redact::text(key).into()));
-        changes.extend(Some(top).filter(|top| !top.fields.is_empty()));
-        changes
-    }
+pub(super) fn changes(document: &Document) -> Vec<Change> {
+    let new = document.intended();
+    let mut changes = changes_of::<Cluster>(document, &new);
+    changes.extend(changes_of::<User>(document, &new));
+    changes.extend(changes_of::<Context>(document, &new));
+    let mut top = describe(
+        document,
+        Action::Update,
+        Kind::Config,
+        "",
+        top_level(&document.original),
+        top_level(&new),
+    );
+    top.fields.extend(document.imported_keys.keys().map(|key| redact::text(key).into()));
+    changes.extend(Some(top).filter(|top| !top.fields.is_empty()));
+    changes
+}
 
-    fn changes_of<T: Section>(&self, new: &Kubeconfig) -> Vec<Change> {
-        let (old, new) = (T::of(&self.original), T::of(new));
-        let change = |action, name, old: &T, new: &T| {
-            self.change(action, T::ENTRY_KIND, name, json!(old), json!(new))
-        };
-        if old == new {
-            return Vec::new();
-        }
-        let mut unseen: BTreeSet<_> = new.keys().map(String::as_str).collect();
-        let mut changes = Vec::new();
-        for (name, entry) in old {
-            changes.push(match self.name_now::<T>(name).filter(|now| unseen.remove(now)) {
-                None => change(Action::Delete, name.as_str(), entry, entry),
-                Some(now) if now != name => Change {
-                    from: Some(name.clone()),
-                    ..change(Action::Rename, now, entry, &new[now])
-                },
-                Some(now) if *entry != new[now] => change(Action::Update, now, entry, &new[now]),
-                Some(_) => continue,
-            });
-        }
-        let create = |name| change(Action::Create, name, &T::default(), &new[name]);
-        changes.extend(unseen.into_iter().map(create));
-        changes
+fn changes_of<T: Section>(document: &Document, new: &Kubeconfig) -> Vec<Change> {
+    let (old, new) = (T::of(&document.original), T::of(new));
+    let change = |action, name, old: &T, new: &T| {
+        describe(document, action, T::ENTRY_KIND, name, json!(old), json!(new))
+    };
+    if old == new {
+        return Vec::new();
     }
+    let mut unseen: BTreeSet<_> = new.keys().map(String::as_str).collect();
+    let mut changes = Vec::new();
+    for (name, entry) in old {
+        changes.push(match document.name_now::<T>(name).filter(|now| unseen.remove(now)) {
+            None => change(Action::Delete, name.as_str(), entry, entry),
+            Some(now) if now != name => {
+                Change { from: Some(name.clone()), ..change(Action::Rename, now, entry, &new[now]) }
+            }
+            Some(now) if *entry != new[now] => change(Action::Update, now, entry, &new[now]),
+            Some(_) => continue,
+        });
+    }
+    let create = |name| change(Action::Create, name, &T::default(), &new[name]);
+    changes.extend(unseen.into_iter().map(create));
+    changes
+}
 
-    fn change(&self, action: Action, kind: Kind, name: &str, old: Value, new: Value) -> Change {
-        Change {
-            action,
-            kind,
-            name: name.into(),
-            from: None,
-            fields: changed_keys(&old, &old, &new).into_iter().map(|(key, _)| key).collect(),
-            path: self.file().map(|file| file.to_string_lossy().into()),
-        }
+fn describe(
+    document: &Document,
+    action: Action,
+    kind: Kind,
+    name: &str,
+    old: Value,
+    new: Value,
+) -> Change {
+    Change {
+        action,
+        kind,
+        name: name.into(),
+        from: None,
+        fields: changed_keys(&old, &old, &new).into_iter().map(|(key, _)| key).collect(),
+        path: document.file().map(|file| file.to_string_lossy().into()),
     }
 }

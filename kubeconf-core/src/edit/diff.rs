@@ -103,7 +103,7 @@ fn mask(text: &str, describe: Describe) -> String {
                 mask_syntax(&mut masked, &text[done..range.start]);
                 done = range.end;
                 let has_colon = text[done..].trim_start().starts_with(':');
-                let described = describe(key, value).map(|it| printable(&it).into());
+                let described = describe(key, value).map(|text| printable(&text).into());
                 match described.or_else(|| public.stand_in(key, value)) {
                     _ if is_key && has_colon && (is_name(key) || public.0.contains_key(key)) => {
                         masked.push_str(&text[range])
@@ -131,7 +131,9 @@ impl<'a> Public<'a> {
     fn collect(&mut self, key: &'a str, value: &'a Value) {
         self.0.entry(key).or_default().extend(value.as_str());
         match value {
-            Value::Object(entries) => entries.iter().for_each(|(key, it)| self.collect(key, it)),
+            Value::Object(entries) => {
+                entries.iter().for_each(|(key, value)| self.collect(key, value))
+            }
             Value::Array(items) => items.iter().for_each(|item| self.collect(key, item)),
             _ => {}
         }
@@ -144,7 +146,8 @@ impl<'a> Public<'a> {
             return None;
         }
         let flag = value.split_once('=').map(|(flag, _)| format!("{flag}={REDACTED}"));
-        let in_part = flag.into_iter().chain([redact::url(value).into()]).find(|it| is_public(it));
+        let in_part =
+            flag.into_iter().chain([redact::url(value).into()]).find(|shown| is_public(shown));
         Some(in_part.map_or(REDACTED.into(), |shown| printable(&shown).into()))
     }
 }

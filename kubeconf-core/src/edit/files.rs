@@ -40,7 +40,10 @@ impl Files<'_> {
     }
 
     fn current(&self) -> Option<&String> {
-        self.documents.iter().map(|it| &it.config.current_context).find(|name| !name.is_empty())
+        self.documents
+            .iter()
+            .map(|document| &document.config.current_context)
+            .find(|name| !name.is_empty())
     }
 
     fn contexts(&mut self) -> impl Iterator<Item = &mut Context> {
@@ -127,8 +130,10 @@ impl Files<'_> {
     pub fn delete_contexts(&mut self, names: &[impl AsRef<str>], cascade: bool) -> Result<()> {
         let contexts = self.remove::<Context>(names)?;
         if cascade {
-            self.remove_unused::<Cluster>(contexts.iter().map(|it| &it.cluster).collect());
-            self.remove_unused::<User>(contexts.iter().map(|it| &it.user).collect());
+            self.remove_unused::<Cluster>(
+                contexts.iter().map(|context| &context.cluster).collect(),
+            );
+            self.remove_unused::<User>(contexts.iter().map(|context| &context.user).collect());
         }
         Ok(())
     }
@@ -181,7 +186,7 @@ impl Files<'_> {
         path: &str,
         value: Option<&PropertyValue>,
     ) -> Result<Option<String>> {
-        let lists: Vec<_> = self.documents.iter().map(|it| T::of(&it.config)).collect();
+        let lists: Vec<_> = self.documents.iter().map(|document| T::of(&document.config)).collect();
         match (split_entry(path, value.is_none(), &lists)?, value) {
             ((name, Some(key)), Some(_)) => self.set::<T>(name, &Assignment(key, value))?,
             ((name, Some(key)), None) => {
@@ -196,7 +201,8 @@ impl Files<'_> {
                 let mut warning = format!("there is no {} named {name:?} to remove", T::KIND);
                 let (_, last) = name.rsplit_once('.').unwrap_or_default();
                 warning.extend(
-                    nearest(last, T::keys()).map(|it| format!("; did you mean the field {it:?}?")),
+                    nearest(last, T::keys())
+                        .map(|key| format!("; did you mean the field {key:?}?")),
                 );
                 return Ok(Some(warning));
             }
@@ -213,8 +219,11 @@ impl Files<'_> {
     fn assign_current(&mut self, value: Option<&PropertyValue>) -> Result<Option<String>> {
         let Some(name) = value.map(PropertyValue::text).transpose()? else {
             self.clear_first(|config| &mut config.current_context);
-            let later = self.documents.iter().find(|it| !it.config.current_context.is_empty());
-            return Ok(later.map(|it| format!("{} now gives the current context", it.location(0))));
+            let later =
+                self.documents.iter().find(|document| !document.config.current_context.is_empty());
+            return Ok(later.map(|document| {
+                format!("{} now gives the current context", document.location(0))
+            }));
         };
         self.make_current(name);
         let is_undefined = self.winner::<Context>(name).is_none();

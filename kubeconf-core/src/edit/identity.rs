@@ -52,10 +52,14 @@ pub(super) struct Identity {
     expiry: Option<Timestamp>,
     /// Whether its time has not come yet.
     is_early: bool,
-    works: bool,
+    has_expired: bool,
 }
 
 impl Identity {
+    fn works(self) -> bool {
+        !self.is_early && !self.has_expired
+    }
+
     /// Whether this expires later than `old`, and can take its place now.
     pub(super) fn renews(self, old: Self) -> bool {
         old.expiry.is_some() && self.expiry > old.expiry && !self.is_early_for(Some(old))
@@ -63,7 +67,13 @@ impl Identity {
 
     /// Whether this has not started, while `old` works. One that tells no times is taken to work.
     pub(super) fn is_early_for(self, old: Option<Self>) -> bool {
-        self.is_early && old.is_none_or(|old| old.works)
+        self.is_early && old.is_none_or(Identity::works)
+    }
+
+    /// Whether this has expired, and `own` came after it. Not even `overwrite` takes it then: an
+    /// oidc login's refresh token has been spent, and that of `own` is the only one that works.
+    pub(super) fn is_spent_beside(self, own: Self) -> bool {
+        self.has_expired && own.is_newer_than(self)
     }
 
     /// Whether this is provably the newer. `other` may expire sooner and still be issued later.
@@ -145,12 +155,12 @@ impl<'a> Identifier<'a> {
             _ => user.token.expose(),
         };
         let claims = Claims::of(token);
-        let bearer = claims.as_ref().and_then(|it| it.text("iss").zip(it.text("sub")));
+        let bearer = claims.as_ref().and_then(|claims| claims.text("iss").zip(claims.text("sub")));
         if certificate.is_none() && bearer.is_none() {
             return None;
         }
         let subject = certificate.as_ref().map(Certificate::subject);
-        let subject = subject.map(|it| (&it.user, BTreeSet::from_iter(&it.groups)));
+        let subject = subject.map(|subject| (&subject.user, BTreeSet::from_iter(&subject.groups)));
         let holder = json!((subject, bearer.ok_or(token)));
         let time = |claim| claims.as_ref().and_then(|claims| claims.time(claim));
         let expiry = certificate.iter().map(Certificate::not_after).chain(time("exp")).min();
@@ -161,8 +171,13 @@ impl<'a> Identifier<'a> {
         let is_early =
             start.zip(now).is_some_and(|(start, now)| start.duration_since(now) > CLOCK_SKEW);
         let has_expired = expiry.zip(now).is_some_and(|(expiry, now)| expiry <= now);
-        let (holder, works) = (id(&mut self.values, holder), !is_early && !has_expired);
-        Some(Identity { holder, start, expiry, is_early, works })
+        Some(Identity {
+            holder: id(&mut self.values, holder),
+            start,
+            expiry,
+            is_early,
+            has_expired,
+        })
     }
 
     /// Whether `new`, which may name files, has not started, so that it must not replace `old`.
@@ -181,7 +196,7 @@ impl<'a> Identifier<'a> {
         if let Some(Ok(key)) = key.map(crate::pki::PrivateKey::parse) {
             let (path, data) = (&user.client_certificate, &user.client_certificate_data);
             let certificate = self.contents(path, data, may_open).map(Certificate::parse);
-            return matches!(certificate, Some(Ok(it)) if key.matches(&it) != Some(false));
+            return matches!(certificate, Some(Ok(certificate)) if key.matches(&certificate) != Some(false));
         }
         cfg!(not(feature = "pki")) && key.is_some_and(|key| !key.is_empty())
     }
@@ -201,32 +216,30 @@ impl<'a> Identifier<'a> {
     }
 }
 
-impl Document {
-    /// Whether its entry `own` has neither the server of the caller's `new` one nor any of its CAs.
-    pub(crate) fn is_another_cluster(
-        &self,
-        own: &Cluster,
-        new: &Cluster,
-        environment: &dyn Environment,
-    ) -> bool {
-        let server =
-            |cluster: &Cluster| Server::parse(&cluster.server).ok().map(|it| it.identity());
-        if server(own) == server(new) {
-            return false;
-        }
-        let mut identifier = Identifier::new(&self.original.origin, environment);
-        let new = identifier.trust(new, Scheme::Https, true);
-        match (identifier.trust(own, Scheme::Https, self.file().is_some()), new) {
-            (Trust::Authorities(own), Trust::Authorities(new)) => own.is_disjoint(&new),
-            (own, new) => own != new,
-        }
+/// Whether the entry `own` of `document` has neither the server of the caller's `new` one nor any of its CAs.
+pub(crate) fn is_another_cluster(
+    document: &Document,
+    own: &Cluster,
+    new: &Cluster,
+    environment: &dyn Environment,
+) -> bool {
+    let server =
+        |cluster: &Cluster| Server::parse(&cluster.server).ok().map(|server| server.identity());
+    if server(own) == server(new) {
+        return false;
+    }
+    let mut identifier = Identifier::new(&document.original.origin, environment);
+    let new = identifier.trust(new, Scheme::Https, true);
+    match (identifier.trust(own, Scheme::Https, document.file().is_some()), new) {
+        (Trust::Authorities(own), Trust::Authorities(new)) => own.is_disjoint(&new),
+        (own, new) => own != new,
     }
 }
 
 fn pem_bodies(pem: &[u8]) -> BTreeSet<String> {
     let text = String::from_utf8_lossy(pem);
     let bodies = text.split("-----").skip(2).step_by(4);
-    let bodies: BTreeSet<_> = bodies.map(|it| it.split_ascii_whitespace().collect()).collect();
+    let bodies: BTreeSet<_> = bodies.map(|body| body.split_ascii_whitespace().collect()).collect();
     if bodies.is_empty() { [format!("{pem:x?}")].into() } else { bodies }
 }
 
@@ -263,7 +276,9 @@ pub(crate) fn succession(old: &User, new: &User, environment: &dyn Environment) 
     let mut identifier = Identifier::new(Origin::nowhere(), environment);
     match (identifier.identity(old, false), identifier.identity(new, false)) {
         (Some(old), Some(new)) if old.holder != new.holder => Succession::Stranger,
-        (old, Some(new)) if !new.works && old.is_none_or(|old| old.works) => Succession::OutOfDate,
+        (old, Some(new)) if !new.works() && old.is_none_or(Identity::works) => {
+            Succession::OutOfDate
+        }
         _ => Succession::Fit,
     }
 }

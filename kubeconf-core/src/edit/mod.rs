@@ -16,16 +16,18 @@ pub(crate) mod rewriting;
 mod section;
 
 pub use changes::{Action, Change};
-pub use commands::fields::{ClusterFields, ContextFields, UserFields};
+pub use commands::flags::{ClusterFields, ContextFields, UserFields};
 pub use commands::kubectl::Edit;
 pub use commands::property::PropertyValue;
+#[cfg(feature = "host")]
+pub(crate) use commands::warnings::warnings_among;
 pub(crate) use diff::{masked_diff, masked_diff_with};
 pub use document::Document;
 pub use merge::{MergeOptions, Merged, Rename};
 pub use section::Kind;
 #[cfg(feature = "pki")]
 pub(crate) use {
-    identity::{Succession, copy_credentials, succession},
+    identity::{Succession, copy_credentials, is_another_cluster, succession},
     plugin_login::copy_login,
     section::without_backsteps,
 };

@@ -78,22 +78,16 @@ pub(crate) trait Section: Entry + Default + 'static {
     }
 }
 
-macro_rules! list {
-    ($list:ident, $kind:ident) => {
-        const ENTRY_KIND: Kind = Kind::$kind;
-
-        fn of(config: &Kubeconfig) -> &BTreeMap<String, Self> {
-            &config.$list
-        }
-
-        fn of_mut(config: &mut Kubeconfig) -> &mut BTreeMap<String, Self> {
-            &mut config.$list
-        }
-    };
-}
-
 impl Section for Cluster {
-    list!(clusters, Cluster);
+    const ENTRY_KIND: Kind = Kind::Cluster;
+
+    fn of(config: &Kubeconfig) -> &BTreeMap<String, Self> {
+        &config.clusters
+    }
+
+    fn of_mut(config: &mut Kubeconfig) -> &mut BTreeMap<String, Self> {
+        &mut config.clusters
+    }
 
     fn reference(context: &mut Context) -> Option<&mut String> {
         Some(&mut context.cluster)
@@ -101,7 +95,15 @@ impl Section for Cluster {
 }
 
 impl Section for User {
-    list!(users, User);
+    const ENTRY_KIND: Kind = Kind::User;
+
+    fn of(config: &Kubeconfig) -> &BTreeMap<String, Self> {
+        &config.users
+    }
+
+    fn of_mut(config: &mut Kubeconfig) -> &mut BTreeMap<String, Self> {
+        &mut config.users
+    }
 
     fn reference(context: &mut Context) -> Option<&mut String> {
         Some(&mut context.user)
@@ -109,7 +111,15 @@ impl Section for User {
 }
 
 impl Section for Context {
-    list!(contexts, Context);
+    const ENTRY_KIND: Kind = Kind::Context;
+
+    fn of(config: &Kubeconfig) -> &BTreeMap<String, Self> {
+        &config.contexts
+    }
+
+    fn of_mut(config: &mut Kubeconfig) -> &mut BTreeMap<String, Self> {
+        &mut config.contexts
+    }
 }
 
 pub(super) fn has_backsteps(path: &Path) -> bool {

@@ -7,4 +7,4 @@ pub mod jsonpath;
 pub mod openshift;
 #[cfg(any(feature = "gotemplate", feature = "jsonpath"))]
 pub(crate) mod picking;
-pub mod shell;
+pub(crate) mod shell;

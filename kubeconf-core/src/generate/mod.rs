@@ -189,7 +189,7 @@ fn check_own(
             .remedy("give this cluster a domain of its own, or replace the other with `overwrite`")
     };
     if let Some(old) = config.clusters.get(names.cluster())
-        && document.is_another_cluster(old, new, environment)
+        && crate::edit::is_another_cluster(document, old, new, environment)
     {
         let message =
             format!("the cluster {:?} here has another server and another CA", names.cluster());

@@ -27,7 +27,7 @@ pub(crate) const POLL: Duration = Duration::from_millis(50);
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let path = folder.path().join("config");
 /// let stop = Arc::new(AtomicBool::new(false));
-/// let options = EditOptions { cancel: Cancel::from(stop.clone()), ..EditOptions::default() };
+/// let options = EditOptions::default().cancel(Cancel::from(stop.clone()));
 ///
 /// let _holder = Editor::open(&path, EditOptions::default())?;
 /// std::thread::spawn(move || stop.store(true, Ordering::Relaxed));
@@ -68,7 +68,10 @@ impl Cancel {
     /// Runs `work` to its end on another thread, and asks on this one whether to cancel it.
     ///
     /// Python handles signals on its main thread alone, and a runtime cannot start inside another.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    ///
+    /// Those of `work`, and `Io` if no thread can be started.
     pub fn watch<T: Send>(&self, work: impl FnOnce(Self) -> Result<T> + Send) -> Result<T> {
         let stopped = Arc::new(AtomicBool::new(false));
         let cancel = Self { ignores_signals: self.ignores_signals, ..stopped.clone().into() };

@@ -82,7 +82,9 @@ pub fn load() -> Result<Loaded> {
 /// Needs the `host` feature.
 impl LoadingRules {
     /// The rules for the value of `--kubeconfig`. For `-`, standard input is read now, and trusted as a file is.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    /// `InvalidValue` if the path is empty. It also fails if standard input cannot be read.
     pub fn from_argument(path: Option<&Path>) -> Result<Self> {
         Ok(match path {
             Some(path) if path == "-" => {

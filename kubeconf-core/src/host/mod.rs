@@ -21,16 +21,13 @@ pub(crate) mod waiting;
 pub use cancel::Cancel;
 pub use credentials::{Credential, Credentials};
 pub use edit::{
-    EditOptions, EditOutcome, Editor, MergeOutcome, Ownership, edit, merge, merge_into,
+    EditOptions, EditOutcome, Editor, MergeOutcome, Ownership, edit, edit_with, merge, merge_into,
 };
 pub use environment::{Host, load};
 #[cfg(feature = "pki")]
 pub use generate::{Generated, Saved, generate};
 pub use programs::cache::clear_credential_cache;
-pub use programs::cached_plugin::{Relayed, run_cached};
-pub use read::read;
-#[doc(hidden)]
-pub use read::{argument_name, read_argument, read_secret};
+pub use read::{argument_name, read, read_argument, read_secret};
 pub use signals::clean_up_on_signals;
 
 pub use crate::model::access::{Access, FileMode};

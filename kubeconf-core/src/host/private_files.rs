@@ -9,17 +9,17 @@ use crate::{Fault, Result};
 /// `XDG_RUNTIME_DIR`, which is in memory and is emptied at logout, if it is this account's own.
 pub(super) fn runtime_folder() -> Option<PathBuf> {
     let folder = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from);
-    folder.filter(|it| it.is_absolute() && is_own(it))
+    folder.filter(|folder| folder.is_absolute() && is_own(folder))
 }
 
 /// The runtime folder, if a file can be put there now. A process may outlive the login that had it.
 pub fn usable_runtime_folder() -> Option<PathBuf> {
-    runtime_folder().filter(|it| it.is_dir() && system::is_writable(it))
+    runtime_folder().filter(|folder| folder.is_dir() && system::is_writable(folder))
 }
 
 /// Under `sudo`, the variables may name another account's folders.
 pub(super) fn is_own(folder: &Path) -> bool {
-    folder.ancestors().find(|it| it.exists()).is_some_and(system::owns)
+    folder.ancestors().find(|folder| folder.exists()).is_some_and(system::owns)
 }
 
 /// Writes `contents` to a new file in `folder` that only this user can read. The caller removes it.

@@ -14,7 +14,7 @@ use crate::{Fault, FaultCode, Result, Secret, limits, text};
 /// `FileNotFound`, `PermissionDenied` or `Io` if it cannot be read, and `LimitExceeded` if it is larger.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     // A pipe may never end, and must not keep a signal waiting.
-    if super::signals::are_deferred() && path.metadata().is_ok_and(|it| !it.is_file()) {
+    if super::signals::are_deferred() && path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
         let (path, cancel) = (path.to_owned(), super::Cancel::default());
         return super::waiting::in_background(move || read_now(&path), || Ok(cancel.check()?));
     }
@@ -28,6 +28,9 @@ fn read_now(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Like [`read`], for a path that a user typed: `-` means standard input.
+///
+/// # Errors
+/// As for [`read`].
 pub fn read_argument(path: &Path) -> Result<Vec<u8>> {
     if path == "-" { read_bounded(io::stdin().lock(), 0, argument_name(path)) } else { read(path) }
 }
@@ -38,6 +41,9 @@ pub fn argument_name(path: &Path) -> &Path {
 }
 
 /// A token or password from a file, or from standard input for `-`, without its final line break.
+///
+/// # Errors
+/// As for [`read`], and `InvalidValue` if the secret is empty.
 pub fn read_secret(path: &Path) -> Result<Secret> {
     let bytes = read_argument(path).map_err(|error| {
         if redact::token_file(&path.to_string_lossy()) == path {
@@ -79,6 +85,10 @@ pub(crate) fn read_bounded(source: impl Read, expected_size: u64, name: &Path) -
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Fault {
+    if path == "" {
+        let fault = Fault::new(FaultCode::FileNotFound, "the file's path is empty");
+        return fault.remedy("check where it comes from");
+    }
     let fault = Fault::io("read", path, error);
     match error.kind() {
         _ if fault.remedy.is_some() => fault,

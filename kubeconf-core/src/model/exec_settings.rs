@@ -52,7 +52,12 @@ impl From<Exec> for ExecSettings {
             api_version: exec.api_version,
             command: exec.command,
             args: exec.args.unwrap_or_default(),
-            env: exec.env.into_iter().flatten().map(|it| (it.name, it.value)).collect(),
+            env: exec
+                .env
+                .into_iter()
+                .flatten()
+                .map(|variable| (variable.name, variable.value))
+                .collect(),
             interactive_mode: exec.interactive_mode,
             install_hint: exec.install_hint,
             provide_cluster_info: exec.provide_cluster_info,

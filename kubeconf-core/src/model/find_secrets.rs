@@ -11,21 +11,21 @@ const NO_SECRETS: &str = "true false yes no on off 0 1 null ~ data+omitted";
 
 /// The first setting that holds a secret, and its key.
 pub(crate) fn in_settings(config: &Kubeconfig) -> Option<(Location, &'static str)> {
-    let in_clusters = config.clusters.values().map(|it| (&it.origin, in_cluster(it)));
-    let in_users = config.users.values().map(|it| (&it.origin, in_user(it)));
+    let in_clusters =
+        config.clusters.values().map(|cluster| (&cluster.origin, in_cluster(cluster)));
+    let in_users = config.users.values().map(|user| (&user.origin, in_user(user)));
     let secrets = in_clusters.chain(in_users).filter_map(|(origin, key)| Some((origin, key?)));
     secrets.map(|(origin, key)| (origin.location_of(key), key)).min()
 }
 
 /// Whether any setting holds a secret.
 pub(crate) fn in_config(config: &Kubeconfig) -> bool {
-    config.users.values().any(|it| in_user(it).is_some())
-        || config.clusters.values().any(|it| in_cluster(it).is_some())
+    config.users.values().any(|user| in_user(user).is_some())
+        || config.clusters.values().any(|cluster| in_cluster(cluster).is_some())
 }
 
 impl Kubeconfig {
     /// Whether `text`, which is this configuration written out whole, has a secret.
-    #[doc(hidden)]
     pub fn shows_secret(&self, text: &str) -> bool {
         in_config(self) || in_text(text.as_bytes()).is_some()
     }
@@ -47,12 +47,13 @@ pub(crate) fn in_text(bytes: &[u8]) -> Option<u32> {
         if name == "name" || (name.is_empty() && value.starts_with("--")) {
             open = value;
         }
-        // Prose has spaces.
+        // A name or value with a space is taken for a sentence, as in a comment.
         !named.is_empty() && !named.contains(' ') && !value.contains(' ') && is_secret(named, value)
     };
     let mut lines = text.lines();
     let index = lines.position(|line| {
-        let mut items = line.split(['{', '}', '[', ']', ',']).filter(|it| !it.trim().is_empty());
+        let mut items =
+            line.split(['{', '}', '[', ']', ',']).filter(|item| !item.trim().is_empty());
         has_key(line.as_bytes()) || items.any(&mut has_secret)
     });
     index.map(|index| index as u32 + 1)
@@ -82,7 +83,8 @@ pub(crate) fn in_cluster(cluster: &Cluster) -> Option<&'static str> {
 }
 
 pub(crate) fn in_user(user: &User) -> Option<&'static str> {
-    let mut settings = user.auth_provider.iter().flat_map(|it| it.config.iter().flatten());
+    let mut settings =
+        user.auth_provider.iter().flat_map(|provider| provider.config.iter().flatten());
     let is_set = |secret: &Secret| !["", REDACTED].contains(&secret.expose());
     let key = user.client_key_data.expose();
     first_set([
@@ -106,10 +108,11 @@ fn has_login(url: &str) -> bool {
 fn passes_secret(exec: &Exec) -> bool {
     let args = exec.args.as_deref().unwrap_or_default();
     let joined = args.iter().map(|argument| argument.split_once('=').unwrap_or(("", argument)));
-    let is_flag = |it: &str| it.starts_with("--") || (it.starts_with('-') && it.len() <= 2);
+    let is_flag = |word: &str| word.starts_with("--") || (word.starts_with('-') && word.len() <= 2);
     let apart = args.windows(2).filter(|pair| pair[0].starts_with('-') && !pair[0].contains('='));
     let apart = apart.filter(|pair| !is_flag(&pair[1])).map(|pair| (&*pair[0], &*pair[1]));
-    let variables = exec.env.iter().flatten().map(|it| (&*it.name, it.value.expose()));
+    let variables =
+        exec.env.iter().flatten().map(|variable| (&*variable.name, variable.value.expose()));
     joined.chain(apart).chain(variables).any(|(name, value)| is_secret(name, value))
 }
 
@@ -119,7 +122,7 @@ fn is_secret(name: &str, value: &str) -> bool {
         || value.starts_with('<')
         || value == "$"
         || value.starts_with("${")
-        || NO_SECRETS.split(' ').any(|it| it.eq_ignore_ascii_case(value));
+        || NO_SECRETS.split(' ').any(|word| word.eq_ignore_ascii_case(value));
     if is_stand_in {
         return false;
     }

@@ -35,7 +35,7 @@ pub(super) fn decode_start(text: &str) -> Option<Vec<u8>> {
         _ => (byte.is_ascii_alphanumeric() || b"+/".contains(&byte)).then_some(byte),
     };
     let symbols =
-        || text.bytes().filter(|it| !it.is_ascii_whitespace()).map_while(standard).take(4096);
+        || text.bytes().filter(|byte| !byte.is_ascii_whitespace()).map_while(standard).take(4096);
     let length = Some(symbols().count() / 4 * 4).filter(|length| *length >= 24)?;
     ENGINE.decode(symbols().take(length).collect::<Vec<_>>()).ok()
 }

@@ -12,7 +12,7 @@ const MOST_VALUES: usize = 20_000;
 
 /// A small document from a server or program; `None` if it is not JSON, or has too many values.
 pub(crate) fn small_json(bytes: &[u8]) -> Option<serde_json::Value> {
-    // One of these comes before every value but the first.
+    // A bracket or a comma comes before every value but the first, so those count the values.
     let is_small = memchr::memchr3_iter(b'[', b'{', b',', bytes).nth(MOST_VALUES).is_none();
     is_small.then(|| serde_json::from_slice(bytes).ok())?
 }

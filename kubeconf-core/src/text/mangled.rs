@@ -148,19 +148,21 @@ pub(crate) fn near(text: &str, line: u32) -> Option<Fault> {
     let lines = || (1..).zip(text.lines());
     let nearby = || lines().take(line as usize).skip((line as usize).saturating_sub(3));
     let before = || {
-        let (start, _) = lines().find(|(_, it)| it.starts_with("apiVersion:") || *it == "{")?;
-        let (number, _) = lines().take(start as usize - 1).find(|(_, it)| is_prose(it))?;
+        let (start, _) =
+            lines().find(|(_, written)| written.starts_with("apiVersion:") || *written == "{")?;
+        let (number, _) =
+            lines().take(start as usize - 1).find(|(_, written)| is_prose(written))?;
         let cause = "text such as a prompt, banner or log line comes before the document";
         (line <= start).then(|| fault(number, (cause, "remove it")))
     };
     let after = || {
-        let (number, last) = lines().filter(|(_, it)| !it.trim().is_empty()).last()?;
+        let (number, last) = lines().filter(|(_, written)| !written.trim().is_empty()).last()?;
         let cause = "text such as a prompt, EOF or \"Connection closed\" follows the document";
         (1 < number && number <= line && is_prose(last))
             .then(|| fault(number, (cause, "remove it")))
     };
     nearby()
-        .find_map(|(number, it)| Some(fault(number, in_line(it)?)))
+        .find_map(|(number, written)| Some(fault(number, in_line(written)?)))
         .or_else(before)
         .or_else(after)
 }

@@ -45,7 +45,8 @@ pub(crate) fn is_contents(text: &str) -> bool {
 pub(crate) fn is_kubeconfig(text: &str) -> bool {
     let has_keys = |text: &str| text.contains("apiVersion") && text.contains("cluster");
     has_keys(text)
-        || base64::decode_start(text).is_some_and(|it| has_keys(&String::from_utf8_lossy(&it)))
+        || base64::decode_start(text)
+            .is_some_and(|bytes| has_keys(&String::from_utf8_lossy(&bytes)))
 }
 
 /// Whether `text` is JSON, or one of our documents on a single line.

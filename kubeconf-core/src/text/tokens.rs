@@ -27,7 +27,7 @@ pub(crate) fn token_mistake(token: &str) -> Option<Diagnosis> {
         ("is a certificate or key", "set client-certificate-data and client-key-data")
     } else if ["/var/run/", "/run/", "/etc/", "/home/", "~/", "./"]
         .iter()
-        .any(|it| token.starts_with(it))
+        .any(|start| token.starts_with(start))
     {
         ("is a path", "name a file with tokenFile")
     } else if token.contains(' ') {

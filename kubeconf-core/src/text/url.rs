@@ -42,7 +42,9 @@ impl<'a> Url<'a> {
 
     /// Whether the login is a name and a password, and not a host whose path has an `@` in it.
     pub fn has_password(&self) -> bool {
-        let Some((name, rest)) = self.login.and_then(|it| it.split_once(':')) else { return false };
+        let Some((name, rest)) = self.login.and_then(|login| login.split_once(':')) else {
+            return false;
+        };
         let (port, path) = cut(rest, &ENDS_OF_HOST);
         let is_port = !path.is_empty() && port.parse::<u16>().is_ok();
         !is_port && !name.starts_with('[') && !name.contains(ENDS_OF_HOST)

@@ -18,7 +18,7 @@ fn edited(text: &str, change: impl FnOnce(&mut Document) -> kubeconf_core::Resul
 }
 
 fn token(value: &str) -> UserFields {
-    UserFields { token: Some(value.into()), ..UserFields::default() }
+    UserFields::default().token(value)
 }
 
 fn seeded() -> Config {

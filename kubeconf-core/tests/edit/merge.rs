@@ -67,7 +67,7 @@ proptest! {
 
     #[test]
     fn nothing_is_lost_and_again_changes_nothing(target in file(), sources in vec(file(), 1..4), overwrite: bool) {
-        let options = MergeOptions { overwrite, ..MergeOptions::default() };
+        let options = MergeOptions::default().overwrite(overwrite);
         let parse = |(path, text): &(String, String)| Document::parse_file(path, text).unwrap();
         let sources: Vec<_> = sources.iter().enumerate().map(|(at, (path, text))| parse(&(format!("{path}{at}"), text.clone()))).collect();
         let mut merged = parse(&target);
@@ -234,8 +234,8 @@ fn an_untrusted_source_brings_in_no_local_file_or_plugin() {
             (&file, Some(false), true),
         ] {
             for target in [Document::parse_file("/config", ""), Document::parse("")] {
-                let (mut target, options) =
-                    (target.unwrap(), MergeOptions { trusted, ..Default::default() });
+                let (mut target, mut options) = (target.unwrap(), MergeOptions::default());
+                options.trusted = trusted;
                 let code = target.merge(source, &options).err().map(|error| error.code());
                 assert_eq!(code, is_refused.then_some(FaultCode::Untrusted), "{text}");
                 assert_eq!(target.is_changed(), !is_refused);
@@ -271,8 +271,28 @@ fn an_entry_from_another_folder_keeps_its_files() {
         let user = &saved.users["u"];
         assert_eq!((&*user.client_key, &*user.exec.as_ref().unwrap().command), (key, command));
 
-        let fields = UserFields { client_key: Some("own".into()), ..UserFields::default() };
+        let fields = UserFields::default().client_key("own");
         document.set_credentials("u", &fields).unwrap();
         assert!(document.to_text().unwrap().contains("client-key: own"));
     }
+}
+
+#[test]
+fn merging_values_renames_as_merging_documents_does() {
+    let text = |host: &str| {
+        format!(
+            "clusters: [{{name: c, cluster: {{server: 'https://{host}'}}}}]\n\
+             users: [{{name: admin, user: {{token: {host}}}}}]\n\
+             contexts: [{{name: x, context: {{cluster: c, user: admin}}}}]"
+        )
+    };
+    let (east, west) = (text("east"), text("api.west") + "\ncurrent-context: x");
+    let mut document = Document::parse(&east).unwrap();
+    document.merge(&[Document::parse(&west).unwrap()], &MergeOptions::default()).unwrap();
+
+    let west = Kubeconfig::parse(west).unwrap();
+    let merged = Kubeconfig::parse(east).unwrap().merge(west.clone());
+    assert_eq!(merged, *document.config());
+    assert_eq!(merged.users[&merged.contexts["x-west"].user].token.expose(), "api.west");
+    assert_eq!(merged.clone().merge(west), merged);
 }

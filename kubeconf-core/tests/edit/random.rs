@@ -57,7 +57,6 @@ fn styles() -> Vec<String> {
 }
 
 fn apply(document: &mut Document, kind: u8, name: &str, value: &str) -> kubeconf_core::Result<()> {
-    let some = Some(value.to_string());
     let user = |fields: fn(&mut UserFields, &str)| {
         let mut all = UserFields::default();
         fields(&mut all, value);
@@ -71,12 +70,9 @@ fn apply(document: &mut Document, kind: u8, name: &str, value: &str) -> kubeconf
         4 => document.remove_context(name, true),
         5 => document.remove_cluster(name),
         6 => document.remove_user(name),
-        7 => document.set_context(name, &ContextFields { namespace: some, ..Default::default() }),
-        8 => document.set_cluster(name, &ClusterFields { server: some, ..Default::default() }),
-        9 => document.set_cluster(
-            name,
-            &ClusterFields { certificate_authority: some, ..Default::default() },
-        ),
+        7 => document.set_context(name, &ContextFields::default().namespace(value)),
+        8 => document.set_cluster(name, &ClusterFields::default().server(value)),
+        9 => document.set_cluster(name, &ClusterFields::default().certificate_authority(value)),
         10 => document.set_credentials(name, &token(value)),
         11 => {
             document.set_credentials(name, &user(|it, value| it.exec_command = Some(value.into())))

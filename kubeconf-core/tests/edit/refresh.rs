@@ -51,12 +51,9 @@ fn saved(document: &Document) -> Document {
 }
 
 fn options(overwrite: bool, name: Option<&str>) -> MergeOptions {
-    MergeOptions {
-        overwrite,
-        name: name.map(Into::into),
-        trusted: Some(true),
-        ..MergeOptions::default()
-    }
+    let mut options = MergeOptions::default().overwrite(overwrite).trusted(true);
+    options.name = name.map(Into::into);
+    options
 }
 
 /// Merges and saves, and checks that doing so again would change nothing.
@@ -340,10 +337,7 @@ fn what_leads_somewhere_else_is_not_taken_for_the_same() {
 #[test]
 fn a_name_and_a_server_import_one_context() {
     let mut target = document(&with_token("east", "e", "e1"));
-    let lab = |overwrite| MergeOptions {
-        server: Some("https://lab".into()),
-        ..options(overwrite, Some("lab"))
-    };
+    let lab = |overwrite| options(overwrite, Some("lab")).server("https://lab");
     merge_with(&mut target, &with_token("127.0.0.1", "l", &jwt("ada", 1)), &lab(false));
     merge_with(&mut target, &with_token("127.0.0.1", "l", &jwt("ada", 2)), &lab(false));
     assert_eq!(logins(&target)[1..], [["lab", "lab", "l", &jwt("ada", 2)]]);
@@ -357,8 +351,7 @@ fn a_name_and_a_server_import_one_context() {
         FaultCode::NameTaken
     );
     assert!(!target.is_changed());
-    let sibling =
-        ContextFields { cluster: Some("lab".into()), user: Some("lab".into()), namespace: None };
+    let sibling = ContextFields::default().cluster("lab").user("lab");
     target.set_context("sibling", &sibling).unwrap();
     merge_with(&mut target, &other, &options(true, Some("lab")));
     assert_eq!(
@@ -367,10 +360,10 @@ fn a_name_and_a_server_import_one_context() {
     );
 
     let several = [saved(&target)];
-    let no_scheme = MergeOptions { server: Some("lab:6443".into()), ..options(false, None) };
+    let no_scheme = options(false, None).server("lab:6443");
     for (sources, options) in [
         (&several[..], lab(true)),
-        (&several, MergeOptions { name: None, ..lab(true) }),
+        (&several, options(true, None).server("https://lab")),
         (&[document(&other)], no_scheme),
     ] {
         assert_eq!(target.merge(sources, &options).unwrap_err().code(), FaultCode::InvalidValue);
@@ -505,13 +498,13 @@ proptest! {
                 Step::Edit(at, kind) => {
                     let (name, new) = (&mut at.get_mut(&mut model).2, format!("mine{time}"));
                     let context = target.config().contexts[name].clone();
-                    let proxy_url = Some(format!("http://{new}"));
+                    let proxy_url = format!("http://{new}");
                     match kind {
                         0 => target.rename_context(&std::mem::replace(name, new.clone()), &new),
                         1 => target.rename_cluster(&context.cluster, &new),
                         2 => target.rename_user(&context.user, &new),
-                        3 => target.set_cluster(&context.cluster, &ClusterFields { proxy_url, ..Default::default() }),
-                        _ => target.set_context(name, &ContextFields { namespace: Some(new), ..Default::default() }),
+                        3 => target.set_cluster(&context.cluster, &ClusterFields::default().proxy_url(proxy_url)),
+                        _ => target.set_context(name, &ContextFields::default().namespace(new)),
                     }.unwrap();
                 }
             }

@@ -108,8 +108,7 @@ fn an_inherited_setting_of_a_provider_can_be_removed() {
     };
     let before = file("        <<: *x\n        e: f # mine\n");
     let after = file("        e: f # mine\n        c: d\n");
-    let fields =
-        UserFields { auth_provider_args: [("a".into(), None)].into(), ..UserFields::default() };
+    let fields = UserFields::default().auth_provider_arg("a", None);
     check(|it| it.set_credentials("a", &fields), &[(&before, &after)]);
 }
 
@@ -118,7 +117,7 @@ fn a_plugin_keeps_what_was_not_set() {
     let file = |env| {
         format!("users:\n- name: a\n  user:\n    exec:\n      env:\n{env}      - name: B # mine\n")
     };
-    let fields = UserFields { exec_env: [("A".into(), None)].into(), ..UserFields::default() };
+    let fields = UserFields::default().exec_env("A", None);
     check(|it| it.set_credentials("a", &fields), &[(&file("      - name: A\n"), &file(""))]);
 }
 
@@ -183,7 +182,7 @@ fn an_editor_holds_the_lock_until_it_is_dropped_on_any_thread() {
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("config");
-    let at_once = || EditOptions { lock_timeout: Some(Default::default()), ..Default::default() };
+    let at_once = || EditOptions::default().lock_timeout(Default::default());
     let first = Editor::open(&path, at_once()).unwrap();
     assert_eq!(Editor::open(&path, at_once()).err().unwrap().kind(), ErrorKind::Locked);
     std::thread::spawn(move || drop(first)).join().unwrap();

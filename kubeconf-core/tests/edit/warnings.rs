@@ -16,9 +16,10 @@ fn warnings(change: impl FnOnce(&mut Document) -> kubeconf_core::Result<()>) -> 
 
 #[test]
 fn a_context_that_cannot_work() {
-    let set = |name, fields: [Option<&str>; 3]| {
-        let [cluster, user, namespace] = fields.map(|it| it.map(String::from));
-        warnings(|it| it.set_context(name, &ContextFields { cluster, user, namespace }))
+    let set = |name, values: [Option<&str>; 3]| {
+        let mut fields = ContextFields::default();
+        [fields.cluster, fields.user, fields.namespace] = values.map(|value| value.map(Into::into));
+        warnings(|document| document.set_context(name, &fields))
     };
     assert_eq!(set("x", [Some("typo"), Some("typo"), Some("Not Valid")]), 3);
     assert_eq!(set("new", [None, None, None]), 1);
@@ -33,13 +34,37 @@ fn a_context_that_cannot_work() {
 fn a_user_that_cannot_work_as_it_was_set() {
     assert_eq!(warnings(|it| it.set_credentials("u", &token("outranked"))), 1);
     assert_eq!(warnings(|it| it.set_credentials("new", &token("alone"))), 0);
-    let plugin = |command: Option<&str>| UserFields {
-        exec_command: command.map(Into::into),
-        exec_api_version: Some("client.authentication.k8s.io/v1beta1".into()),
-        ..UserFields::default()
+    let plugin = |command: Option<&str>| {
+        let mut fields =
+            UserFields::default().exec_api_version("client.authentication.k8s.io/v1beta1");
+        fields.exec_command = command.map(Into::into);
+        fields
     };
     assert_eq!(warnings(|it| it.set_credentials("new", &plugin(Some("login")))), 0);
     assert_eq!(warnings(|it| it.set_credentials("new", &plugin(Some("")))), 1);
     let edit = Edit::SetCredentials("new".into(), plugin(None));
     assert_eq!(edit.apply(&mut [Document::parse(CONFIG).unwrap()], 0).unwrap().len(), 1);
+}
+
+#[test]
+#[cfg(feature = "host")]
+fn an_edit_of_a_file_gives_its_warnings_or_the_callers_error() {
+    use kubeconf_core::host::{EditOptions, edit_with};
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("config");
+    std::fs::write(&path, CONFIG).unwrap();
+    let failed = edit_with(&path, EditOptions::default(), |document| {
+        document.remove_user("u")?;
+        Ok::<u16, Box<dyn std::error::Error>>("no port".parse()?)
+    });
+    assert!(failed.unwrap_err().is::<std::num::ParseIntError>());
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), CONFIG);
+
+    let (_, outcome) =
+        edit_with(&path, EditOptions::default(), |document| document.remove_user("u")).unwrap();
+    assert_eq!(
+        outcome.warnings,
+        [r#"the context "x" refers to the user "u", which is not defined"#]
+    );
 }

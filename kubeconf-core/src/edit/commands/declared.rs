@@ -59,124 +59,115 @@ impl Entries {
     }
 }
 
-impl Document {
-    /// Makes the document say what the kubeconfig `contents` says, and nothing else. Comments stay.
-    ///
-    /// It is read as by [`Entries::parse`], and must have an entry. Its relative paths start at its
-    /// `file`, or without one at the document.
-    #[doc(hidden)]
-    pub fn ensure_contents(
-        &mut self,
-        contents: impl AsRef<[u8]>,
-        file: Option<&Path>,
-    ) -> Result<()> {
-        let text = text::decode(contents.as_ref())?;
-        let tree = Tree::parse(&text, Dialect::Settings)?;
-        let mut config = Kubeconfig::from_tree(&tree)?.strict()?;
-        if config.clusters.is_empty() && config.users.is_empty() && config.contexts.is_empty() {
-            let fault = Fault::invalid("the contents have no cluster, user or context");
-            return Err(fault.remedy("check where they come from").into());
-        }
-        let lists = ["clusters", "users"].into_iter().filter_map(|list| tree.root().get(list));
-        let empty = lists.flat_map(Node::items).flat_map(|item| {
-            let bodies = ["cluster", "user"].into_iter().filter_map(move |kind| item.get(kind));
-            let inside = bodies.flat_map(|body| empty_keys(body, &VITAL));
-            empty_keys(item, &["cluster", "user"]).chain(inside)
-        });
-        let mut empty: Vec<_> = empty.collect();
-        yaml::add_keys(text.as_bytes(), Dialect::Settings, &mut empty);
-        Error::check(empty)?;
-        check_unmasked(&config)?;
-        let clusters = config
-            .clusters
-            .iter()
-            .flat_map(|(name, it)| listed::<Cluster>(name, cluster_faults(it)));
-        let users =
-            config.users.iter_mut().flat_map(|(name, it)| listed::<User>(name, make_usable(it)));
-        Error::check(clusters.chain(users).collect())?;
-        if let Some(file) = file {
-            config = config.with_file(file);
-        }
-        self.config = Kubeconfig { origin: self.config.origin.clone(), ..config };
-        Ok(())
+/// Makes the document say what the kubeconfig `contents` says, and nothing else. Comments stay.
+///
+/// It is read as by [`Entries::parse`], and must have an entry. Its relative paths start at its
+/// `file`, or without one at the document.
+pub fn ensure_contents(
+    document: &mut Document,
+    contents: impl AsRef<[u8]>,
+    file: Option<&Path>,
+) -> Result<()> {
+    let text = text::decode(contents.as_ref())?;
+    let tree = Tree::parse(&text, Dialect::Settings)?;
+    let mut config = Kubeconfig::from_tree(&tree)?.strict()?;
+    if config.clusters.is_empty() && config.users.is_empty() && config.contexts.is_empty() {
+        let fault = Fault::invalid("the contents have no cluster, user or context");
+        return Err(fault.remedy("check where they come from").into());
     }
+    let lists = ["clusters", "users"].into_iter().filter_map(|list| tree.root().get(list));
+    let empty = lists.flat_map(Node::items).flat_map(|item| {
+        let bodies = ["cluster", "user"].into_iter().filter_map(move |kind| item.get(kind));
+        let inside = bodies.flat_map(|body| empty_keys(body, &VITAL));
+        empty_keys(item, &["cluster", "user"]).chain(inside)
+    });
+    let mut empty: Vec<_> = empty.collect();
+    yaml::add_keys(text.as_bytes(), Dialect::Settings, &mut empty);
+    Error::check(empty)?;
+    check_unmasked(&config)?;
+    let mut faults = Vec::new();
+    for (name, cluster) in &config.clusters {
+        faults.extend(listed::<Cluster>(name, cluster_faults(cluster)));
+    }
+    for (name, user) in &mut config.users {
+        faults.extend(listed::<User>(name, make_usable(user)));
+    }
+    Error::check(faults)?;
+    if let Some(file) = file {
+        config = config.with_file(file);
+    }
+    document.config = Kubeconfig { origin: document.config.origin.clone(), ..config };
+    Ok(())
+}
 
-    /// Makes the given entries exactly so, and leaves all others alone.
-    ///
-    /// ```
-    /// use kubeconf_core::Document;
-    /// use kubeconf_core::bindings::Entries;
-    ///
-    /// let entries = r#"{"name": "ci", "cluster": {"server": "https://a.test"}, "user": {}}"#;
-    /// let mut document = Document::parse("")?;
-    /// document.ensure_present(Entries::parse(entries)?)?;
-    /// assert_eq!(document.config().contexts["ci"].user, "ci");
-    /// document.ensure_absent("ci");
-    /// assert!(!document.is_changed());
-    /// # Ok::<(), kubeconf_core::Error>(())
-    /// ```
-    #[doc(hidden)]
-    pub fn ensure_present(&mut self, entries: Entries) -> Result<()> {
-        let Entries { name, cluster, mut user, mut context, current } = entries;
-        if name.is_empty() || (cluster.is_none() && user.is_none() && context.is_none()) {
-            let fault = Fault::invalid("there is no entry to write");
-            return Err(fault.remedy("give a name, and a cluster, user or context").into());
-        }
-        check_unmasked(&serde_json::json!({"cluster": cluster, "user": user, "context": context}))?;
-        Error::check(
-            cluster
-                .iter()
-                .flat_map(cluster_faults)
-                .chain(user.iter_mut().flat_map(make_usable))
-                .collect(),
-        )?;
-        let (has_cluster, has_user) = (cluster.is_some(), user.is_some());
-        if has_cluster && has_user {
-            // The namespace that someone chose in it is not ours to undo.
-            let old = self.config.contexts.get(&name).cloned().unwrap_or_default();
-            context.get_or_insert(Context { cluster: name.clone(), user: name.clone(), ..old });
-        }
-        if let Some(Context { cluster, user, .. }) = &mut context {
-            for (reference, is_given) in [(cluster, has_cluster), (user, has_user)] {
-                if is_given && reference.is_empty() {
-                    reference.clone_from(&name);
-                }
+/// Makes the given entries exactly so, and leaves all others alone.
+///
+/// ```
+/// use kubeconf_core::Document;
+/// use kubeconf_core::bindings::{Entries, ensure_absent, ensure_present};
+///
+/// let entries = r#"{"name": "ci", "cluster": {"server": "https://a.test"}, "user": {}}"#;
+/// let mut document = Document::parse("")?;
+/// ensure_present(&mut document, Entries::parse(entries)?)?;
+/// assert_eq!(document.config().contexts["ci"].user, "ci");
+/// ensure_absent(&mut document, "ci");
+/// assert!(!document.is_changed());
+/// # Ok::<(), kubeconf_core::Error>(())
+/// ```
+pub fn ensure_present(document: &mut Document, entries: Entries) -> Result<()> {
+    let Entries { name, cluster, mut user, mut context, current } = entries;
+    if name.is_empty() || (cluster.is_none() && user.is_none() && context.is_none()) {
+        let fault = Fault::invalid("there is no entry to write");
+        return Err(fault.remedy("give a name, and a cluster, user or context").into());
+    }
+    check_unmasked(&serde_json::json!({"cluster": cluster, "user": user, "context": context}))?;
+    let mut faults = cluster.as_ref().map(cluster_faults).unwrap_or_default();
+    faults.extend(user.iter_mut().flat_map(make_usable));
+    Error::check(faults)?;
+    let (has_cluster, has_user) = (cluster.is_some(), user.is_some());
+    if has_cluster && has_user {
+        // The namespace that someone chose in it is not ours to undo.
+        let old = document.config.contexts.get(&name).cloned().unwrap_or_default();
+        context.get_or_insert(Context { cluster: name.clone(), user: name.clone(), ..old });
+    }
+    if let Some(Context { cluster, user, .. }) = &mut context {
+        for (reference, is_given) in [(cluster, has_cluster), (user, has_user)] {
+            if is_given && reference.is_empty() {
+                reference.clone_from(&name);
             }
         }
-        self.config.contexts.extend(context.map(|context| (name.clone(), context)));
-        if current {
-            self.use_context(&name)?;
-        }
-        self.config.clusters.extend(cluster.map(|cluster| (name.clone(), cluster)));
-        self.config.users.extend(user.map(|user| (name, user)));
-        Ok(())
     }
+    document.config.contexts.extend(context.map(|context| (name.clone(), context)));
+    if current {
+        document.use_context(&name)?;
+    }
+    document.config.clusters.extend(cluster.map(|cluster| (name.clone(), cluster)));
+    document.config.users.extend(user.map(|user| (name, user)));
+    Ok(())
+}
 
-    /// Removes the context, cluster and user of this name, where there are any.
-    ///
-    /// A cluster or user that another context refers to stays, and the warnings say so.
-    #[doc(hidden)]
-    pub fn ensure_absent(&mut self, name: &str) -> Vec<String> {
-        self.move_entry::<Context>(name, None);
-        if self.config.current_context == name {
-            self.config.current_context.clear();
-        }
-        let kept = [self.remove_unused::<Cluster>(name), self.remove_unused::<User>(name)];
-        kept.into_iter().flatten().collect()
+/// Removes the context, cluster and user of this name, where there are any.
+///
+/// A cluster or user that another context refers to stays, and the warnings say so.
+pub fn ensure_absent(document: &mut Document, name: &str) -> Vec<String> {
+    document.move_entry::<Context>(name, None);
+    if document.config.current_context == name {
+        document.config.current_context.clear();
     }
+    let kept = [remove_unused::<Cluster>(document, name), remove_unused::<User>(document, name)];
+    kept.into_iter().flatten().collect()
+}
 
-    fn remove_unused<T: Section>(&mut self, name: &str) -> Option<String> {
-        T::of(&self.config).get(name)?;
-        for (other, context) in &mut self.config.contexts {
-            if T::reference(context).is_some_and(|reference| reference == name) {
-                let kind = T::KIND;
-                return Some(format!(
-                    "the {kind} {name:?} stays, as the context {other:?} uses it"
-                ));
-            }
+fn remove_unused<T: Section>(document: &mut Document, name: &str) -> Option<String> {
+    T::of(&document.config).get(name)?;
+    for (other, context) in &mut document.config.contexts {
+        if T::reference(context).is_some_and(|reference| reference == name) {
+            let kind = T::KIND;
+            return Some(format!("the {kind} {name:?} stays, as the context {other:?} uses it"));
         }
-        self.move_entry::<T>(name, None).and(None)
     }
+    document.move_entry::<T>(name, None);
+    None
 }
 
 /// A fault for each of `keys` that `mapping` has without a value.

@@ -3,91 +3,16 @@
 //! `None` leaves a field alone, and an empty value clears it. A relative path starts at the
 //! kubeconfig's folder; an absolute one under that folder is written as relative.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::Deserialize;
-
+use super::flags::{ClusterFields, ContextFields, UserFields};
 use crate::edit::section::{has_backsteps, keep_a_path, shorten, without_backsteps};
 use crate::loading::check_token;
 use crate::model::values::{not_a_path, without_line_end};
 use crate::model::{
-    AuthProvider, Cluster, Context, Data, ExecVariable, InteractiveMode, Origin, SecretData, User,
+    AuthProvider, Cluster, Context, Data, ExecVariable, InteractiveMode, Origin, User,
 };
 use crate::{Fault, Result, Secret};
-
-/// The flags of `set-context`. `None` leaves a field alone, and an empty value clears it.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct ContextFields {
-    /// The name of a cluster.
-    pub cluster: Option<String>,
-    /// The name of a user.
-    pub user: Option<String>,
-    /// The namespace.
-    pub namespace: Option<String>,
-}
-
-/// The flags of `set-cluster`. `None` leaves a field alone, and an empty value clears it.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub struct ClusterFields {
-    /// The API server's URL. It clears `tls-server-name` and `insecure-skip-tls-verify`.
-    pub server: Option<String>,
-    /// The name to expect in the server's certificate.
-    pub tls_server_name: Option<String>,
-    /// Whether to accept any server certificate. True clears the CA.
-    pub insecure_skip_tls_verify: Option<bool>,
-    /// The path of the CA. It clears the embedded CA and `insecure-skip-tls-verify`.
-    pub certificate_authority: Option<String>,
-    /// The CA to embed. It clears the CA's path and `insecure-skip-tls-verify`.
-    pub certificate_authority_data: Option<Data>,
-    /// The proxy's URL.
-    pub proxy_url: Option<String>,
-}
-
-/// The flags of `set-credentials`. `None` leaves a field alone, and an empty value clears it.
-///
-/// As in kubectl, the provider's and the plugin's details count only if the user has one.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub struct UserFields {
-    /// The path of the certificate. It clears the embedded one.
-    pub client_certificate: Option<String>,
-    /// The certificate to embed. It clears the path.
-    pub client_certificate_data: Option<Data>,
-    /// The path of the key. It clears the embedded one.
-    pub client_key: Option<String>,
-    /// The key to embed. It clears the path.
-    pub client_key_data: Option<SecretData>,
-    /// A bearer token. It clears the username and password.
-    pub token: Option<Secret>,
-    /// The name for basic authentication. It clears the token.
-    pub username: Option<String>,
-    /// The password for basic authentication. It clears the token.
-    pub password: Option<Secret>,
-    /// The auth provider's name. Another name than before clears its settings.
-    pub auth_provider: Option<String>,
-    /// Settings of the auth provider; `None` removes one.
-    pub auth_provider_args: BTreeMap<String, Option<Secret>>,
-    /// The plugin's command. It clears the arguments.
-    pub exec_command: Option<String>,
-    /// The plugin's protocol.
-    pub exec_api_version: Option<String>,
-    /// All of the plugin's arguments.
-    pub exec_args: Option<Vec<String>>,
-    /// Variables of the plugin; `None` removes one.
-    pub exec_env: BTreeMap<String, Option<Secret>>,
-    /// Whether the plugin may use the terminal.
-    pub exec_interactive_mode: Option<InteractiveMode>,
-    /// Whether the plugin is told about the cluster.
-    pub exec_provide_cluster_info: Option<bool>,
-    /// Whether the plugin is wrapped in `kubeconf credential`, which caches its replies.
-    pub cache_plugin: Option<bool>,
-    /// The full path of the `kubeconf` command for that wrapper. Without it, [`Edit::run`](crate::edit::Edit)
-    /// looks in `PATH`, and an edit of a document writes the bare name.
-    pub cache_program: Option<String>,
-}
 
 /// Fields that can be set in an entry of the file of `origin`.
 pub(crate) trait Fields<T> {
@@ -165,18 +90,18 @@ impl UserFields {
             || self.exec_interactive_mode.is_some()
             || self.exec_provide_cluster_info.is_some();
         let describes_provider = self.auth_provider_args.values().any(Option::is_some);
-        let ignored = [
-            (describes_plugin && user.exec.is_none(), "a plugin without a command", "exec_command"),
-            (
-                describes_provider && user.auth_provider.is_none(),
-                "a provider without a name",
-                "auth_provider",
-            ),
-        ];
-        ignored
-            .into_iter()
-            .filter(|it| it.0)
-            .map(|(_, what, key)| format!("the settings of {what} are ignored; give `{key}`"))
+        let mut warnings = Vec::new();
+        if describes_plugin && user.exec.is_none() {
+            warnings.push(
+                "the settings of a plugin without a command are ignored; give `exec_command`",
+            );
+        }
+        if describes_provider && user.auth_provider.is_none() {
+            warnings.push(
+                "the settings of a provider without a name are ignored; give `auth_provider`",
+            );
+        }
+        warnings.into_iter().map(String::from)
     }
 
     fn set_provider(&self, user: &mut User) {

@@ -25,13 +25,6 @@ impl From<&str> for PropertyValue {
 }
 
 impl PropertyValue {
-    /// The value as it was on a command line.
-    #[doc(hidden)]
-    pub fn from_argument(bytes: Vec<u8>, is_raw: bool) -> Result<Self, Fault> {
-        let raw = Self::Raw(bytes.into());
-        if is_raw { Ok(raw) } else { raw.text().map(Self::from) }
-    }
-
     /// An empty value is most often a script's variable that was never set.
     pub(crate) fn check(&self) -> Result<(), Fault> {
         match self {

@@ -8,55 +8,42 @@ use crate::loading::resolving::validate;
 use crate::model::{Cluster, Context, User};
 use crate::naming::is_dns_label;
 
-impl Document {
-    /// What the changes so far leave unusable, such as a context whose user does not exist.
-    ///
-    /// ```
-    /// use kubeconf_core::edit::Document;
-    ///
-    /// let mut document = Document::parse("{users: [{name: ci}], contexts: [{context: {user: ci}}]}")?;
-    /// document.remove_user("ci")?;
-    /// assert_eq!(document.warnings().len(), 1);
-    /// # Ok::<(), kubeconf_core::Error>(())
-    /// ```
-    pub fn warnings(&self) -> Vec<String> {
-        self.warnings_among(&self.changes(), &[self])
-    }
-
-    /// The warnings for this document's `changes`, where it is one of the `files` that are in use.
-    pub(crate) fn warnings_among(&self, changes: &[Change], files: &[&Self]) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for change in changes {
-            let Change { kind, name, .. } = change;
-            // A merge copies entries as they are, and has warnings of its own.
-            if self.imported.contains_key(&(*kind, name.clone())) {
+/// The warnings for the `changes` of `document`, where it is one of the `files` that are in use.
+pub(crate) fn warnings_among(
+    document: &Document,
+    changes: &[Change],
+    files: &[&Document],
+) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for change in changes {
+        let Change { kind, name, .. } = change;
+        // A merge copies entries as they are, and has warnings of its own.
+        if document.imported.contains_key(&(*kind, name.clone())) {
+            continue;
+        }
+        let faults = match (*kind, change.action) {
+            (Kind::Context, Action::Delete) => {
+                warnings.extend(deleted_context(name, files));
                 continue;
             }
-            let faults = match (*kind, change.action) {
-                (Kind::Context, Action::Delete) => {
-                    warnings.extend(deleted_context(name, files));
-                    continue;
-                }
-                (_, Action::Delete) => continue,
-                (Kind::Context, _) => {
-                    let flaws = context_flaws(&self.config.contexts[name], change, files);
-                    warnings.extend(flaws.map(|flaw| format!("the context {name:?} {flaw}")));
-                    continue;
-                }
-                (Kind::Cluster, _) => validate::cluster(&self.config.clusters[name]),
-                (Kind::User, _) => {
-                    let user = &self.config.users[name];
-                    [validate::user(user), user.ignored_credentials()].concat()
-                }
-                _ => continue,
-            };
-            warnings
-                .extend(faults.iter().map(|(_, fault)| format!("in the {kind} {name:?}, {fault}")));
-        }
-        warnings.extend(left_dangling::<Cluster>(changes, files));
-        warnings.extend(left_dangling::<User>(changes, files));
-        warnings
+            (_, Action::Delete) => continue,
+            (Kind::Context, _) => {
+                let flaws = context_flaws(&document.config.contexts[name], change, files);
+                warnings.extend(flaws.map(|flaw| format!("the context {name:?} {flaw}")));
+                continue;
+            }
+            (Kind::Cluster, _) => validate::cluster(&document.config.clusters[name]),
+            (Kind::User, _) => {
+                let user = &document.config.users[name];
+                [validate::user(user), user.ignored_credentials()].concat()
+            }
+            _ => continue,
+        };
+        warnings.extend(faults.iter().map(|(_, fault)| format!("in the {kind} {name:?}, {fault}")));
     }
+    warnings.extend(left_dangling::<Cluster>(changes, files));
+    warnings.extend(left_dangling::<User>(changes, files));
+    warnings
 }
 
 fn is_defined<T: Section>(name: &str, files: &[&Document]) -> bool {
@@ -73,8 +60,9 @@ fn context_flaws(
     change: &Change,
     files: &[&Document],
 ) -> impl Iterator<Item = String> {
-    let is_set =
-        |key: &str| change.action == Action::Create || change.fields.iter().any(|it| it == key);
+    let is_set = |key: &str| {
+        change.action == Action::Create || change.fields.iter().any(|field| field == key)
+    };
     let Context { cluster, user, namespace, .. } = context;
     let flaws = [
         (is_set("cluster") && !is_defined::<Cluster>(cluster, files)).then(|| match &**cluster {
@@ -95,19 +83,28 @@ fn deleted_context(name: &str, files: &[&Document]) -> Option<String> {
     if let Some(later) = files.iter().find(|file| file.config.contexts.contains_key(name)) {
         return Some(format!("{name:?} now means the context in {}", later.location(0)));
     }
-    let current = files.iter().map(|it| &it.config.current_context).find(|it| !it.is_empty())?;
+    let current =
+        files.iter().map(|file| &file.config.current_context).find(|name| !name.is_empty())?;
     (current == name).then(|| format!("{name:?} was the current context; choose another"))
 }
 
 fn left_dangling<T: Section>(changes: &[Change], files: &[&Document]) -> Vec<String> {
-    let deleted =
-        changes.iter().filter(|it| it.kind == T::ENTRY_KIND && it.action == Action::Delete);
-    let gone: HashSet<_> =
-        deleted.map(|it| &it.name).filter(|name| !is_defined::<T>(name, files)).collect();
-    let contexts = files.iter().filter(|_| !gone.is_empty()).flat_map(|file| &file.config.contexts);
-    let dangling = contexts.filter_map(|(name, context)| {
-        let reference = gone.get(T::reference(&mut context.clone())?)?;
-        Some(format!("the context {name:?} {}", undefined::<T>(reference)))
-    });
-    dangling.collect()
+    let mut gone = HashSet::new();
+    for Change { kind, action, name, .. } in changes {
+        if *kind == T::ENTRY_KIND && *action == Action::Delete && !is_defined::<T>(name, files) {
+            gone.insert(name);
+        }
+    }
+    let mut warnings = Vec::new();
+    if gone.is_empty() {
+        return warnings;
+    }
+    for (name, context) in files.iter().flat_map(|file| &file.config.contexts) {
+        if let Some(reference) = T::reference(&mut context.clone())
+            && gone.contains(reference)
+        {
+            warnings.push(format!("the context {name:?} {}", undefined::<T>(reference)));
+        }
+    }
+    warnings
 }

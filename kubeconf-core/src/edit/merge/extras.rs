@@ -126,7 +126,7 @@ impl Merge<'_> {
         let (source, target) = (&self.sources[source], self.target.source.clone());
         let own: HashMap<_, _> = target.tree().root().fields().collect();
         for (key, value) in source.source.tree().root().fields() {
-            let is_type = ["kind", "apiVersion"].iter().any(|it| it.eq_ignore_ascii_case(key));
+            let is_type = ["kind", "apiVersion"].iter().any(|name| name.eq_ignore_ascii_case(key));
             if is_type || KNOWN_KEYS.contains(&key) || value.is_null() {
                 continue;
             }
@@ -151,12 +151,12 @@ impl Merge<'_> {
 fn has_more(written: &Value, read: &Value, there: &Value) -> bool {
     match written {
         Value::Object(fields) => {
-            fields.iter().any(|(key, it)| has_more(it, &read[key], &there[key]))
+            fields.iter().any(|(key, value)| has_more(value, &read[key], &there[key]))
         }
         Value::Array(items) => items
             .iter()
             .enumerate()
-            .any(|(at, it)| read.is_null() && has_more(it, read, &there[at])),
+            .any(|(at, item)| read.is_null() && has_more(item, read, &there[at])),
         Value::Null | Value::Bool(false) => false,
         _ => read.is_null() && written != "" && written != there,
     }

@@ -134,7 +134,7 @@ impl<'a> Merge<'a> {
                 .remedy("give a source with one context, such as a raw, minified view"));
         };
         self.keep_one(&mut entries.clusters, context, &context.entry.cluster)?;
-        if context.entry.user.is_empty() && !entries.users.iter().any(|it| it.name.is_empty()) {
+        if context.entry.user.is_empty() && !entries.users.iter().any(|user| user.name.is_empty()) {
             entries.users.clear();
             return Ok(());
         }
@@ -165,7 +165,9 @@ fn finder<'a, T>(list: &[Incoming<'a, T>]) -> impl Fn(usize, &str) -> Option<usi
     }
     move |source, name| match &by_name.get(name)?[..] {
         [(own, at)] if *own == source || !name.is_empty() => Some(*at),
-        all => all.binary_search_by_key(&source, |it| it.0).ok().map(|found| all[found].1),
+        all => {
+            all.binary_search_by_key(&source, |(source, _)| *source).ok().map(|found| all[found].1)
+        }
     }
 }
 

@@ -38,16 +38,16 @@ impl Merge<'_> {
             essence: (endpoint, self.identifier.credentials(user)),
             settings: impersonation(user),
         };
-        let mut own = Vec::new();
+        let (mut own, mut present) = (Vec::new(), HashSet::new());
         for (name, contexts) in &logins {
-            let endpoints = contexts.keys().flatten().filter(|it| offered.contains(it));
-            own.extend(
-                endpoints.map(|it| (&**name, describe(*it, &self.target.config.users[name]))),
-            );
+            for endpoint in contexts.keys().flatten().filter(|endpoint| offered.contains(endpoint))
+            {
+                own.push((name.as_str(), describe(*endpoint, &self.target.config.users[name])));
+                present.insert(*endpoint);
+            }
         }
-        let present: HashSet<_> = own.iter().map(|(_, it)| it.essence.0).collect();
         let matches = match_up(&own, incoming, |new| {
-            let endpoint = new.endpoint().filter(|it| present.contains(it))?;
+            let endpoint = new.endpoint().filter(|endpoint| present.contains(endpoint))?;
             let tolerance =
                 if new.entry.as_user.is_empty() { Tolerance::SameName } else { Tolerance::None };
             Some((describe(endpoint, &new.entry), tolerance))
@@ -64,12 +64,13 @@ impl Merge<'_> {
         incoming: &[Incoming<'_, Cluster>],
         known: &HashSet<Endpoint>,
     ) -> Matches {
-        let describe = |essence, cluster| Description { essence, settings: route(cluster) };
-        let own = self.endpoints.iter();
-        let own =
-            own.map(|(name, it)| (&**name, describe(*it, &self.target.config.clusters[name])));
+        let mut own = Vec::new();
+        for (name, endpoint) in &self.endpoints {
+            let settings = route(&self.target.config.clusters[name]);
+            own.push((name.as_str(), Description { essence: *endpoint, settings }));
+        }
         let unset = route(&Cluster::default());
-        match_up(&own.collect::<Vec<_>>(), incoming, |new| {
+        match_up(&own, incoming, |new| {
             let description = Description { essence: new.endpoint()?, settings: route(&new.entry) };
             let tolerance =
                 match (description.settings == unset, known.contains(&description.essence)) {
@@ -85,18 +86,23 @@ impl Merge<'_> {
     pub(super) fn match_contexts(&mut self, incoming: &[Incoming<'_, Context>]) -> Matches {
         let config = &self.target.config;
         let endpoint = |context: &Context| self.endpoints.get(&context.cluster).copied();
-        let mut describe = |it: &Context| {
-            let cluster = endpoint(it).map(|found| (found, route(&config.clusters[&it.cluster])));
-            let user = config.users.get(&it.user);
+        let mut describe = |context: &Context| {
+            let cluster =
+                endpoint(context).map(|found| (found, route(&config.clusters[&context.cluster])));
+            let user = config.users.get(&context.user);
             let user = user.map(|user| (self.identifier.credentials(user), impersonation(user)));
             Description {
-                essence: (cluster.ok_or(it.cluster.clone()), user.ok_or(it.user.clone())),
-                settings: json!(chosen_namespace(it)),
+                essence: (cluster.ok_or(context.cluster.clone()), user.ok_or(context.user.clone())),
+                settings: json!(chosen_namespace(context)),
             }
         };
         let offered: HashSet<_> = incoming.iter().map(|new| endpoint(&new.entry)).collect();
-        let own = config.contexts.iter().filter(|(_, it)| offered.contains(&endpoint(it)));
-        let own: Vec<_> = own.map(|(name, it)| (&**name, describe(it))).collect();
+        let mut own = Vec::new();
+        for (name, context) in &config.contexts {
+            if offered.contains(&endpoint(context)) {
+                own.push((name.as_str(), describe(context)));
+            }
+        }
         match_up(&own, incoming, |new| {
             // A context with a namespace and a name of its own is there for that namespace.
             let written = &self.sources[new.source].config.contexts[new.name];
@@ -127,6 +133,20 @@ enum Likeness {
     OwnNumbered,
     Any,
 }
+
+/// The order in which matches are sought: equal settings first, and within those the closest name.
+const ROUNDS: [(Likeness, Tolerance); 10] = [
+    (Likeness::Own, Tolerance::None),
+    (Likeness::Given, Tolerance::None),
+    (Likeness::GivenNumbered, Tolerance::None),
+    (Likeness::OwnNumbered, Tolerance::None),
+    (Likeness::Any, Tolerance::None),
+    (Likeness::Own, Tolerance::SameName),
+    (Likeness::Given, Tolerance::SameName),
+    (Likeness::GivenNumbered, Tolerance::SameName),
+    (Likeness::OwnNumbered, Tolerance::SameName),
+    (Likeness::Any, Tolerance::AnyName),
+];
 
 /// A name in the index of the target's entries.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -164,12 +184,7 @@ fn match_up<T, Essence: Eq + Hash>(
         Some((incoming[at].name, &given[at], essence, settings))
     };
     let (mut found, mut taken) = (HashMap::new(), vec![false; own.len()]);
-    let similar = [Likeness::Own, Likeness::Given, Likeness::GivenNumbered, Likeness::OwnNumbered];
-    let rounds = (similar.map(|it| (it, Tolerance::None)).into_iter())
-        .chain([(Likeness::Any, Tolerance::None)])
-        .chain(similar.map(|it| (it, Tolerance::SameName)))
-        .chain([(Likeness::Any, Tolerance::AnyName)]);
-    for (likeness, needed) in rounds {
+    for (likeness, needed) in ROUNDS {
         for (at, wanted) in wanted.iter().enumerate() {
             let Some((Description { essence, settings }, tolerance)) = wanted else { continue };
             if *tolerance < needed || found.contains_key(&key(at)) {
@@ -184,9 +199,12 @@ fn match_up<T, Essence: Eq + Hash>(
             };
             let settings = (needed == Tolerance::None).then_some(settings);
             let Some(queue) = index.get_mut(&(essence, settings, name)) else { continue };
-            if let Some(free) = std::iter::from_fn(|| queue.pop_front()).find(|it| !taken[*it]) {
-                taken[free] = true;
-                found.insert(key(at), own[free].0);
+            while let Some(candidate) = queue.pop_front() {
+                if !taken[candidate] {
+                    taken[candidate] = true;
+                    found.insert(key(at), own[candidate].0);
+                    break;
+                }
             }
         }
     }

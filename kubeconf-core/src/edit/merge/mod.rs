@@ -2,6 +2,7 @@
 //!
 //! A merge gathers the sources' entries, refreshes the target's from them, matches those that the
 //! target then has, and places the rest under free names. Every step looks entries up in an index.
+//! Since refreshing comes first, matching is plain equality, and a second run changes nothing.
 
 mod extras;
 mod incoming;
@@ -10,7 +11,9 @@ mod named;
 mod options;
 mod placing;
 mod plugins;
+mod rebuilt;
 mod refresh;
+mod replacing;
 mod report;
 mod state;
 
@@ -24,79 +27,38 @@ pub use self::report::{Merged, Rename};
 use self::state::Merge;
 use super::Document;
 use super::section::Section;
+use crate::loading::Environment;
 use crate::loading::sources::free_names::{FreeNames, qualified};
-use crate::loading::{Environment, Snapshot};
 use crate::model::{Cluster, Context, User};
 use crate::{Error, Fault, Kubeconfig, Result};
 
-impl Document {
-    /// Adds every entry of `sources`, each context with its own server and credentials.
-    ///
-    /// An entry that is here already, under any name, is not added again. A renewed certificate or
-    /// JWT of the same identity on the same cluster replaces the old one, and an older one is left
-    /// out. Any other entry whose name is taken becomes `<name>-<domain>`, where
-    /// [`Kubeconfig::merge`] would drop it.
-    ///
-    /// This opens no file and has no clock, so it compares only embedded certificates, and takes
-    /// each to have started; see [`merge_in`](Self::merge_in).
-    ///
-    /// ```
-    /// use kubeconf_core::edit::{Document, MergeOptions};
-    ///
-    /// let file = |host| format!("clusters: [{{name: default, cluster: {{server: 'https://{host}'}}}}]");
-    /// let mut target = Document::parse(file("east.example.org"))?;
-    /// let source = Document::parse(file("api.west.example.org:6443"))?;
-    /// let merged = target.merge(&[source], &MergeOptions::default())?;
-    /// assert_eq!(merged.renames[0].to, "default-west.example.org");
-    /// # Ok::<(), kubeconf_core::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// `NameTaken` if `overwrite` alone would replace another cluster, or if `name` is taken and
-    /// `overwrite` is not set. `InvalidValue` if `name` or `server` is given and the sources do not
-    /// have exactly one context or cluster for it. `Untrusted` if an entry that is to be merged names
-    /// a local file or a plugin, and its source is not [`trusted`](MergeOptions::trusted).
-    /// `Mangled` or `InvalidValue` if a source is empty or damaged, as by a wrongly indented line.
-    pub fn merge(&mut self, sources: &[Document], options: &MergeOptions) -> Result<Merged> {
-        self.merge_in(sources, options, &Snapshot::default())
+pub(super) fn merge(
+    target: &mut Document,
+    sources: &[Document],
+    options: &MergeOptions,
+    environment: &dyn Environment,
+) -> Result<Merged> {
+    sources.iter().try_for_each(|source| source.config.check_undamaged())?;
+    Error::check(sources.iter().filter_map(why_empty).collect())?;
+    if let Cow::Owned(intended) = target.intended() {
+        target.config = intended;
     }
+    // Only an import by name can fail once it has begun to change the target.
+    let before = options.name.is_some().then(|| target.clone());
+    let merged = Merge::new(target, sources, options.overwrite, environment).run(options);
+    if let (Err(_), Some(before)) = (&merged, before) {
+        *target = before;
+    }
+    merged
+}
 
-    /// Like [`merge`](Self::merge), but also compares certificates that entries name by path.
-    ///
-    /// The files that an untrusted source or a target from memory names are never opened.
-    ///
-    /// # Errors
-    ///
-    /// As for [`merge`](Self::merge).
-    pub fn merge_in(
-        &mut self,
-        sources: &[Document],
-        options: &MergeOptions,
-        environment: &dyn Environment,
-    ) -> Result<Merged> {
-        sources.iter().try_for_each(|source| source.config.check_undamaged())?;
-        Error::check(sources.iter().filter_map(Self::why_empty).collect())?;
-        if let Cow::Owned(intended) = self.intended() {
-            self.config = intended;
-        }
-        // Only an import by name can fail once it has begun to change the target.
-        let before = options.name.is_some().then(|| self.clone());
-        let merged = Merge::new(self, sources, options.overwrite, environment).run(options);
-        if let (Err(_), Some(before)) = (&merged, before) {
-            *self = before;
-        }
-        merged
-    }
-
-    /// A failed download leaves an empty file, or a server's complaint in JSON.
-    fn why_empty(&self) -> Option<Fault> {
-        (self.config == Kubeconfig::default()).then(|| {
-            Fault::invalid("there is nothing to merge: the source has no cluster, user or context")
-                .at(self.location(0))
-                .remedy("check the download or command that should give it")
-        })
-    }
+/// A failed download leaves an empty file, or a server's complaint in JSON.
+fn why_empty(source: &Document) -> Option<Fault> {
+    (source.config == Kubeconfig::default()).then(|| {
+        Fault::invalid("there is nothing to merge: the source has no cluster, user or context")
+            .at(source.location(0))
+            .remedy("check the download or command that should give it")
+    })
 }
 
 impl<'a> Merge<'a> {
@@ -125,9 +87,13 @@ impl<'a> Merge<'a> {
         let neighbours = self.neighbours(&contexts);
         let (user_matches, known) = self.match_users(&users);
         let placed = self.place(&clusters, self.match_clusters(&clusters, &known));
-        let added = placed.iter().zip(&clusters).filter(|(placed, _)| placed.is_new);
-        self.endpoints
-            .extend(added.filter_map(|(it, new)| Some((it.now.clone(), new.endpoint()?))));
+        for (cluster, new) in placed.iter().zip(&clusters) {
+            if cluster.is_new
+                && let Some(endpoint) = new.endpoint()
+            {
+                self.endpoints.insert(cluster.now.clone(), endpoint);
+            }
+        }
         let cluster_names = Names::of(&placed);
         let user_names = Names::of(&self.place(&users, user_matches));
         let mut free_names = [FreeNames::default(), FreeNames::default()];
@@ -147,7 +113,7 @@ impl<'a> Merge<'a> {
         let mut told = HashSet::new();
         for ((new, neighbour), placed) in contexts.iter().zip(neighbours).zip(&placed) {
             let is_other_login =
-                placed.is_new && new.endpoint().is_some_and(|it| !known.contains(&it));
+                placed.is_new && new.endpoint().is_some_and(|endpoint| !known.contains(&endpoint));
             if let Some(old) = neighbour.filter(|_| is_other_login && told.insert(new.endpoint())) {
                 self.tell_how_to_refresh(placed, &old, contexts.len() == 1);
             }
@@ -192,17 +158,23 @@ impl<'a> Merge<'a> {
     /// For each incoming context, the target's that it may have been meant to replace.
     fn neighbours(&self, incoming: &[Incoming<'_, Context>]) -> Vec<Option<String>> {
         let contexts = &self.target.config.contexts;
-        let endpoint = |name: &str| self.endpoints.get(&contexts.get(name)?.cluster).copied();
-        let names = contexts.keys().rev();
-        let by_server: HashMap<_, _> =
-            names.filter_map(|it| Some((endpoint(it)?.server, it))).collect();
+        let endpoint_of = |name: &str| self.endpoints.get(&contexts.get(name)?.cluster).copied();
+        let mut by_server = HashMap::new();
+        for name in contexts.keys() {
+            if let Some(endpoint) = endpoint_of(name) {
+                by_server.entry(endpoint.server).or_insert(name);
+            }
+        }
         let neighbour = |new: &Incoming<'_, Context>| {
-            let own = new.endpoint()?;
-            let is_near = |it: &String| {
-                endpoint(it).is_some_and(|it| it.server == own.server || it.shares_ca(own))
-            };
-            let by_name = [new.name.into(), new.qualified_name()].into_iter().find(is_near);
-            by_name.or_else(|| by_server.get(&own.server).map(|name| name.to_string()))
+            let wanted = new.endpoint()?;
+            for name in [new.name.into(), new.qualified_name()] {
+                if let Some(own) = endpoint_of(&name)
+                    && (own.server == wanted.server || own.shares_ca(wanted))
+                {
+                    return Some(name);
+                }
+            }
+            by_server.get(&wanted.server).map(|name| name.to_string())
         };
         incoming.iter().map(neighbour).collect()
     }

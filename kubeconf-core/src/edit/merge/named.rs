@@ -158,9 +158,9 @@ impl<'a> Merge<'a> {
         name: &str,
         is_new: bool,
     ) -> Vec<Placed<'a>> {
-        let placed = incoming.iter().map(|it| Placed {
-            source: it.source,
-            was: it.name,
+        let placed = incoming.iter().map(|new| Placed {
+            source: new.source,
+            was: new.name,
             now: name.into(),
             is_new,
         });

@@ -112,13 +112,13 @@ impl<'a> Merge<'a> {
         incoming: &[Incoming<'a, T>],
         placed: &[Placed<'a>],
     ) {
-        let renamed = placed.iter().filter(|it| it.was != it.now);
-        self.report.renames.extend(renamed.map(|it| Rename {
+        let renamed = placed.iter().filter(|entry| entry.was != entry.now);
+        self.report.renames.extend(renamed.map(|entry| Rename {
             kind: T::ENTRY_KIND,
-            from: it.was.into(),
-            to: it.now.clone(),
-            source: self.sources[it.source].location(0).to_string(),
-            is_new: it.is_new,
+            from: entry.was.into(),
+            to: entry.now.clone(),
+            source: self.sources[entry.source].location(0).to_string(),
+            is_new: entry.is_new,
         }));
         self.warn_of_settings(incoming, placed);
         self.copy_extras::<T>(placed);

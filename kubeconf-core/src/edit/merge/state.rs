@@ -9,6 +9,9 @@ use crate::edit::{Document, Kind};
 use crate::loading::Environment;
 use crate::text::yaml::{Comment, read_comments};
 
+/// For each of the target's users, its contexts by their cluster. `None` is another file's cluster.
+pub(super) type Logins = BTreeMap<String, BTreeMap<Option<Endpoint>, Vec<String>>>;
+
 pub(super) struct Merge<'a> {
     pub(super) target: &'a mut Document,
     pub(super) sources: &'a [Document],
@@ -32,18 +35,35 @@ impl<'a> Merge<'a> {
     ) -> Self {
         let mut identifier = Identifier::new(&target.original.origin, environment);
         let (config, may_open) = (&target.config, target.file().is_some());
-        let endpoints = config.clusters.iter();
-        let endpoints = endpoints
-            .filter_map(|(name, it)| Some((name.clone(), identifier.endpoint(it, may_open)?)))
-            .collect();
-        let (clusters, users) =
-            config.contexts.values().map(|it| (it.cluster.clone(), it.user.clone())).unzip();
+        let mut endpoints = BTreeMap::new();
+        for (name, cluster) in &config.clusters {
+            if let Some(endpoint) = identifier.endpoint(cluster, may_open) {
+                endpoints.insert(name.clone(), endpoint);
+            }
+        }
+        let (clusters, users) = config
+            .contexts
+            .values()
+            .map(|context| (context.cluster.clone(), context.user.clone()))
+            .unzip();
         let referred =
             [(Kind::Cluster, clusters), (Kind::User, users), (Kind::Context, HashSet::new())]
                 .into();
-        let comments = sources.iter().map(|it| read_comments(it.source.tree())).collect();
+        let comments = sources.iter().map(|source| read_comments(source.source.tree())).collect();
         let report = Merged::default();
         Self { target, sources, comments, overwrite, identifier, endpoints, referred, report }
+    }
+
+    pub(super) fn logins(&self) -> Logins {
+        let mut logins = Logins::new();
+        for (name, context) in &self.target.config.contexts {
+            if self.target.config.users.contains_key(&context.user) {
+                let endpoint = self.endpoints.get(&context.cluster).copied();
+                let contexts = logins.entry(context.user.clone()).or_default();
+                contexts.entry(endpoint).or_default().push(name.clone());
+            }
+        }
+        logins
     }
 
     pub(super) fn warn(&mut self, source: usize, warning: impl Display) {

@@ -13,45 +13,47 @@ use crate::edit::section::Section;
 use crate::model::{Cluster, Context, User};
 use crate::text::yaml::{Node, Null, Patch};
 
-impl Document {
-    pub(crate) fn patch(&self, new: &Kubeconfig) -> Option<Patch> {
-        if *new == self.original && self.imported_keys.is_empty() {
-            return None;
-        }
-        let mut old_top = top_level(&self.original);
-        let root = self.source.tree().root();
-        if root.entries().len() == 0 {
-            // A new file also says what it is.
-            old_top = json!({"current-context": ""});
-        }
-        let lists = [self.list::<Cluster>(new), self.list::<User>(new), self.list::<Context>(new)];
-        let mut keys: Vec<_> = lists.into_iter().flatten().collect();
-        let nested = ["extensions", "preferences"];
-        let written = nested.into_iter().filter_map(|key| Some((key, root.get(key)?.to_value())));
-        keys.extend(changed_keys(&written.collect(), &old_top, &top_level(new)));
-        let imported = self.imported_keys.clone().into_iter();
-        keys.extend(imported.map(|(key, value)| (key, Some(Patch::Replace(value)))));
-        Some(Patch::mapping(keys, Null::IsAbsent)?.made_whole(Some(root)))
+pub(crate) fn patch(document: &Document, new: &Kubeconfig) -> Option<Patch> {
+    if *new == document.original && document.imported_keys.is_empty() {
+        return None;
     }
+    let mut old_top = top_level(&document.original);
+    let root = document.source.tree().root();
+    if root.entries().len() == 0 {
+        // A new file also says what it is.
+        old_top = json!({"current-context": ""});
+    }
+    let lists = [
+        list::<Cluster>(document, new),
+        list::<User>(document, new),
+        list::<Context>(document, new),
+    ];
+    let mut keys: Vec<_> = lists.into_iter().flatten().collect();
+    let nested = ["extensions", "preferences"];
+    let written = nested.into_iter().filter_map(|key| Some((key, root.get(key)?.to_value())));
+    keys.extend(changed_keys(&written.collect(), &old_top, &top_level(new)));
+    let imported = document.imported_keys.clone().into_iter();
+    keys.extend(imported.map(|(key, value)| (key, Some(Patch::Replace(value)))));
+    Some(Patch::mapping(keys, Null::IsAbsent)?.made_whole(Some(root)))
+}
 
-    fn list<T: Section>(&self, new: &Kubeconfig) -> Option<(String, Option<Patch>)> {
-        let (old, new) = (T::of(&self.original), T::of(new));
-        let change = |written: Node<'_>, was: &str, now: &str| {
-            let (old, new) = (old.get(was)?, &new[now]);
-            let is_changed = was != now || old != new;
-            is_changed
-                .then(|| between("", &written.to_value(), &old.item(was), &new.item(now)))
-                .flatten()
-        };
-        let create = |name: &str| match self.imported.get(&(T::ENTRY_KIND, name.into())) {
-            Some(imported) => as_imported(imported.item(), name, &new[name]),
-            None => new[name].item(name),
-        };
-        let names = new.keys().map(String::as_str).collect();
-        let name_now = |name| self.name_now::<T>(name);
-        let patch = by_name(self.source.items(T::LIST), names, name_now, change, create)?;
-        Some((T::LIST.into(), Some(patch.made_whole(self.source.tree().root().get(T::LIST)))))
-    }
+fn list<T: Section>(document: &Document, new: &Kubeconfig) -> Option<(String, Option<Patch>)> {
+    let (old, new) = (T::of(&document.original), T::of(new));
+    let change = |written: Node<'_>, was: &str, now: &str| {
+        let (old, new) = (old.get(was)?, &new[now]);
+        let is_changed = was != now || old != new;
+        is_changed
+            .then(|| between("", &written.to_value(), &old.item(was), &new.item(now)))
+            .flatten()
+    };
+    let create = |name: &str| match document.imported.get(&(T::ENTRY_KIND, name.into())) {
+        Some(imported) => as_imported(imported.item(), name, &new[name]),
+        None => new[name].item(name),
+    };
+    let names = new.keys().map(String::as_str).collect();
+    let name_now = |name| document.name_now::<T>(name);
+    let patch = by_name(document.source.items(T::LIST), names, name_now, change, create)?;
+    Some((T::LIST.into(), Some(patch.made_whole(document.source.tree().root().get(T::LIST)))))
 }
 
 /// The item for `entry`, with whatever else is `written` in the file that it came from.
@@ -113,8 +115,12 @@ pub(crate) fn changed_keys(
     old: &Value,
     new: &Value,
 ) -> Vec<(String, Option<Patch>)> {
-    let keys: BTreeSet<_> =
-        [old, new].iter().flat_map(|it| it.as_object()).flatten().map(|(key, _)| key).collect();
+    let keys: BTreeSet<_> = [old, new]
+        .iter()
+        .flat_map(|value| value.as_object())
+        .flatten()
+        .map(|(key, _)| key)
+        .collect();
     let change = |key: &String| {
         // The default of this one field depends on the version.
         let is_stale = key == "interactiveMode" && old["apiVersion"] != new["apiVersion"];
@@ -139,7 +145,7 @@ fn by_name<'a, Item>(
     let mut changed = BTreeMap::new();
     for (index, (name, item)) in written.enumerate() {
         match name_now(name).filter(|now| wanted.remove(*now)) {
-            Some(now) => changed.extend(change(item, name, now).map(|it| (index, Some(it)))),
+            Some(now) => changed.extend(change(item, name, now).map(|patch| (index, Some(patch)))),
             None => drop(changed.insert(index, None)),
         }
     }
@@ -153,9 +159,8 @@ fn by_position(written: &Value, old: &[Value], new: &[Value]) -> Option<Patch> {
     let mut changed = BTreeMap::new();
     for (index, item) in old.iter().enumerate() {
         match new.next_if(|next| surplus == 0 || *next == item) {
-            Some(next) => {
-                changed.extend(between("", &written[index], item, next).map(|it| (index, Some(it))))
-            }
+            Some(next) => changed
+                .extend(between("", &written[index], item, next).map(|patch| (index, Some(patch)))),
             None => {
                 surplus = surplus.saturating_sub(1);
                 changed.insert(index, None);

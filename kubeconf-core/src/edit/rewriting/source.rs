@@ -34,7 +34,9 @@ pub(crate) struct Source(Arc<Parsed>);
 impl Source {
     pub(crate) fn parse(bytes: Arc<Vec<u8>>) -> Result<Self> {
         let decoded = Decoded::try_new(bytes, |bytes| text::decode(bytes))?;
-        let parsed = Parsed::try_new(decoded, |it| Tree::parse_for_editing(it.borrow_dependent()))?;
+        let parsed = Parsed::try_new(decoded, |decoded| {
+            Tree::parse_for_editing(decoded.borrow_dependent())
+        })?;
         Ok(Self(Arc::new(parsed)))
     }
 

@@ -60,7 +60,7 @@ impl Deployer {
             return Err(fault.remedy("name the token file that the deployer is to use").into());
         }
         let token_file = token_file.or(own_token_file);
-        // Written anew, since a CA's file may hold its key too.
+        // The certificates are written anew, since a CA's file may hold its key too.
         let ca = target.certificate_authority.as_ref().map(|pem| {
             let cas = pem.parse(pem.read_in(environment)?.expose(), Certificate::parse_trusted)?;
             Result::<String>::Ok(cas.iter().map(Certificate::to_pem).collect())

@@ -11,6 +11,8 @@ use crate::text::{self, is_unprintable};
 use crate::{Fault, Kubeconfig, Loaded, Result};
 
 /// What `render` makes of the masked view, unless it would make something else of kubectl's.
+///
+/// Comparing the two also catches a filter on a masked value, which prints no placeholder.
 pub(crate) fn masked(
     loaded: &Loaded,
     view: &View,
@@ -36,15 +38,19 @@ pub(crate) fn reveals_secret(
 ) -> bool {
     // A view masks certificates too, which anyone may read.
     let mut public = config.clone().redacted();
-    let clusters = public.clusters.iter_mut().filter_map(|(name, entry)| {
-        let own = &config.clusters.get(name)?.certificate_authority_data;
-        Some((&mut entry.certificate_authority_data, own))
-    });
-    let users = public.users.iter_mut().filter_map(|(name, entry)| {
-        Some((&mut entry.client_certificate_data, &config.users.get(name)?.client_certificate_data))
-    });
-    for (masked, own) in clusters.chain(users).filter(|(_, own)| !find_secrets::has_key(own)) {
-        masked.clone_from(own);
+    for (name, cluster) in &mut public.clusters {
+        if let Some(own) = config.clusters.get(name)
+            && !find_secrets::has_key(&own.certificate_authority_data)
+        {
+            cluster.certificate_authority_data.clone_from(&own.certificate_authority_data);
+        }
+    }
+    for (name, user) in &mut public.users {
+        if let Some(own) = config.users.get(name)
+            && !find_secrets::has_key(&own.client_certificate_data)
+        {
+            user.client_certificate_data.clone_from(&own.client_certificate_data);
+        }
     }
     render(&public).ok().is_none_or(|masked| masked != rendered)
         && config.shows_secret(&config.to_yaml())

@@ -1,8 +1,5 @@
 //! Text for shells to evaluate. `KubeEnv` answers the questions that `kube_env` asks.
 
-// Only the command and the Python package need this.
-#![doc(hidden)]
-
 use std::path::Path;
 
 use serde::Serialize;
@@ -38,7 +35,7 @@ impl Shell {
     /// Defines `kube_env` and its helpers, which ask `program` about the absolute path `folder`.
     ///
     /// ```
-    /// use kubeconf_core::shell::Shell;
+    /// use kubeconf_core::bindings::Shell;
     ///
     /// let script = Shell::Bash.kube_env("/usr/bin/kubeconf".as_ref(), "/srv/o'neil".as_ref())?;
     /// assert!(script.contains(r"_kube_env_dir='/srv/o'\''neil'"));

@@ -109,9 +109,13 @@ fn lock_more(files: &mut [Opened], due: BTreeSet<usize>, options: &EditOptions) 
 
 /// Every document, or the faults of all that have any.
 fn all(results: impl Iterator<Item = Result<Document>>) -> Result<Vec<Document>> {
-    let mut faults = Vec::new();
-    let documents =
-        results.filter_map(|it| it.map_err(|error| faults.extend(error)).ok()).collect();
+    let (mut documents, mut faults) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(document) => documents.push(document),
+            Err(error) => faults.extend(error),
+        }
+    }
     Error::check(faults).map(|()| documents)
 }
 
@@ -144,7 +148,7 @@ pub fn merge(sources: &[PathBuf], options: &MergeOptions) -> Result<(Document, M
 /// use kubeconf_core::edit::MergeOptions;
 /// use kubeconf_core::host;
 ///
-/// let options = MergeOptions { name: Some("lab".into()), ..MergeOptions::default() };
+/// let options = MergeOptions::default().name("lab");
 /// let outcome = host::merge_into(&["k3s.yaml".into()], "config".as_ref(), &options, Default::default())?;
 /// outcome.edit.warnings.iter().for_each(|warning| eprintln!("{warning}"));
 /// # Ok::<(), kubeconf_core::Error>(())

@@ -27,8 +27,8 @@ impl Exposure {
         let (old, new) = (document.original(), document.config());
         let users: Vec<_> = changed(&old.users, &new.users).collect();
         let clusters: Vec<_> = changed(&old.clusters, &new.clusters).collect();
-        let is_added = users.iter().any(|it| find_secrets::in_user(it).is_some())
-            || clusters.iter().any(|it| find_secrets::in_cluster(it).is_some());
+        let is_added = users.iter().any(|user| find_secrets::in_user(user).is_some())
+            || clusters.iter().any(|cluster| find_secrets::in_cluster(cluster).is_some());
         if find_secrets::in_config(old) {
             return is_added.then_some(Self::Further);
         }

@@ -9,9 +9,13 @@ use crate::loading::Environment;
 use crate::model::Exec;
 use crate::{Fault, Result};
 
+/// Needs the `host` feature.
 impl ClusterFields {
     /// Takes the CA's path as starting at the working directory, and with `embed` reads the file.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    ///
+    /// With `embed`, if no path is given or a file cannot be read.
     pub fn find_files(mut self, embed: bool) -> Result<Self> {
         check_any(embed, &[&self.certificate_authority], &["certificate_authority"])?;
         find(&mut self.certificate_authority, &mut self.certificate_authority_data, embed)?;
@@ -19,10 +23,14 @@ impl ClusterFields {
     }
 }
 
+/// Needs the `host` feature.
 impl UserFields {
     /// Takes the certificate's and the key's paths as starting at the working directory, and with
     /// `embed` reads the files.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    ///
+    /// With `embed`, if no path is given or a file cannot be read.
     pub fn find_files(mut self, embed: bool) -> Result<Self> {
         let paths = [&self.client_certificate, &self.client_key];
         check_any(embed, &paths, &["client_certificate", "client_key"])?;

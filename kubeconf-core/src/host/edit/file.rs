@@ -70,10 +70,16 @@ impl Opened {
 
     /// Takes the locks, and clears up after a crash. It fails only if someone holds them too long.
     pub(super) fn lock(&mut self, options: &EditOptions) -> Result<()> {
-        let is_gone =
-            |it: &Result<_>| it.as_ref().is_err_and(|it| it.kind() == ErrorKind::NotFound);
-        let mut attempts = (0..MOST_REMAKES).map(|_| self.take_locks(options));
-        match attempts.find(|it| !is_gone(it)).unwrap_or_else(|| self.take_locks(options)) {
+        let mut locks = self.take_locks(options);
+        for _ in 0..MOST_REMAKES {
+            match &locks {
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    locks = self.take_locks(options)
+                }
+                _ => break,
+            }
+        }
+        match locks {
             Err(error) if ends_the_wait(&error) => return Err(error),
             locks => self.locks = Some(locks),
         }

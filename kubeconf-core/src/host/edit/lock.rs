@@ -60,9 +60,11 @@ impl Drop for Held {
     }
 }
 
-enum Holder {
-    Kubeconf,
-    Other,
+/// How one try for a lock ended.
+enum Attempt<T> {
+    Taken(T),
+    HeldByKubeconf,
+    HeldByAnother,
 }
 
 impl Lock {
@@ -74,9 +76,9 @@ impl Lock {
         self.name.is_inherited()
     }
 
-    fn attempt(file: &Path) -> io::Result<Result<Self, Holder>> {
+    fn attempt(file: &Path) -> io::Result<Attempt<Self>> {
         let guard = match Guard::attempt(file) {
-            Ok(None) => return Ok(Err(Holder::Kubeconf)),
+            Ok(None) => return Ok(Attempt::HeldByKubeconf),
             Err(error) if system::lacks_locks(&error) => None,
             guard => guard?,
         };
@@ -84,12 +86,16 @@ impl Lock {
         let signature = helper_name(file, if guard.is_some() { "lock" } else { "unguarded" });
         match system::create_lock(&path, &signature) {
             Err(error) if error.kind() != Os::AlreadyExists => Err(error),
-            Err(_) if guard.is_none() || !is_signed(file) => Ok(Err(Holder::Other)),
+            Err(_) if guard.is_none() || !is_signed(file) => Ok(Attempt::HeldByAnother),
             created => {
                 if guard.is_none() {
                     remove_temporary_files(file);
                 }
-                Ok(Ok(Self { name: Held::new(path), _file: created.ok().flatten(), _guard: guard }))
+                Ok(Attempt::Taken(Self {
+                    name: Held::new(path),
+                    _file: created.ok().flatten(),
+                    _guard: guard,
+                }))
             }
         }
     }
@@ -136,10 +142,10 @@ pub(super) fn lock_inode(path: &Path, options: &EditOptions) -> Result<File> {
     wait(path, options, || {
         let file = system::open(path)?;
         match is_taken(system::try_lock(&file)) {
-            Ok(false) => Ok(Err(Holder::Kubeconf)),
+            Ok(false) => Ok(Attempt::HeldByKubeconf),
             // A change by way of another name is still noticed before the write.
             Err(error) if !system::lacks_locks(&error) => Err(error),
-            _ => Ok(Ok(file)),
+            _ => Ok(Attempt::Taken(file)),
         }
     })
 }
@@ -147,18 +153,18 @@ pub(super) fn lock_inode(path: &Path, options: &EditOptions) -> Result<File> {
 fn wait<T>(
     path: &Path,
     options: &EditOptions,
-    attempt: impl Fn() -> io::Result<Result<T, Holder>>,
+    attempt: impl Fn() -> io::Result<Attempt<T>>,
 ) -> Result<T> {
     retry(&options.cancel, |waited| {
         let unwritable = |error| {
             Fault::io("lock", path, &error).remedy("check that the folder is writable and has room")
         };
         let (patience, holder, remedy) = match attempt().map_err(unwritable)? {
-            Ok(held) => return Ok(Some(held)),
-            Err(Holder::Kubeconf) => {
+            Attempt::Taken(held) => return Ok(Some(held)),
+            Attempt::HeldByKubeconf => {
                 (WAIT_FOR_KUBECONF, "another edit by kubeconf", "try again once that has finished")
             }
-            Err(Holder::Other) => (
+            Attempt::HeldByAnother => (
                 WAIT_FOR_OTHERS,
                 "another program, such as kubectl",
                 "if none is running, it was left by a crash: delete it",

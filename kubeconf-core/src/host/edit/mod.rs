@@ -20,9 +20,9 @@ use self::exposure::Exposure;
 use self::file::Opened;
 use self::replace::Replacement;
 use super::Cancel;
-use crate::edit::{Change, Document};
+use crate::edit::{Change, Document, warnings_among};
 use crate::model::find_secrets;
-use crate::{ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 #[cfg(feature = "pki")]
 pub(super) use commands::edit_files;
 pub use commands::{MergeOutcome, merge, merge_into};
@@ -52,6 +52,8 @@ impl EditOutcome {
 
 /// Changes the kubeconfig at `path`, under kubectl's lock. It need not exist.
 ///
+/// This is short for [`edit_with`], which also gives the warnings, and takes options and your own errors.
+///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let path = folder.path().join("config");
@@ -68,9 +70,41 @@ pub fn edit<T>(
     path: impl AsRef<Path>,
     change: impl FnOnce(&mut Document) -> Result<T>,
 ) -> Result<T> {
-    let mut editor = Editor::open(path, EditOptions::default())?;
+    let (value, _) = edit_with(path, EditOptions::default(), change)?;
+    Ok(value)
+}
+
+/// Like [`edit`], and also gives what changed, with the warnings. `change` may fail with any error
+/// that ours converts into.
+///
+/// ```
+/// use std::error::Error;
+///
+/// use kubeconf_core::host::{self, EditOptions};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("config");
+/// # std::fs::write(&path, "{users: [{name: ci}], contexts: [{name: prod, context: {user: ci}}]}")?;
+/// let (_, outcome) = host::edit_with(&path, EditOptions::default(), |document| {
+///     let user = document.config().users.keys().next().ok_or("there is no user")?.clone();
+///     document.remove_user(&user)?;
+///     Ok::<_, Box<dyn Error>>(())
+/// })?;
+/// assert_eq!(outcome.warnings, [r#"the context "prod" refers to the user "ci", which is not defined"#]);
+/// # Ok::<(), Box<dyn Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// As for [`edit`].
+pub fn edit_with<T, E: From<Error>>(
+    path: impl AsRef<Path>,
+    options: EditOptions,
+    change: impl FnOnce(&mut Document) -> Result<T, E>,
+) -> Result<(T, EditOutcome), E> {
+    let mut editor = Editor::open(path, options)?;
     let value = change(editor.document_mut())?;
-    editor.commit().map(|_| value)
+    Ok((value, editor.commit()?))
 }
 
 /// An edit in progress. It holds the file's lock until it is committed or dropped.
@@ -80,7 +114,7 @@ pub fn edit<T>(
 ///
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let path = folder.path().join("config");
-/// let mut editor = Editor::open(&path, EditOptions { dry_run: true, ..EditOptions::default() })?;
+/// let mut editor = Editor::open(&path, EditOptions::default().dry_run(true))?;
 /// editor.document_mut().set_context("prod", &Default::default())?;
 /// assert_eq!(editor.commit()?.changes[0].name, "prod");
 /// assert!(!path.exists());
@@ -173,7 +207,7 @@ fn commit(files: &[(&Opened, &Document)], options: &EditOptions) -> Result<EditO
     let documents: Vec<_> = files.iter().map(|(_, document)| *document).collect();
     for &(file, document) in files.iter().filter(|(_, document)| document.is_changed()) {
         let changes = document.changes();
-        outcome.warnings.extend(document.warnings_among(&changes, &documents));
+        outcome.warnings.extend(warnings_among(document, &changes, &documents));
         outcome.changes.extend(changes);
         if let Some(diff) = &mut outcome.diff {
             diff.push_str(&document.diff()?);

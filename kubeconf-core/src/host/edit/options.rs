@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use crate::host::Cancel;
+use crate::model::builders;
 
 /// How an edit is carried out.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct EditOptions {
     /// Give a diff, and neither lock nor write.
     pub dry_run: bool,
@@ -13,4 +15,15 @@ pub struct EditOptions {
     pub lock_timeout: Option<Duration>,
     /// Ends the wait for a lock, or the edit before anything is written.
     pub cancel: Cancel,
+}
+
+impl EditOptions {
+    builders! { options:
+        /// Says whether to give a diff, and neither lock nor write.
+        dry_run(dry_run: bool) { options.dry_run = dry_run }
+        /// Sets how long to wait for a lock.
+        lock_timeout(timeout: Duration) { options.lock_timeout = Some(timeout) }
+        /// Ends the wait for a lock, or the edit before anything is written, once `cancel` says so.
+        cancel(cancel: impl Into<Cancel>) { options.cancel = cancel.into() }
+    }
 }

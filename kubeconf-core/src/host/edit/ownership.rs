@@ -8,7 +8,7 @@ use crate::edit::{Action, Change, Kind};
 use crate::host::system;
 use crate::host::system::{group_id, user_id};
 use crate::model::access::{Access, FileMode};
-use crate::model::{self, Cluster, Redact};
+use crate::model::{Cluster, Redact, User};
 use crate::{Fault, Kubeconfig, Result};
 
 /// The Unix owner and group to give a file, by name or number, and its mode. `None` keeps what it has.
@@ -122,7 +122,8 @@ fn present_access(path: &Path) -> io::Result<Option<Access>> {
 }
 
 fn set_access(path: &Path, access: Wanted) -> Result<(), Fault> {
-    let set = || system::open_trusted(path)?.map_or(Ok(()), |it| system::set_access(&it, access));
+    let set =
+        || system::open_trusted(path)?.map_or(Ok(()), |file| system::set_access(&file, access));
     set().map_err(|error| failure(path, &error))
 }
 
@@ -142,15 +143,17 @@ fn refuse_exposure(mode: Option<u32>, config: &Kubeconfig) -> Result<(), Fault> 
 
 /// Whether masking hides anything but certificates and other tools' extensions.
 fn may_hold_secret(config: &Kubeconfig) -> bool {
-    let mut clusters = config.clusters.values().cloned().map(|it| Cluster {
-        certificate_authority_data: Default::default(),
-        extensions: Default::default(),
-        ..it
-    });
-    let mut users = config.users.values().cloned().map(|it| model::User {
-        client_certificate_data: Default::default(),
-        extensions: Default::default(),
-        ..it
-    });
-    clusters.any(|it| it.clone().redacted() != it) || users.any(|it| it.clone().redacted() != it)
+    let in_cluster = |cluster: &Cluster| {
+        let mut cluster = cluster.clone();
+        cluster.certificate_authority_data = Default::default();
+        cluster.extensions.clear();
+        cluster.clone().redacted() != cluster
+    };
+    let in_user = |user: &User| {
+        let mut user = user.clone();
+        user.client_certificate_data = Default::default();
+        user.extensions.clear();
+        user.clone().redacted() != user
+    };
+    config.clusters.values().any(in_cluster) || config.users.values().any(in_user)
 }

@@ -29,7 +29,7 @@ pub(super) fn replace_all(files: &[Replacement<'_>], cancel: &Cancel) -> Result<
         let successor = stage(&file.real, contents, *is_private);
         staged.push(successor.map_err(|error| unwritable(file, &error))?);
     }
-    if let Some(Replacement { file, .. }) = files.iter().find(|it| it.file.is_stale()) {
+    if let Some(Replacement { file, .. }) = files.iter().find(|new| new.file.is_stale()) {
         let message = "a program that takes no lock changed the file during the edit";
         let fault = Fault::new(FaultCode::ChangedMeanwhile, message).at(&*file.path);
         return Err(fault.remedy("make the edit again").into());

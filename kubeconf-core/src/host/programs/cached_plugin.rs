@@ -18,10 +18,10 @@ use crate::model::Exec;
 const SILENT_WAIT: Duration = Duration::from_secs(3);
 
 /// What a plugin printed, now or earlier, and how it failed if it did.
-#[doc(hidden)]
-#[allow(missing_docs)]
 pub struct Relayed {
+    /// Its standard output.
     pub output: Vec<u8>,
+    /// Its exit status, unless that is success.
     pub failure: Option<ExitStatus>,
 }
 
@@ -30,7 +30,6 @@ pub struct Relayed {
 /// # Errors
 ///
 /// `PluginFailed`, if kuberc does not allow the plugin or it cannot be started.
-#[doc(hidden)]
 pub fn run_cached(
     program: String,
     args: Vec<String>,

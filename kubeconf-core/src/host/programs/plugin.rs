@@ -24,7 +24,8 @@ pub(crate) fn run(plugin: &Plugin, target: &Target, cancel: &Cancel) -> Result<R
     let interactive = is_interactive(&plugin)?;
     command.env(EXEC_INFO, plugin.request(target, interactive)?);
     command.stdin(if interactive { Stdio::inherit() } else { Stdio::null() });
-    let in_time = |waited| match plugin.timeout.is_some_and(|it| !interactive && waited >= it) {
+    let in_time = |waited| match plugin.timeout.is_some_and(|limit| !interactive && waited >= limit)
+    {
         true => Err(plugin
             .fault("is still running in another process")
             .remedy("finish the login that it waits for, or raise the plugin timeout")
@@ -55,7 +56,9 @@ pub(super) fn prepare(plugin: &Plugin, environment: &dyn Environment) -> Result<
     let program = program.ok_or_else(|| plugin.place(not_found(plugin)))?;
     let mut command = Command::new(program);
     command.args(plugin.exec.args.iter().flatten());
-    command.envs(plugin.exec.env.iter().flatten().map(|it| (&it.name, it.value.expose())));
+    command.envs(
+        plugin.exec.env.iter().flatten().map(|variable| (&variable.name, variable.value.expose())),
+    );
     Ok(command)
 }
 

@@ -17,8 +17,11 @@ impl Kubeconfig {
             return;
         }
         let damage = Arc::new(Damage {
-            joined: tree.joined_values().map(|(text, it)| (key_id(text), it)).collect(),
-            stray_lines: tree.joined_values().map(|(_, it)| (it.line, it.stray_line)).collect(),
+            joined: tree.joined_values().map(|(text, joined)| (key_id(text), joined)).collect(),
+            stray_lines: tree
+                .joined_values()
+                .map(|(_, joined)| (joined.line, joined.stray_line))
+                .collect(),
             whole_file,
         });
         self.origins_mut().for_each(|origin| origin.damage = Some(damage.clone()));
@@ -29,7 +32,8 @@ impl Kubeconfig {
         let origin = &self.origin;
         let Some(damage) = &origin.damage else { return Ok(()) };
         origin.why_useless().map_or(Ok(()), Err)?;
-        let references = self.contexts.values().flat_map(|it| [&it.cluster, &it.user]);
+        let references =
+            self.contexts.values().flat_map(|context| [&context.cluster, &context.user]);
         let names = self.clusters.keys().chain(self.users.keys()).chain(self.contexts.keys());
         let mut all = names.chain(references).chain([&self.current_context]);
         let Some(joined) = all.find_map(|name| damage.joined.get(&key_id(name))) else {
@@ -77,7 +81,7 @@ fn key_of_kubeconfig(node: Node<'_>, depth: usize) -> Option<Node<'_>> {
 impl Origin {
     /// A `value` that was read here, without any wrongly indented line that YAML joined to it.
     pub(crate) fn unjoined<'a>(&self, value: &'a str) -> Cow<'a, str> {
-        match self.damage.as_ref().and_then(|it| it.joined.get(&key_id(value))) {
+        match self.damage.as_ref().and_then(|damage| damage.joined.get(&key_id(value))) {
             Some(joined) => {
                 let words = value.split_whitespace().take(joined.words);
                 words.chain([REDACTED]).collect::<Vec<_>>().join(" ").into()

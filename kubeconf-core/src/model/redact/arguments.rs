@@ -48,7 +48,7 @@ pub(crate) fn command(command: &str) -> String {
     let is_path = first.contains(SEPARATORS)
         && !words.any(is_argument)
         && command.rsplit(SEPARATORS).next().is_some_and(|name| !name.contains(' '));
-    if has_secret(command) || first.split_once('=').is_some_and(|(it, _)| !it.contains('/')) {
+    if has_secret(command) || first.split_once('=').is_some_and(|(name, _)| !name.contains('/')) {
         REDACTED.into()
     } else if is_path {
         fields::text(command).into()
@@ -62,8 +62,9 @@ pub(super) fn redact(arguments: &mut [String]) {
     let mut open_flag = String::new();
     for argument in arguments {
         let previous = std::mem::take(&mut open_flag);
-        let (name, value) =
-            argument.split_once('=').map_or((&**argument, None), |(name, it)| (name, Some(it)));
+        let (name, value) = argument
+            .split_once('=')
+            .map_or((&**argument, None), |(name, value)| (name, Some(value)));
         let may_be_secret = is_about_a_secret(&previous);
         *argument = match value {
             _ if !may_be_secret && is_subcommand(argument) => continue,
@@ -105,7 +106,7 @@ fn is_known_flag(name: &str) -> bool {
     let last = name.rsplit(['-', '_']).next().unwrap_or_default();
     [SUBCOMMANDS, PLACE_FLAGS, PUBLIC_FLAGS, "key password secret"]
         .iter()
-        .any(|it| is_among(it, last))
+        .any(|words| is_among(words, last))
 }
 
 fn has_public_value(flag: &str) -> bool {

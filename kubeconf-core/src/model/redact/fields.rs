@@ -38,7 +38,7 @@ pub(crate) fn word(value: &str) -> Cow<'_, str> {
 ///
 /// Tokens have no definite form and the two keys are often confused, so this is the one guess.
 pub(crate) fn token_file(written: &str) -> &str {
-    let is_run = |run: &str| run.len() >= 16 && !run.bytes().all(|it| it.is_ascii_alphabetic());
+    let is_run = |run: &str| run.len() >= 16 && !run.bytes().all(|byte| byte.is_ascii_alphabetic());
     let is_token = match written.rsplit_once('.') {
         _ if written.contains(char::is_whitespace) => false,
         // Only plain base64 has slashes, and it nearly always has padding or a plus as well.
@@ -46,7 +46,7 @@ pub(crate) fn token_file(written: &str) -> &str {
         None if written.contains(['/', '\\']) => {
             written.contains(['+', '=']) && crate::text::base64::decode(written).is_ok()
         }
-        // No file has such an extension.
+        // No file's extension is this long, but the last part of a token is.
         Some((_, last)) => last.len() >= 16,
         None => written.len() >= 32 || written.split(['-', '_']).any(is_run),
     };

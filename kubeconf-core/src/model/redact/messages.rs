@@ -70,8 +70,8 @@ fn without_pem(text: &str) -> String {
     if begin.is_none() && end.is_none() {
         return text.into();
     }
-    let before = begin.filter(|it| text.find("-----END").is_none_or(|end| *it < end));
-    let after = end.filter(|it| text.rfind("-----BEGIN") < Some(*it));
+    let before = begin.filter(|begin| text.find("-----END").is_none_or(|end| *begin < end));
+    let after = end.filter(|end| text.rfind("-----BEGIN") < Some(*end));
     let after = after.and_then(|end| text[end..].splitn(3, "-----").nth(2));
     [&text[..before.unwrap_or(0)], REDACTED, after.unwrap_or_default()].concat()
 }
@@ -88,7 +88,7 @@ fn without_secret_words(text: &str) -> String {
         let follows_name = masked.strip_suffix(' ').is_some_and(|before| before.ends_with(name));
         let is_prose = is_value && follows_name && is_prose(name, word, &rest[word.len()..]);
         rest = &rest[piece.len()..];
-        let is_scheme = ["bearer", "basic"].iter().any(|it| word.eq_ignore_ascii_case(it));
+        let is_scheme = ["bearer", "basic"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme));
         let mut marks = word.match_indices([':', '=']).map(|(at, _)| at + 1);
         let mut start = 0;
         let value_at = marks.find(|&at| is_name(&word[std::mem::replace(&mut start, at)..at - 1]));

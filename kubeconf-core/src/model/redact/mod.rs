@@ -74,23 +74,13 @@ pub trait Redact: Sized {
     }
 }
 
-/// Replaces each field by what `$masked` leaves of it, less any line that was joined to it in `$origin`.
-macro_rules! mask {
-    ($masked:path, in $origin:expr => $($field:expr),*) => {$(
-        $field = $masked(&$origin.unjoined(&$field)).to_string();
-    )*};
-    ($masked:path: $($field:expr),*) => {$(
-        $field = $masked(&$field).to_string();
-    )*};
-}
-
 impl Redact for Kubeconfig {
     fn redact(&mut self) {
         self.unknown_fields = UnknownFields::default();
         redact_entries(&mut self.clusters);
         redact_entries(&mut self.users);
         redact_entries(&mut self.contexts);
-        mask!(text, in self.origin => self.current_context);
+        self.current_context = text(&self.origin.unjoined(&self.current_context)).to_string();
         self.preferences.redact();
         self.extensions.redact();
     }
@@ -106,9 +96,11 @@ impl Redact for Preferences {
 impl Redact for Cluster {
     fn redact(&mut self) {
         self.unknown_fields = UnknownFields::default();
-        mask!(url: self.server, self.proxy_url);
-        mask!(word: self.tls_server_name);
-        mask!(path, in self.origin => self.certificate_authority);
+        self.server = url(&self.server).to_string();
+        self.proxy_url = url(&self.proxy_url).to_string();
+        self.tls_server_name = word(&self.tls_server_name).to_string();
+        self.certificate_authority =
+            path(&self.origin.unjoined(&self.certificate_authority)).to_string();
         if !self.certificate_authority_data.is_empty() {
             self.certificate_authority_data = DATA_OMITTED.into();
         }
@@ -126,11 +118,14 @@ impl Redact for User {
             self.client_key_data = DATA_OMITTED.into();
         }
         let origin = &self.origin;
-        mask!(path, in origin => self.client_certificate, self.client_key);
-        mask!(token_file, in origin => self.token_file);
-        mask!(text, in origin => self.as_user, self.as_uid, self.username);
+        self.client_certificate = path(&origin.unjoined(&self.client_certificate)).to_string();
+        self.client_key = path(&origin.unjoined(&self.client_key)).to_string();
+        self.token_file = token_file(&origin.unjoined(&self.token_file)).to_string();
+        self.as_user = text(&origin.unjoined(&self.as_user)).to_string();
+        self.as_uid = text(&origin.unjoined(&self.as_uid)).to_string();
+        self.username = text(&origin.unjoined(&self.username)).to_string();
         for group in &mut self.as_groups {
-            mask!(text, in origin => *group);
+            *group = text(&origin.unjoined(group)).to_string();
         }
         for (key, values) in &mut self.as_user_extra {
             for value in values {
@@ -154,7 +149,9 @@ impl Redact for User {
 impl Redact for Context {
     fn redact(&mut self) {
         self.unknown_fields = UnknownFields::default();
-        mask!(text, in self.origin => self.cluster, self.user, self.namespace);
+        self.cluster = text(&self.origin.unjoined(&self.cluster)).to_string();
+        self.user = text(&self.origin.unjoined(&self.user)).to_string();
+        self.namespace = text(&self.origin.unjoined(&self.namespace)).to_string();
         self.extensions.redact();
     }
 }
@@ -170,7 +167,7 @@ impl Redact for Secret {
 impl Redact for AuthProvider {
     fn redact(&mut self) {
         self.unknown_fields = UnknownFields::default();
-        mask!(word: self.name);
+        self.name = word(&self.name).to_string();
         let Some(config) = &mut self.config else { return };
         for (key, value) in config.iter_mut() {
             if PUBLIC_KEYS.contains(&key.as_str()) {
@@ -191,18 +188,18 @@ impl Redact for Exec {
             *self = plugin;
             wrapper
         });
-        mask!(command: self.command);
-        mask!(word: self.api_version);
+        self.command = command(&self.command).to_string();
+        self.api_version = word(&self.api_version).to_string();
         if let Some(InteractiveMode::Unknown(mode)) = &mut self.interactive_mode {
-            mask!(word: *mode);
+            *mode = word(mode).to_string();
         }
-        mask!(prose: self.install_hint);
+        self.install_hint = prose(&self.install_hint).to_string();
         arguments::redact(self.args.as_deref_mut().unwrap_or_default());
         self.env.iter_mut().flatten().for_each(Redact::redact);
         if let Some(mut wrapper) = wrapper {
-            mask!(command: wrapper.program);
+            wrapper.program = command(&wrapper.program).to_string();
             for flag in &mut wrapper.flags {
-                mask!(text: *flag);
+                *flag = text(flag).to_string();
             }
             self.wrap(wrapper);
         }
@@ -218,7 +215,7 @@ impl Redact for ExecVariable {
         if let Some(end) = self.name.find(['=', ':']) {
             self.name.replace_range(end + 1.., REDACTED);
         }
-        mask!(word: self.name);
+        self.name = word(&self.name).to_string();
     }
 }
 
@@ -247,7 +244,7 @@ fn redact_json(name: &str, value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(|item| redact_json(name, item)),
         // minikube writes this time with spaces, which no other public value has.
         Value::String(time) if name == "last-update" => {
-            mask!(prose: *time);
+            *time = prose(time).to_string();
         }
         Value::String(text) if text.is_empty() || PUBLIC_KEYS.contains(&name) => {
             *text = public(name, text);

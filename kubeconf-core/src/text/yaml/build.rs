@@ -49,7 +49,7 @@ impl<'text> Tree<'text> {
         let mut events = events(text);
         let mut builder = Builder::new(text, dialect);
         let mut whitespace = Whitespace::of(text).filter(|_| dialect == Dialect::Kubectl);
-        // An event is large, so it is used where it lies.
+        // An event is large, so it is borrowed and not moved.
         while let Some(event) = &mut events.next() {
             let (event, span) = event.as_mut().map_err(|error| syntax_fault(error, text))?;
             if let Some(whitespace) = &mut whitespace {

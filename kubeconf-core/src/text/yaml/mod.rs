@@ -1,4 +1,9 @@
 //! YAML as kubectl and our other peers understand it: text to tree, tree to types, values to text.
+//!
+//! One reader serves every input, so limits, lines and errors that quote no value are written once.
+//! serde_yaml cannot be that reader: it refuses kubectl's `yes` and repeated keys, loses lines once
+//! `<<` is applied, and quotes values in its errors. It also writes `no` and `1_000` bare, which
+//! kubectl cannot read back.
 
 mod build;
 mod decode;

@@ -18,7 +18,9 @@ impl Fault {
 /// Gives its keys to each of `faults` that is about the document in `bytes` and has none yet.
 pub(crate) fn add_keys(bytes: &[u8], dialect: Dialect, faults: &mut [Fault]) {
     let mut search = Search::default();
-    for fault in faults.iter_mut().filter(|it| it.keys.is_empty() && it.location.file.is_none()) {
+    for fault in
+        faults.iter_mut().filter(|fault| fault.keys.is_empty() && fault.location.file.is_none())
+    {
         if let Some(node) = fault.node.take() {
             search.by_node.entry(node).or_default().push(fault);
         }

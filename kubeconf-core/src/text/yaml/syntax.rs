@@ -47,7 +47,9 @@ fn may_end_long_key(error: &ScanError, text: &str) -> bool {
     let rest = error.marker().byte_offset().and_then(|offset| text.get(offset..)).unwrap_or("");
     // Between brackets the parser stops at the colon, and elsewhere at the key.
     match error.kind() {
-        Syntax::SimpleKeyExpected => rest.lines().next().and_then(|it| it.find(':')) > Some(1024),
+        Syntax::SimpleKeyExpected => {
+            rest.lines().next().and_then(|line| line.find(':')) > Some(1024)
+        }
         _ => error.marker().col() > 1024 && rest.starts_with(':'),
     }
 }

@@ -81,7 +81,8 @@ impl Entry {
     /// Keeps a reply, unless it ends too soon. A failure costs only the next run.
     pub(super) fn keep(&mut self, output: &[u8], expiry: Option<Timestamp>, asker: Option<u32>) {
         let (key, now) = (key(&self.path), Timestamp::now());
-        let Some(mut contents) = expiry.and_then(|it| Kept::write(&key, output, it, now)) else {
+        let Some(mut contents) = expiry.and_then(|expiry| Kept::write(&key, output, expiry, now))
+        else {
             return;
         };
         contents.extend(asker.into_iter().flat_map(u32::to_le_bytes));
@@ -127,14 +128,16 @@ impl Drop for Entry {
 }
 
 pub(super) fn has_ended(metadata: io::Result<fs::Metadata>) -> bool {
-    metadata
-        .is_ok_and(|it| it.len() == 0 || it.modified().is_ok_and(|end| end <= SystemTime::now()))
+    metadata.is_ok_and(|file| {
+        file.len() == 0 || file.modified().is_ok_and(|end| end <= SystemTime::now())
+    })
 }
 
 /// Removes the file at `path`, if its reply is still `output`.
 pub(crate) fn forget(path: &Path, output: &[u8]) {
     let contents = open(path).map(|file| contents(&file)).unwrap_or_default();
-    if Kept::read(&key(path), &contents, Timestamp::now()).is_some_and(|it| it.output == output) {
+    if Kept::read(&key(path), &contents, Timestamp::now()).is_some_and(|kept| kept.output == output)
+    {
         let _ = remove(path);
     }
 }

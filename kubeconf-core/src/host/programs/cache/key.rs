@@ -117,6 +117,7 @@ fn call(
     }
 
     let mut digest = Context::new(&SHA256);
+    // Any argument or variable may be a relative path, and tools look for settings from here upwards.
     add(&mut digest, std::env::current_dir()?);
     add(&mut digest, command.get_program());
     // A script may have been edited to choose another account. A program is too large to read.

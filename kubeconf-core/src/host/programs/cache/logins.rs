@@ -32,7 +32,7 @@ const FOLDERS: [(&str, &str); 7] = [
 const GKE_CACHE: &str = "gke_gcloud_auth_plugin_cache";
 
 /// Files and folders that count as a whole.
-const FILES: &str = "~/.boto $AWS_CONFIG_FILE $AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE \
+const FILES: &str = "/etc/boto.cfg ~/.boto $AWS_CONFIG_FILE $AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE \
     $AWS_CREDENTIAL_FILE $AWS_LOGIN_CACHE_DIRECTORY $AWS_SHARED_CREDENTIALS_FILE \
     $AWS_WEB_IDENTITY_TOKEN_FILE $BOTO_CONFIG \
     $CLOUDSDK_AUTH_ACCESS_TOKEN_FILE $CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE \
@@ -64,13 +64,14 @@ pub(super) fn paths(
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.into(),
     };
-    let place = |written: &str| match written
-        .strip_prefix('$')
-        .map(|rest| rest.split_once('/').ok_or(rest))
-    {
-        Some(Ok((name, inside))) => Some(Path::new(variable(name)?).join(inside)),
-        Some(Err(name)) => Some(from_home(variable(name)?.as_ref())),
-        None => Some(from_home(written.as_ref())),
+    let place = |written: &str| {
+        let Some(name) = written.strip_prefix('$') else {
+            return Some(from_home(written.as_ref()));
+        };
+        match name.split_once('/') {
+            Some((name, inside)) => Some(Path::new(variable(name)?).join(inside)),
+            None => Some(from_home(variable(name)?.as_ref())),
+        }
     };
 
     let mut paths = Vec::from_iter(named.iter().map(|path| from_home(path.as_ref())));

@@ -31,7 +31,8 @@ const NOTE: &[u8] = b"\0changed ";
 /// `PermissionDenied` or `Io`, if one cannot be deleted.
 pub fn clear_credential_cache() -> Result<usize> {
     let mut count = 0;
-    for file in folders().filter(|it| !it.is_symlink()).flat_map(|folder| entries(&folder)) {
+    for file in folders().filter(|folder| !folder.is_symlink()).flat_map(|folder| entries(&folder))
+    {
         let path = file.path();
         entry::remove(&path).map_err(|error| Fault::io("delete", &path, &error))?;
         count += 1;
@@ -139,10 +140,14 @@ fn open_folder() -> Result<PathBuf, Fault> {
 
 /// Where the cache may be, best first.
 fn folders() -> impl Iterator<Item = PathBuf> {
-    let cache = system::cache_folder().into_iter().filter(|it| private_files::is_own(it));
+    let cache = system::cache_folder().into_iter().filter(|folder| private_files::is_own(folder));
     private_files::runtime_folder().into_iter().chain(cache).map(|folder| folder.join(FOLDER))
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().filter(|it| key::is_key(&it.file_name()))
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|file| key::is_key(&file.file_name()))
 }

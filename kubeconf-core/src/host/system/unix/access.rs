@@ -159,10 +159,10 @@ pub(crate) fn has_trusted_owner(helper: &Path, file: &Path) -> bool {
 
 /// Whether what `path` leads to belongs to the caller.
 pub(crate) fn owns(path: &Path) -> bool {
-    path.metadata().is_ok_and(|it| it.uid() == caller().0)
+    path.metadata().is_ok_and(|metadata| metadata.uid() == caller().0)
 }
 
 /// Like [`owns`], for an open file.
 pub(crate) fn owns_file(file: &File) -> bool {
-    file.metadata().is_ok_and(|it| it.uid() == caller().0)
+    file.metadata().is_ok_and(|metadata| metadata.uid() == caller().0)
 }

@@ -34,7 +34,8 @@ pub(super) fn copy(old: &File, new: &File) -> io::Result<()> {
 pub(super) fn bits_for_all(path: &Path) -> u32 {
     let entries = getfacl(path, None).unwrap_or_default();
     let bit = |bit: u32, right: Perm| {
-        let deciding = entries.iter().find(|it| it.name == "everyone" && it.perms.contains(right));
+        let deciding =
+            entries.iter().find(|entry| entry.name == "everyone" && entry.perms.contains(right));
         if deciding.is_some_and(|entry| entry.allow) { bit } else { 0 }
     };
     bit(0o004, Perm::READ) | bit(0o002, Perm::WRITE)

@@ -19,7 +19,10 @@ pub(crate) fn home() -> Option<PathBuf> {
 pub(crate) fn cache_folder() -> Option<PathBuf> {
     let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
     let stated = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-    stated.into_iter().chain(home().map(|home| home.join(usual))).find(|it| it.is_absolute())
+    stated
+        .into_iter()
+        .chain(home().map(|home| home.join(usual)))
+        .find(|folder| folder.is_absolute())
 }
 
 /// The working directory with the symlinks that led to it, which is where kubectl starts paths.
@@ -31,7 +34,7 @@ pub(crate) fn shell_directory() -> Option<PathBuf> {
 /// Standard output and standard error.
 pub(crate) fn standard_files() -> [Option<File>; 2] {
     [io::stdout().as_fd(), io::stderr().as_fd()]
-        .map(|it| Some(it.try_clone_to_owned().ok()?.into()))
+        .map(|stream| Some(stream.try_clone_to_owned().ok()?.into()))
 }
 
 /// The id of the process that started this one, where the system tells it.

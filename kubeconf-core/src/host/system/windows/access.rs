@@ -35,7 +35,8 @@ pub(crate) fn mode_of(file: &File) -> Option<u32> {
     if !winapi_util::file::typ(file).ok()?.is_disk() || !file.metadata().ok()?.is_file() {
         return None;
     }
-    let entries = Descriptor::of(file).ok().and_then(|it| it.entries()).unwrap_or_default();
+    let entries =
+        Descriptor::of(file).ok().and_then(|descriptor| descriptor.entries()).unwrap_or_default();
     let bit = |bit: u32, rights: u32| {
         let mut entries = entries.iter().filter(|entry| entry.rights & (rights | GENERIC_ALL) != 0);
         let deciding = entries.find(|entry| EVERY_ACCOUNT.contains(&&*entry.account));
@@ -109,15 +110,19 @@ pub(crate) fn copy_access(old: &File, new: &File, stays_private: bool) -> io::Re
 }
 
 pub(crate) fn has_trusted_owner(helper: &Path, file: &Path) -> bool {
-    !helper.is_symlink() && owner(helper).is_some_and(|it| is_own(&it) || Some(it) == owner(file))
+    !helper.is_symlink()
+        && owner(helper).is_some_and(|sid| is_own(&sid) || Some(sid) == owner(file))
 }
 
 pub(crate) fn owns(path: &Path) -> bool {
-    owner(path).is_some_and(|it| is_own(&it))
+    owner(path).is_some_and(|sid| is_own(&sid))
 }
 
 pub(crate) fn owns_file(file: &File) -> bool {
-    Descriptor::of(file).ok().and_then(|it| it.owner()).is_some_and(|it| is_own(&it))
+    Descriptor::of(file)
+        .ok()
+        .and_then(|descriptor| descriptor.owner())
+        .is_some_and(|sid| is_own(&sid))
 }
 
 fn owner(path: &Path) -> Option<String> {
@@ -140,8 +145,10 @@ fn attributes(descriptor: &Descriptor) -> SECURITY_ATTRIBUTES {
 fn wide(path: &Path) -> io::Result<Vec<u16>> {
     let path = std::path::absolute(path)?;
     let (start, skipped) = match path.components().next() {
-        Some(Component::Prefix(it)) if matches!(it.kind(), Prefix::Disk(_)) => (r"\\?\", 0),
-        Some(Component::Prefix(it)) if matches!(it.kind(), Prefix::UNC(..)) => (r"\\?\UNC", 1),
+        Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::Disk(_)) => (r"\\?\", 0),
+        Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::UNC(..)) => {
+            (r"\\?\UNC", 1)
+        }
         _ => ("", 0),
     };
     let rest = path.as_os_str().encode_wide().skip(skipped);

@@ -124,7 +124,7 @@ impl Descriptor {
     pub fn set_list(mut self, file: &File) -> io::Result<()> {
         // SAFETY: a self-relative descriptor starts with this header.
         let header = unsafe { &mut *self.0.as_mut_ptr().cast::<SECURITY_DESCRIPTOR_RELATIVE>() };
-        // The system drops the first mark unless the second comes with it.
+        // Windows clears the flag AUTO_INHERITED unless AUTO_INHERIT_REQ comes with it.
         if header.Control & SE_DACL_AUTO_INHERITED != 0 {
             header.Control |= SE_DACL_AUTO_INHERIT_REQ;
         }

@@ -21,7 +21,7 @@ pub(crate) fn home() -> Option<PathBuf> {
         folders.into_iter().flatten().map(PathBuf::from).find(|folder| suits(folder))
     };
     let is_writable = |folder: &Path| {
-        folder.metadata().is_ok_and(|it| it.is_dir() && !it.permissions().readonly())
+        folder.metadata().is_ok_and(|found| found.is_dir() && !found.permissions().readonly())
     };
     let for_new_files = [&home, &profile, &drive];
     first([&home, &drive, &profile], |folder| folder.join(r".kube\config").exists())
@@ -41,7 +41,7 @@ pub(crate) fn shell_directory() -> Option<PathBuf> {
 
 pub(crate) fn standard_files() -> [Option<File>; 2] {
     [io::stdout().as_handle(), io::stderr().as_handle()]
-        .map(|it| Some(it.try_clone_to_owned().ok()?.into()))
+        .map(|stream| Some(stream.try_clone_to_owned().ok()?.into()))
 }
 
 pub(crate) fn parent_process() -> Option<u32> {

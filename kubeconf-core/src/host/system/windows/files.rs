@@ -53,7 +53,9 @@ pub(crate) fn identity_of(file: &File) -> io::Result<FileId> {
 }
 
 pub(crate) fn link_count(path: &Path) -> u64 {
-    inspect(path, 0).and_then(winapi_util::file::information).map_or(0, |it| it.number_of_links())
+    inspect(path, 0)
+        .and_then(winapi_util::file::information)
+        .map_or(0, |file| file.number_of_links())
 }
 
 pub(crate) fn canonical(path: &Path) -> io::Result<PathBuf> {
@@ -89,7 +91,7 @@ pub(crate) fn check_readable(path: &Path) -> io::Result<()> {
 }
 
 pub(crate) fn is_writable(path: &Path) -> bool {
-    !File::options().write(true).open(path).is_err_and(|it| it.kind() == Os::PermissionDenied)
+    !File::options().write(true).open(path).is_err_and(|error| error.kind() == Os::PermissionDenied)
 }
 
 pub(crate) fn check_size(_bytes: usize) -> io::Result<()> {

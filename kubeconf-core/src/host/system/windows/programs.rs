@@ -34,7 +34,7 @@ pub(crate) fn find_program(program: &Path, folders: Vec<PathBuf>) -> Option<Path
         endings.iter().map(|ending| OsString::from_iter([place.as_os_str(), ending.as_ref()]))
     });
     // An alias of a Store app can be run, but not followed.
-    files.map(PathBuf::from).find(|file| file.symlink_metadata().is_ok_and(|it| !it.is_dir()))
+    files.map(PathBuf::from).find(|file| file.symlink_metadata().is_ok_and(|found| !found.is_dir()))
 }
 
 /// An unnamed pipe cannot be waited for, so it is asked. One that is closed fails to answer.

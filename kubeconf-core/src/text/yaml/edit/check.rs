@@ -19,7 +19,9 @@ impl Patch {
                 let mut new: BTreeMap<_, _> = new.into_iter().flat_map(Node::fields).collect();
                 keys.iter().all(|(key, patch)| {
                     let (old, new) = (old.remove(&**key), new.remove(&**key));
-                    patch.as_ref().map_or(new.is_none_or(Node::is_null), |it| it.leads(old, new))
+                    patch
+                        .as_ref()
+                        .map_or(new.is_none_or(Node::is_null), |patch| patch.leads(old, new))
                 }) && old.keys().eq(new.keys())
                     && old.into_values().zip(new.into_values()).all(is_unchanged)
             }
@@ -71,9 +73,9 @@ fn is_same(value: &Value, node: Option<Node<'_>>) -> bool {
     let Some(node) = node else { return value.is_null() };
     match (value, node.shape()) {
         (Value::Object(entries), Shape::Mapping(_)) => {
-            let is_set = |key: &str| entries.get(key).is_some_and(|it| !it.is_null());
+            let is_set = |key: &str| entries.get(key).is_some_and(|value| !value.is_null());
             let found = node.fields().filter(|(key, _)| is_set(key)).count();
-            found == entries.values().filter(|it| !it.is_null()).count()
+            found == entries.values().filter(|value| !value.is_null()).count()
                 && node.fields().all(|(key, written)| is_same(&value[key], Some(written)))
         }
         (Value::Array(items), Shape::List(_)) => are_same(items, node.items()),

@@ -117,7 +117,8 @@ impl Splicer<'_> {
     /// Whether `<<: source` sets `key`.
     fn brings(&self, source: &Written<'_>, key: &str) -> bool {
         if let Form::Alias(id) = source.form {
-            let mut mappings = self.anchored(id).into_iter().flat_map(|it| it.items().chain([it]));
+            let mut mappings =
+                self.anchored(id).into_iter().flat_map(|node| node.items().chain([node]));
             return mappings.any(|mapping| mapping.get(key).is_some());
         }
         source.entries().iter().any(|entry| match self.key(entry) {
@@ -140,7 +141,7 @@ impl Splicer<'_> {
         }
         if plan.added.is_empty() {
             if is_emptied {
-                // After any anchor or tag.
+                // The empty brackets go after any anchor or tag.
                 let head = &text[node.from..entries[0].start];
                 let head = head.split(['#', '\r', '\n']).next().unwrap_or_default();
                 let at = node.from + head.trim_end().len();

@@ -31,7 +31,7 @@ pub(crate) fn read_comments(tree: &Tree<'_>) -> Vec<Comment> {
             }
             if let Some(hash) = line.find('#') {
                 let margin = indent(text, at + hash);
-                let is_above = margin.is_some_and(|it| it.len() <= column);
+                let is_above = margin.is_some_and(|margin| margin.len() <= column);
                 comments.push(Comment {
                     path: if is_above { below } else { above }.to_vec(),
                     text: line[hash..].trim_end().into(),
@@ -101,8 +101,9 @@ fn walk(
     visit: &mut impl FnMut(&[String], &Entry<'_>, bool),
 ) {
     for (position, entry) in node.entries().iter().enumerate() {
-        let name =
-            || entry.value.entries().iter().find(|it| scalar(it.key.as_ref()) == Some("name"));
+        let name = || {
+            entry.value.entries().iter().find(|field| scalar(field.key.as_ref()) == Some("name"))
+        };
         let step = scalar(entry.key.as_ref().or_else(|| Some(&name()?.value)));
         path.push(step.map_or_else(|| position.to_string(), Into::into));
         visit(path, entry, node.is_flow());

@@ -33,11 +33,14 @@ impl<'text> Style<'text> {
             _ => None,
         };
         let (open, close, entries): (_, _, Vec<_>) = match value {
-            Value::Array(items) => {
-                ('[', ']', items.iter().map(|it| self.entry(None, it, inner.as_deref())).collect())
-            }
+            Value::Array(items) => (
+                '[',
+                ']',
+                items.iter().map(|item| self.entry(None, item, inner.as_deref())).collect(),
+            ),
             Value::Object(entries) => {
-                let entry = |(key, it): (&String, _)| self.entry(Some(key), it, inner.as_deref());
+                let entry =
+                    |(key, value): (&String, _)| self.entry(Some(key), value, inner.as_deref());
                 ('{', '}', entries.iter().map(entry).collect())
             }
             Value::String(text) => return self.string(text),
@@ -90,6 +93,6 @@ pub(super) fn line_end(text: &str) -> &str {
 
 /// Whether `value` takes lines of its own in block style.
 pub(super) fn is_block(value: &Value) -> bool {
-    value.as_object().is_some_and(|it| !it.is_empty())
-        || value.as_array().is_some_and(|it| !it.is_empty())
+    value.as_object().is_some_and(|entries| !entries.is_empty())
+        || value.as_array().is_some_and(|items| !items.is_empty())
 }

@@ -70,7 +70,7 @@ impl<'a> Splicer<'a> {
             && self.splices.iter().any(|splice| splice.range.start == self.text.len())
         {
             self.splice(header + 1..header + 1, "-");
-            // It comes before what is appended, even if the header ends the text.
+            // The `-` must come before what is appended, even if the header ends the text.
             self.splices.rotate_right(1);
         }
         self.shield_keeping_scalars();
@@ -79,8 +79,10 @@ impl<'a> Splicer<'a> {
 
     /// Removes the blank lines that removed entries had kept apart from a `|+` scalar.
     fn shield_keeping_scalars(&mut self) {
-        let removals = self.splices.iter().filter(|it| it.text.is_empty() && !it.range.is_empty());
-        let removed: HashMap<_, _> = removals.map(|it| (it.range.start, it.range.end)).collect();
+        let removals =
+            self.splices.iter().filter(|splice| splice.text.is_empty() && !splice.range.is_empty());
+        let removed: HashMap<_, _> =
+            removals.map(|splice| (splice.range.start, splice.range.end)).collect();
         for start in self.layout.after_keeping.iter().filter(|at| removed.contains_key(at)) {
             let mut at = *start;
             while at < self.text.len() {

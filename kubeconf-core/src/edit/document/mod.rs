@@ -1,5 +1,7 @@
 //! One kubeconfig's text, and what it is to say.
 
+mod changing;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,9 +10,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::changes::changes;
+use super::commands::warnings::warnings_among;
+use super::rewriting::patch::patch;
 use super::rewriting::source::Source;
+use super::rewriting::verify::is_faithful;
 use super::section::Section;
-use super::{Kind, masked_diff};
+use super::{Change, Kind, masked_diff};
 use crate::model::{Cluster, User};
 use crate::text::yaml;
 use crate::text::yaml::{Comment, Node, Position};
@@ -147,6 +153,34 @@ impl Document {
         !self.imported_keys.is_empty() || *self.intended() != self.original
     }
 
+    /// Each entry that differs from the text, with the names of its changed fields.
+    ///
+    /// ```
+    /// use kubeconf_core::edit::{Action, Document};
+    ///
+    /// let mut document = Document::parse("users: [{name: ci}]")?;
+    /// document.remove_user("ci")?;
+    /// assert_eq!(document.changes()[0].action, Action::Delete);
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
+    pub fn changes(&self) -> Vec<Change> {
+        changes(self)
+    }
+
+    /// What the changes so far leave unusable, such as a context whose user does not exist.
+    ///
+    /// ```
+    /// use kubeconf_core::edit::Document;
+    ///
+    /// let mut document = Document::parse("{users: [{name: ci}], contexts: [{context: {user: ci}}]}")?;
+    /// document.remove_user("ci")?;
+    /// assert_eq!(document.warnings().len(), 1);
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
+    pub fn warnings(&self) -> Vec<String> {
+        warnings_among(self, &self.changes(), &[self])
+    }
+
     /// The new contents of the file. They have been read back, and mean what was intended.
     ///
     /// # Errors
@@ -178,9 +212,9 @@ impl Document {
     pub fn to_text(&self) -> Result<String> {
         let intended = self.intended();
         let (text, tree) = (self.source.text(), self.source.tree());
-        let Some(patch) = self.patch(&intended) else { return Ok(text.into()) };
+        let Some(patch) = patch(self, &intended) else { return Ok(text.into()) };
         let text = yaml::add_comments(yaml::edit(tree, &patch), &self.imported_comments());
-        if !self.is_faithful(&text, patch, &intended) {
+        if !is_faithful(self, &text, patch, &intended) {
             let cause =
                 "the change cannot be written into this text without changing something else";
             return Err(Fault::invalid(cause)
