@@ -39,6 +39,7 @@ WORKING = [
     "{.clusters[?(@.cluster.insecure-skip-tls-verify==true)].name}",
     '{.users[?(@.user.exec.args[0]=="--secret")].name}|{.clusters[?(@..server=="https://a")].name}',
     "{.users[?(@.user.exec.provideClusterInfo==true)].name}|{.users[?(@['name']=='u')].name}",
+    "{.users[?(@['name','gone']=='u')].name}|{.users[?(@.user..exec..command=='c')].name}",
     '{range .contexts[*]}{.name}{"\\t"}{.context.namespace}{$.kind}{"\\n"}{end}after',
     "{range .users[*]}[{range .user.exec.args[*]}<{@}>{end}]{end}",
     "{range .gone[*]}a{end}b",
