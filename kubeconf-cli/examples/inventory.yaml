@@ -2,7 +2,7 @@
 #
 #   kubeconf apply inventory.yaml --out out
 #
-# docs/inventory.md describes every key.
+# docs/reference/inventory.md describes every key.
 version: 1
 # The keys of the created CAs lie in ca/ here. Whoever reads one can sign in as anyone.
 output_dir: /etc/kubernetes

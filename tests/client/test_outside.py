@@ -43,7 +43,7 @@ def crate(tmp_path_factory, apiserver):
     programs = crate / "src/bin"
     programs.mkdir(parents=True)
     shutil.copy(ROOT / "kubeconf-core/examples/namespaces.rs", programs / "outside-namespaces.rs")
-    (programs / "outside-openshift.rs").write_text(block("openshift.md", "rust"))
+    shutil.copy(ROOT / "tests/client/openshift_controller.rs", programs / "outside-openshift.rs")
     names = ("discovery", "controller", "contexts", "tenant", "building")
     for name, code in zip(names, examples("rust.md", "rust"), strict=True):
         (programs / f"outside-{name}.rs").write_text(code.replace(EXAMPLE_SERVER, apiserver.url))

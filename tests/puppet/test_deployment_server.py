@@ -72,7 +72,7 @@ def test_hiera_data_without_services(puppet, configure, out, tmp_path):
 def test_the_example_installs_kube_env(puppet, configure, apiserver, tmp_path, peer):
     out = tmp_path / "it's $(touch here)"
     configure(output_dir=str(out))
-    example = examples("puppet.md", "puppet")[1]
+    example = examples("reference/automation.md", "puppet")[0]
     puppet.apply(example.replace("/etc/ssl/kube", str(apiserver.folder)), code=2)
     script = '. ./env.sh && kube_env shop east && echo "$KUBECONFIG"'
     for shell in (Program("bash", tmp_path), peer("zsh")):

@@ -9,7 +9,7 @@ from peers.pages import EXAMPLE_SERVER, GUIDES_SERVER, examples
 from peers.programs import ROOT, free_port
 
 TYPE_EXAMPLE, INSTALL_EXAMPLE, FILE_EXAMPLE = examples("automation.md", "puppet")
-FUNCTION_EXAMPLE = examples("puppet.md", "puppet")[2]
+FUNCTION_EXAMPLE = examples("reference/automation.md", "puppet")[1]
 
 
 def on_this_host(example, apiserver, out):

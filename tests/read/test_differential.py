@@ -276,7 +276,7 @@ def given_credentials(case):
 
 
 def displaced(case):
-    """Each field that the flags take from the selected user, with its row of differences.md."""
+    """Each field that the flags take from the selected user, with the rule that does so."""
     user, given = case.selected("user")[1] or {}, given_credentials(case)
     pair = ["client-certificate", "client-key"]
     if given:
@@ -307,7 +307,7 @@ def is_mismatched(case, kind):
 
 
 def intended_refusal(case, message):
-    """Which row of docs/differences.md explains that only kubeconf refuses; None if none does."""
+    """Which intended difference explains that only kubeconf refuses; None if none does."""
     for kind in ("cluster", "user"):
         name, body = case.selected(kind)
         if name and body is None and f'no {kind} named "{name}"' in message:

@@ -108,7 +108,7 @@ TEXTS = [
 ]
 
 
-# The rows of docs/differences.md about reading. kubectl refuses these, and kubeconf reads them.
+# docs/reference/differences.md points to these lists. kubectl refuses these, and kubeconf reads them.
 ONLY_KUBECONF_READS = [
     *(place(value) for place in (namespace, extension) for value in ("!!int x", "!!float x", "!!bool x", "!!null x", "!!timestamp x")),
     *map(namespace, ['"a\\/b"', '"\\ud83d\\ude00"', "|\n      \ta", "0b-1"]),

@@ -178,7 +178,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_code_with_its_severity() {
-        let documented: Vec<_> = include_str!("../../../docs/lint.md")
+        let documented: Vec<_> = include_str!("../../../docs/reference/lint.md")
             .lines()
             .skip_while(|line| *line != "## Codes")
             .skip(1)

@@ -70,7 +70,8 @@ impl dyn Environment + '_ {
 
 /// An environment held in memory, whose working directory is `/`.
 ///
-/// A target that is resolved in it keeps it: it reads no real file or variable, and runs no plugin.
+/// A target that is resolved in it keeps it: the files and variables that it names come from here,
+/// and it runs no plugin. A client for a cluster without a CA still reads the real system's CAs.
 ///
 /// ```
 /// use kubeconf_core::loading::{LoadingRules, Snapshot};
