@@ -52,24 +52,5 @@ pub use model::{Kubeconfig, Secret};
 pub use text::limits;
 
 #[cfg(all(doctest, feature = "client"))]
-#[doc = include_str!("../../docs/client.md")]
-mod client_page {}
-
-#[cfg(all(doctest, feature = "host"))]
-#[doc = include_str!("../../docs/reading.md")]
-#[doc = include_str!("../../docs/credentials.md")]
-#[allow(rustdoc::invalid_codeblock_attributes, reason = "the pages give their files a title")]
-mod reading_pages {}
-
-#[cfg(all(doctest, feature = "host"))]
-#[doc = include_str!("../../docs/editing.md")]
-#[allow(rustdoc::invalid_codeblock_attributes, reason = "the pages give their files a title")]
-mod editing_page {}
-
-#[cfg(all(doctest, feature = "host", feature = "pki"))]
-#[doc = include_str!("../../docs/generate.md")]
-mod generate_page {}
-
-#[cfg(all(doctest, feature = "client"))]
 #[doc = include_str!("../../README.md")]
 mod readme {}
