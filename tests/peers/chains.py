@@ -411,6 +411,7 @@ REFUSED = {
 
 # What Go cannot parse: the arguments of a `Link`, and how kubeconf names the flaw.
 NEGATIVE = {"patch": (SERIAL, b"\xde" + SERIAL[1:])}
+LOOSE_TRUE = {"patch": (b"\1\1\xff", b"\1\1\1")}
 SECOND_UNKNOWN = raw("1.3.6.1.4.1.32473.2")
 MALFORMED = {
     "negative-serial": ([], NEGATIVE, "a negative serial number"),
@@ -425,6 +426,12 @@ MALFORMED = {
         [],
         {"name": "a_b", "patch": (b"\x0c\3a_b", b"\x13\3a_b")},
         "does not fit its string type",
+    ),
+    "loose-critical-flag": ([FOR_CLIENTS], LOOSE_TRUE, "an encoding that is not DER"),
+    "padded-length": (
+        [Lax(raw("2.5.29.19", b"\x30\x81\0"))],
+        {},
+        "2.5.29.19 with a malformed value",
     ),
     "other-curve": ([], {"patch": (b"\x3d\3\1\7", b"\x3d\3\1\6")}, "not on a named NIST curve"),
     "repeated-policy": ([policies(GOLD, GOLD)], {}, "2.5.29.32 with a malformed value"),
@@ -443,6 +450,15 @@ MALFORMED = {
 
 REFUSED |= {
     "negative-serial": (served(HOSTS, **NEGATIVE), "a negative serial number"),
+    "loose-critical-flag": (served(HOSTS, **LOOSE_TRUE), "an encoding that is not DER"),
+    "loose-ca-flag": (
+        signed(CA, middle=[raw("2.5.29.19", der(0x30, der(1, b"\1")))]),
+        "2.5.29.19 with a malformed value",
+    ),
+    "name-in-pieces": (
+        served(raw("2.5.29.17", der(0x30, der(0xA2, b"api.test")))).at("api.test"),
+        "2.5.29.17 with a malformed value",
+    ),
     "negative-serial-middle": (intermediate(whole, **NEGATIVE), '"middle" has a negative serial'),
     "negative-serial-root": (signed(CA, **NEGATIVE), '"root" has a negative serial'),
     "negative-serial-spare": (

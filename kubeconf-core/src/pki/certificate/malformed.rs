@@ -17,7 +17,7 @@ use x509_parser::x509::{AttributeTypeAndValue, SubjectPublicKeyInfo};
 
 use super::{names, x509};
 use crate::pki::Certificate;
-use crate::pki::asn1::items;
+use crate::pki::asn1::{is_strict, items};
 
 /// Go reads these, and passes over any other unless it is critical.
 const READ: [ObjectIdentifier; 13] = [
@@ -39,7 +39,10 @@ const READ: [ObjectIdentifier; 13] = [
 impl Certificate {
     /// Why Go cannot parse it, to continue a sentence about it.
     pub(crate) fn parse_flaw(&self) -> Option<String> {
-        let flaw = flaw(&self.parsed()?)?;
+        let flaw = match is_strict(self.der()) {
+            true => flaw(&self.parsed()?)?,
+            false => "an encoding that is not DER".into(),
+        };
         Some(format!("has {flaw}, so Kubernetes cannot read it"))
     }
 }
@@ -86,10 +89,12 @@ fn extensions_flaw(extensions: &[X509Extension<'_>]) -> Option<String> {
 }
 
 fn is_sound_extension(extension: &X509Extension<'_>) -> bool {
+    if x509::id(&extension.oid).is_none_or(|id| !READ.contains(&id)) {
+        return true;
+    }
     match extension.parsed_extension() {
-        ParsedExtension::ParseError { .. } => {
-            x509::id(&extension.oid).is_none_or(|id| !READ.contains(&id))
-        }
+        _ if !is_strict(extension.value) => false,
+        ParsedExtension::ParseError { .. } => false,
         ParsedExtension::ExtendedKeyUsage(usage) => usage.other.iter().all(is_small),
         ParsedExtension::CertificatePolicies(policies) => {
             let mut seen = HashSet::new();
