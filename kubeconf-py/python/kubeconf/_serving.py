@@ -27,7 +27,9 @@ class Served:
 
     @property
     def url(self) -> str:
-        """What a client takes as its server."""
+        """What a client takes as its server. The child of a fork gets a port of its own."""
+        if self in _OPEN:
+            self._url = self._listener.url()
         return self._url
 
     @property
@@ -62,52 +64,80 @@ class Served:
         return f"<Served {self.url}>"
 
 
-class _Host(str):
-    """The loopback URL in a default configuration and its copies, which keep the port open."""
+class _Local:
+    """A part of the default configuration, which its copies share and its pickles leave out.
 
-    listener: _native.Listener
+    Each model of `kubernetes_asyncio` refers to that configuration, and is pickled with it.
+    """
+
+    def __deepcopy__(self, memo: object) -> "_Local":
+        return self
+
+
+class _Host(str, _Local):
+    """The loopback URL in a default configuration and its copies.
+
+    It must not refer to the listener, since caches of parsed URLs would keep the port open.
+    """
+
     server: str
 
     @classmethod
-    def of(cls, listener: _native.Listener, server: str) -> "_Host":
-        host = cls(listener.url())
-        host.listener, host.server = listener, server
+    def of(cls, url: str, server: str) -> "_Host":
+        host = cls(url)
+        host.server = server
         return host
 
     def encode(self, *arguments: Any, **options: Any) -> bytes:
         """`DynamicClient` names its cache file after this, and a port says nothing of a cluster."""
         return self.server.encode(*arguments, **options)
 
-    def __deepcopy__(self, memo: object) -> "_Host":
-        return self
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (self.server,)
+
+
+class _Token(str, _Local):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, ()
+
+
+class _Guard(_Local):
+    """Keeps the secret to its own port, and the port open while any configuration has it."""
+
+    def __init__(self, listener: _native.Listener, server: str) -> None:
+        self._listener, self.token = listener, _Token(f"Bearer {listener.secret()}")
+        self.host = _Host.of(listener.url(), server)
+        self._urls = {listener.url()}
+
+    def __call__(self, configuration: Any) -> None:
+        """The packages call this before each request."""
+        if self.token not in configuration.api_key.values():
+            return
+        tokens = {configuration.api_key.get(key, self.token) for key in _TOKEN_KEYS}
+        is_ours = configuration.host in self._urls
+        if not is_ours or tokens != {self.token} or configuration.cert_file:
+            raise InvalidError(
+                "this configuration is a copy of the one from `set_default()`, and cannot be given "
+                "another host or other credentials; start from a new `Configuration()`"
+            )
+        # The child of a fork has a port of its own.
+        if configuration.host != (url := self._listener.url()):
+            self._urls.add(url)
+            configuration.host = _Host.of(url, self.host.server)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
 
 
 def set_default(target: _native.Target, qps: float | None, burst: int | None) -> None:
     packages = [name for name in (BLOCKING, *ASYNC) if is_installed(name)] or [BLOCKING]
     imported_for_default.update(name for name in packages if name not in sys.modules)
     clients = {name: import_module(f"{name}.client") for name in packages}
-    listener, server = _listen(target, qps, burst), target.server().rstrip("/")
-    token = f"Bearer {listener.secret()}"
-
-    def check(configuration: Any) -> None:
-        """The packages call this before each request."""
-        tokens = {configuration.api_key.get(key, token) for key in _TOKEN_KEYS}
-        if token not in configuration.api_key.values():
-            return
-        is_ours = getattr(configuration.host, "listener", None) is listener
-        if not is_ours or tokens != {token} or configuration.cert_file:
-            raise InvalidError(
-                "this configuration is a copy of the one from `set_default()`, and cannot be given "
-                "another host or other credentials; start from a new `Configuration()`"
-            )
-        # The child of a fork has a port of its own.
-        if configuration.host != listener.url():
-            configuration.host = _Host.of(listener, server)
-
+    guard = _Guard(_listen(target, qps, burst), target.server().rstrip("/"))
     for name, client in clients.items():
-        configuration = client.Configuration(host=_Host.of(listener, server))
-        configuration.api_key = dict.fromkeys(_TOKEN_KEYS, token)
-        configuration.refresh_api_key_hook, configuration.proxy = check, None
+        configuration = client.Configuration(host=guard.host)
+        configuration.api_key = dict.fromkeys(_TOKEN_KEYS, guard.token)
+        configuration.refresh_api_key_hook, configuration.proxy = guard, None
         if name == BLOCKING:
             # Rust has retried already, wherever that is safe.
             retry = import_module("urllib3").Retry
