@@ -44,7 +44,7 @@ fn run(work: &str, bencher: &mut Bencher<'_>, fresh: &mut dyn FnMut() -> String)
             let options = generate::Options::parse(fs::read("generate.json").unwrap()).unwrap();
             time(bencher, || Ok(options.render_in(&Host)?.to_yaml()));
         }
-        "whoami" => time(bencher, || whoami(&load()?.resolve(&Overrides::new())?, || false)),
+        "whoami" => time(bencher, || whoami(&load()?.resolve(&Overrides::new())?)),
         "apply" => time(bencher, || job(fresh())?.apply(&options, &|_| {})),
         "idle apply" => time(bencher, || job("applied".into())?.apply(&options, &|_| {})),
         "status" => time(bencher, || job("applied".into())?.status()),

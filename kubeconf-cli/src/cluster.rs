@@ -6,7 +6,6 @@ use std::time::Duration;
 use clap::{Args, Subcommand, value_parser};
 use kubeconf_core::bindings::parse_timeout;
 use kubeconf_core::client::{UserInfo, Wait, blocking};
-use kubeconf_core::host::Cancel;
 use kubeconf_core::{Fault, Result};
 
 use crate::connection::Connection;
@@ -50,24 +49,18 @@ pub struct WaitArguments {
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
-        // Ctrl-C ends the process, so nothing else cancels.
-        let cancel = Cancel::default();
         match self {
             Self::Whoami(Common { output, connection }) => {
-                output.print(&blocking::whoami(&connection.resolve()?, cancel)?, table)?;
+                output.print(&blocking::whoami(&connection.resolve()?)?, table)?;
             }
             Self::Wait(WaitArguments { timeout, interval, count, nodes, common }) => {
-                let default = Wait::default();
-                let wait = Wait {
-                    timeout: timeout.unwrap_or(default.timeout),
-                    interval: interval.unwrap_or(default.interval),
-                    successes: count,
-                    nodes,
-                };
+                let mut wait = Wait::default().successes(count).nodes(nodes);
+                wait.timeout = timeout.unwrap_or(wait.timeout);
+                wait.interval = interval.unwrap_or(wait.interval);
                 let report = |fault: &Fault| {
                     output::message(format_args!("waiting for {}", fault.clone().with_flags()))
                 };
-                let ready = blocking::wait(&common.connection.resolve()?, &wait, report, cancel)?;
+                let ready = blocking::wait(&common.connection.resolve()?, &wait, report)?;
                 common.output.print(&ready, |ready| format!("{} is ready\n", ready.server))?;
             }
         }

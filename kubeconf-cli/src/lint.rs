@@ -44,7 +44,8 @@ impl Arguments {
             kubeconfig.iter().chain(&paths).map(|path| Some(Path::new(path))).chain(default);
         let rules = |path| Ok(LoadingRules::from_argument(path)?.trusted(!untrusted));
         let each: Vec<_> = paths.map(rules).collect::<Result<_>>()?;
-        let mut report = lint::check_each(&each, &Host, &Options { ignore, expires_within });
+        let options = Options::default().ignore(ignore).expires_within(expires_within);
+        let mut report = lint::check_each(&each, &Host, &options);
         for finding in &mut report.findings {
             finding.remedy = with_flags(&finding.remedy);
         }

@@ -17,8 +17,9 @@ pub fn lint(
     expires_within: Option<Span>,
 ) -> Plain<'_> {
     call_plain(py, |_| {
-        let ignore = ignore.0.iter().map(|code| code.parse()).collect::<Result<_, _>>()?;
-        let options = Options { ignore, expires_within: expires_within.map(|span| span.0) };
+        let ignore: Vec<_> = ignore.0.iter().map(|code| code.parse()).collect::<Result<_, _>>()?;
+        let options =
+            Options::default().ignore(ignore).expires_within(expires_within.map(|span| span.0));
         let each: Vec<_> = each.into_iter().map(|rules| rules.trusted(trusted)).collect();
         let report = check_each(&each, &Host, &options);
         let lines: Vec<_> = report.findings.iter().map(ToString::to_string).collect();

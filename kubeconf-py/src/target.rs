@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kubeconf_core::bindings::{self, Snapshot};
 use kubeconf_core::client::{Wait, blocking};
-use kubeconf_core::host::{Credentials, Host};
+use kubeconf_core::host::{Cancel, Credentials, Host};
 use kubeconf_core::loading::Settings;
 use kubeconf_core::model::Redact;
 use kubeconf_core::openshift::Deployer;
@@ -43,7 +43,7 @@ impl Target {
     fn to_kubeconfig(&self, py: Python<'_>, run_plugin: bool) -> PyResult<Vec<u8>> {
         let target = &self.target;
         let config = call(py, |stop| match run_plugin {
-            true => target.to_kubeconfig_with(self.credentials().get_unless(&stop.cancel())?),
+            true => target.to_kubeconfig_with(self.credentials(stop.cancel()).get()?),
             false => target.to_kubeconfig(),
         })?;
         Ok(config.to_yaml().into())
@@ -76,7 +76,7 @@ impl Target {
     }
 
     fn token(&self, py: Python<'_>) -> PyResult<Option<String>> {
-        let credential = call(py, |stop| self.credentials().get_unless(&stop.cancel()))?;
+        let credential = call(py, |stop| self.credentials(stop.cancel()).get())?;
         Ok(exposed(credential.token))
     }
 
@@ -113,7 +113,7 @@ impl Target {
     }
 
     fn whoami<'py>(&self, py: Python<'py>) -> Plain<'py> {
-        call_plain(py, |stop| blocking::whoami(&self.target, stop.cancel()))
+        call_plain(py, |stop| blocking::Whoami::new(&self.target).cancel(stop.cancel()).run())
     }
 
     fn wait<'py>(
@@ -125,24 +125,23 @@ impl Target {
         nodes: u32,
         on_failure: Option<Py<PyAny>>,
     ) -> Plain<'py> {
-        let default = Wait::default();
-        let timeout = timeout.map_or(default.timeout, |span| span.0);
-        let interval = interval.map_or(default.interval, |span| span.0);
-        let wait = Wait { timeout, interval, successes, nodes };
+        let mut wait = Wait::default().successes(successes).nodes(nodes);
+        wait.timeout = timeout.map_or(wait.timeout, |span| span.0);
+        wait.interval = interval.map_or(wait.interval, |span| span.0);
         call_plain(py, |stop| {
             let on_failure = |fault: &Fault| stop.notify(on_failure.as_ref(), fault);
-            blocking::wait(&self.target, &wait, on_failure, stop.cancel())
+            blocking::wait(&self.target, &wait.cancel(stop.cancel()), on_failure)
         })
     }
 }
 
 impl Target {
-    fn credentials(&self) -> &Credentials {
-        self.credentials.get_or_init(|| self.target.credentials())
+    fn credentials(&self, cancel: Cancel) -> Credentials {
+        self.credentials.get_or_init(|| self.target.credentials()).clone().cancel(cancel)
     }
 
     fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
-        call(py, |stop| Snapshot::take(&self.target, self.credentials(), &stop.cancel()))
+        call(py, |stop| Snapshot::take(&self.target, &self.credentials(stop.cancel())))
     }
 
     fn settings(&self, py: Python<'_>, raw: bool, run_plugin: bool) -> PyResult<Settings> {
@@ -150,8 +149,7 @@ impl Target {
             if !run_plugin {
                 return Ok(self.target.settings());
             }
-            self.credentials().get_unless(&stop.cancel())?;
-            self.credentials().settings()
+            self.credentials(stop.cancel()).settings()
         })?;
         Ok(if raw { settings } else { settings.redacted() })
     }

@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import importlib.util
 import inspect
+from functools import partial
 
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 REVIEW = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
@@ -42,8 +43,9 @@ class _Generated:
         except self._api.ApiException as error:
             raise Refused(error.status or error.reason) from error
 
-    async def namespaces(self):
-        listed = await self._call(self._api.CoreV1Api(self.client).list_namespace)
+    async def namespaces(self, timeout=None):
+        method = self._api.CoreV1Api(self.client).list_namespace
+        listed = await self._call(partial(method, _request_timeout=timeout))
         return [item.metadata.name for item in listed.items]
 
     async def config_map(self, name):
@@ -76,15 +78,15 @@ class _Httpx:
         make = target.httpx_client if kind == "httpx" else target.async_httpx_client
         self.client = make(**options)
 
-    async def _call(self, method, path, body=None):
-        response = await _done(self.client.request(method, path, json=body))
+    async def _call(self, method, path, body=None, timeout=None):
+        response = await _done(self.client.request(method, path, json=body, timeout=timeout))
         assert "authorization" not in response.request.headers
         if not response.is_success:
             raise Refused(response.status_code) from Exception(response.text)
         return response.json()
 
-    async def namespaces(self):
-        listed = await self._call("GET", "/api/v1/namespaces")
+    async def namespaces(self, timeout=None):
+        listed = await self._call("GET", "/api/v1/namespaces", timeout=timeout)
         return [item["metadata"]["name"] for item in listed["items"]]
 
     async def config_map(self, name):

@@ -12,6 +12,7 @@ from pathlib import Path
 import aiohttp
 import httpx
 import kubeconf
+import kubernetes
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from urllib3.exceptions import MaxRetryError, NewConnectionError, ReadTimeoutError
@@ -256,6 +257,26 @@ def test_an_answer_that_breaks_off_is_an_error(connect, fake, connection, timeou
     with fake(lambda _: start, {}, request_timeout=timeout) as (_, target), broken as raised:
         connect(target).namespaces()
     assert raised.value.code == code
+
+
+def test_a_calls_own_timeout_takes_the_place_of_the_targets(connect, fake):
+    def slowly(_):
+        time.sleep(0.3)
+        return EMPTY_LIST
+
+    with fake(slowly, {}, request_timeout=0.05) as (server, target):
+        assert connect(target).namespaces(60) == []
+    assert "timeout=" not in server.requests[0].path
+
+
+def test_a_write_has_the_field_manager_that_its_library_gives(admin):
+    body = {"metadata": {"generateName": "managed-"}, "data": {"a": "b"}}
+    api = kubernetes.client.CoreV1Api(admin.resolve().api_client())
+    made = api.create_namespaced_config_map("default", body)
+    assert [entry.manager for entry in made.metadata.managed_fields] == ["OpenAPI-Generator"]
+    api.api_client.user_agent = "shop/1.4"
+    made = api.create_namespaced_config_map("default", body)
+    assert [entry.manager for entry in made.metadata.managed_fields] == ["shop"]
 
 
 def test_a_plugins_failure_is_ours(connect, target, plugin):

@@ -1,9 +1,12 @@
 """`set_default()` and `serve()`: a target on a loopback port."""
 
 import asyncio
+import gc
 import os
+import pickle
 import re
 import shutil
+import socket
 import sys
 from functools import partial
 from importlib import import_module
@@ -46,6 +49,18 @@ def test_only_a_caller_with_the_secret_is_served_and_it_goes_no_further(fake):
         [request] = server.requests
         assert (request.path, request.headers["Authorization"]) == ("/prefix/api?a=b", sent)
         assert served.secret not in str(request.headers)
+
+
+def test_a_caller_cannot_step_out_of_the_targets_impersonation(admin):
+    def status(target, headers):
+        with target.serve() as served:
+            url = f"{served.url}/api/v1/namespaces"
+            return httpx.get(url, headers=bearer(served) | headers).status_code
+
+    masters = {"Impersonate-Group": "system:masters"}
+    for headers in (masters, masters | {"Impersonate-User": "other"}):
+        assert status(admin.resolve(as_user="nobody"), headers) == 403
+    assert status(admin.resolve(), masters | {"Impersonate-User": "other"}) == 200
 
 
 def test_a_closed_address_serves_nobody(fake):
@@ -114,6 +129,28 @@ def test_a_client_keeps_the_default_that_it_was_made_with(admin):
         kubernetes.client.CoreV1Api().list_namespace()
 
 
+def test_a_replaced_default_closes_its_port(admin):
+    def is_closed():
+        gc.collect()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) != 0
+
+    admin.resolve().set_default()
+    kubernetes.client.CoreV1Api().list_namespace()
+    port = int(kubernetes.client.Configuration.get_default_copy().host.rpartition(":")[2])
+    assert not is_closed()
+    admin.resolve().set_default()
+    eventually(is_closed, "the port to close")
+
+
+def test_a_model_is_pickled_without_the_default(admin):
+    admin.resolve().set_default()
+    client = import_module("kubernetes_asyncio.client")
+    secret = client.Configuration.get_default_copy().api_key["BearerToken"].split()[1]
+    pickled = pickle.dumps(client.V1Pod(kind="Pod"))
+    assert pickle.loads(pickled).kind == "Pod" and secret.encode() not in pickled
+
+
 def test_a_changed_copy_of_the_default_does_not_act_as_the_target(apiserver, fake):
     def call(**changes):
         copied = kubernetes.client.Configuration.get_default_copy()
@@ -148,10 +185,12 @@ def test_the_dynamic_clients_cache_is_the_clusters(admin, monkeypatch, tmp_path)
     assert len(list(tmp_path.glob("osrcp-*"))) == 1
 
 
-def test_the_default_outlives_the_parent_of_a_fork(python, apiserver):
+def test_the_default_and_an_address_outlive_the_parent_of_a_fork(python, apiserver):
     done = python.run(f"""
-        import kubernetes, os
-        kubeconf.load("{apiserver.admin_config}").resolve().set_default()
+        import httpx, kubernetes, os
+        target = kubeconf.load("{apiserver.admin_config}").resolve()
+        target.set_default()
+        served = target.serve()
         api = kubernetes.client.CoreV1Api()
         api.list_namespace()
         reader, writer = os.pipe()
@@ -159,8 +198,10 @@ def test_the_default_outlives_the_parent_of_a_fork(python, apiserver):
             os.close(writer)
             os.read(reader, 1)
             print(api.read_namespace("default").status.phase)
+            headers = dict(authorization="Bearer " + served.secret)
+            print(httpx.get(served.url + "/readyz", headers=headers, timeout=30).text)
     """)
-    assert done.stdout == "Active\n"
+    assert done.stdout == "Active\nok\n"
 
 
 @pytest.mark.skipif(not find_spec("kopf"), reason="kopf is tested in its newest version alone")

@@ -55,56 +55,44 @@ impl ClientConfig {
     }
 }
 
-/// Needs the `client` feature.
-impl Target {
-    /// The target as kube-client's settings, with the credentials of this moment.
-    ///
-    /// This blocks while a plugin runs. The result is a plain value, so nothing in it is renewed:
-    /// a long-running program wants [`client`](Self::client).
-    ///
-    /// # Errors
-    ///
-    /// Fails if the CA, certificate, key, token or proxy cannot be read or used, or the plugin fails.
-    pub fn client_config(&self) -> Result<ClientConfig> {
-        let mut config = Config::new(renewal::server(self)?);
-        config.default_namespace = self.namespace.clone();
-        config.tls_server_name = self.tls_server_name.clone();
-        config.accept_invalid_certs = self.insecure_skip_tls_verify;
-        config.disable_compression = self.disable_compression;
-        if let Some(pem) = &self.certificate_authority {
-            config.root_cert = Some(pem.parse(self.read_pem(pem)?.expose(), usable_cas)?);
-        }
-        if let Some(timeout) = self.timeout {
-            config.connect_timeout = Some(timeout);
-            config.read_timeout = Some(timeout);
-            config.write_timeout = Some(timeout);
-        }
-        let proxy_with_login = proxy::url(
-            &config.cluster_url,
-            self.proxy_url.as_ref().map(Secret::expose),
-            self.environment(),
-        )?;
-        config.proxy_url = proxy_with_login.as_ref().and_then(proxy::without_login);
-        if let Some(impersonation) = &self.impersonation {
-            config.auth_info = impersonating(impersonation);
-        }
-
-        let credential = self.credentials().get()?;
-        let auth = &mut config.auth_info;
-        if let Some(Identity { chain, key }) = Identity::of(&credential.certificate_and_key, self)?
-        {
-            auth.client_certificate_data = Some(base64::encode(chain.to_pem()));
-            auth.client_key_data = Some(base64::encode(key.to_pem().expose()).into());
-        }
-        if let Some(token) = credential.token {
-            // kube-client panics on a token that is no header value.
-            headers::value("the token", token.expose())?;
-            auth.token = Some(token.expose().into());
-        } else if let Some((username, password)) = credential.basic {
-            (auth.username, auth.password) = (Some(username), Some(password.expose().into()));
-        }
-        Ok(ClientConfig { config, proxy_with_login, impersonation: self.impersonation.clone() })
+pub(super) fn of(target: &Target) -> Result<ClientConfig> {
+    let mut config = Config::new(renewal::server(target)?);
+    config.default_namespace = target.namespace.clone();
+    config.tls_server_name = target.tls_server_name.clone();
+    config.accept_invalid_certs = target.insecure_skip_tls_verify;
+    config.disable_compression = target.disable_compression;
+    if let Some(pem) = &target.certificate_authority {
+        config.root_cert = Some(pem.parse(target.read_pem(pem)?.expose(), usable_cas)?);
     }
+    if let Some(timeout) = target.timeout {
+        config.connect_timeout = Some(timeout);
+        config.read_timeout = Some(timeout);
+        config.write_timeout = Some(timeout);
+    }
+    let proxy_with_login = proxy::url(
+        &config.cluster_url,
+        target.proxy_url.as_ref().map(Secret::expose),
+        target.environment(),
+    )?;
+    config.proxy_url = proxy_with_login.as_ref().and_then(proxy::without_login);
+    if let Some(impersonation) = &target.impersonation {
+        config.auth_info = impersonating(impersonation);
+    }
+
+    let credential = target.credentials().get()?;
+    let auth = &mut config.auth_info;
+    if let Some(Identity { chain, key }) = Identity::of(&credential.certificate_and_key, target)? {
+        auth.client_certificate_data = Some(base64::encode(chain.to_pem()));
+        auth.client_key_data = Some(base64::encode(key.to_pem().expose()).into());
+    }
+    if let Some(token) = credential.token {
+        // kube-client panics on a token that is no header value.
+        headers::value("the token", token.expose())?;
+        auth.token = Some(token.expose().into());
+    } else if let Some((username, password)) = credential.basic {
+        (auth.username, auth.password) = (Some(username), Some(password.expose().into()));
+    }
+    Ok(ClientConfig { config, proxy_with_login, impersonation: target.impersonation.clone() })
 }
 
 fn impersonating(Impersonation { user, uid, groups, extra, .. }: &Impersonation) -> AuthInfo {
@@ -156,8 +144,10 @@ impl DerefMut for ClientConfig {
 
 impl From<ClientConfig> for Config {
     fn from(ClientConfig { mut config, impersonation, .. }: ClientConfig) -> Self {
-        let (old, auth) = (impersonation.as_ref().map(impersonating), &mut config.auth_info);
-        if let Some(old) = old.filter(|old| old.impersonate != auth.impersonate) {
+        let auth = &mut config.auth_info;
+        if let Some(old) = impersonation.as_ref().map(impersonating)
+            && old.impersonate != auth.impersonate
+        {
             auth.impersonate_uid.take_if(|uid| old.impersonate_uid.as_ref() == Some(uid));
             auth.impersonate_groups
                 .take_if(|groups| old.impersonate_groups.as_ref() == Some(groups));

@@ -16,6 +16,7 @@
 #[cfg(feature = "pki")]
 pub mod access;
 pub mod blocking;
+mod builder;
 pub(crate) mod checks;
 mod config;
 pub(crate) mod headers;
@@ -26,11 +27,13 @@ mod renewal;
 mod service;
 pub(crate) mod session;
 pub(crate) mod snapshot;
+mod target_methods;
 mod timeouts;
 pub(crate) mod transport;
 
 #[cfg(feature = "pki")]
 pub use crate::signers::clients as signers;
+pub use builder::{ClientOptions, ClientService};
 pub use checks::wait::{Ready, Wait};
 pub use checks::whoami::UserInfo;
 pub use config::ClientConfig;

@@ -1,15 +1,15 @@
 //! Why a server said 401. It never tells, so this goes by what was presented.
 
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE};
-use http::{Response, Uri};
-use http_body_util::{BodyExt, Full};
+use http::{Response, StatusCode, Uri};
+use http_body_util::BodyExt;
 use hyper::body::Body;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::headers::JSON;
 use super::transport::failure::{Failure, Stage};
-use super::transport::reply::Incoming;
+use super::transport::reply::{Incoming, whole_body};
 use crate::host::credentials::Credential;
 use crate::pki::Chain;
 use crate::text::jwt;
@@ -27,12 +27,13 @@ pub(super) fn failure(sent: &Credential, server: &Uri) -> Failure {
 
 /// A 401 whose Status has the likely cause as its message. One that says more than
 /// "Unauthorized", as from a proxied service, is left alone unless the credential has expired.
+///
+/// It stays an answer, so that programs which look for the code keep working.
 pub(super) async fn with_cause(
     refusal: Response<Incoming>,
     sent: &Credential,
     server: &Uri,
 ) -> Result<Response<Incoming>, Failure> {
-    let whole = |bytes| Full::new(bytes).map_err(|never| match never {}).boxed_unsync();
     let failure = failure(sent, server);
     let (mut head, body) = refusal.into_parts();
     if failure.fault.code != FaultCode::Expired {
@@ -40,18 +41,27 @@ pub(super) async fn with_cause(
             return Ok(Response::from_parts(head, body));
         }
         let said = body.collect().await.map_err(|error| Failure::diagnose(&*error))?.to_bytes();
-        if !serde_json::from_slice(&said).is_ok_and(|it: Value| it["message"] == "Unauthorized") {
-            return Ok(Response::from_parts(head, whole(said)));
+        if !serde_json::from_slice(&said)
+            .is_ok_and(|status: Value| status["message"] == "Unauthorized")
+        {
+            return Ok(Response::from_parts(head, whole_body(said)));
         }
     }
-    let status = json!({
-        "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
-        "message": failure.at(server).to_string(), "reason": "Unauthorized", "code": 401,
-    });
+    let status = status_body(head.status, &failure.at(server).to_string());
     head.headers.remove(CONTENT_ENCODING);
     head.headers.remove(CONTENT_LENGTH);
     head.headers.insert(CONTENT_TYPE, JSON);
-    Ok(Response::from_parts(head, whole(status.to_string().into())))
+    Ok(Response::from_parts(head, status))
+}
+
+/// A failure of ours, in the form that an API server gives its own.
+pub(super) fn status_body(code: StatusCode, message: &str) -> Incoming {
+    let reason = code.canonical_reason().unwrap_or_default().replace(' ', "");
+    let status = json!({
+        "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
+        "message": message, "reason": reason, "code": code.as_u16(),
+    });
+    whole_body(status.to_string())
 }
 
 /// The likely cause, and its remedy.
@@ -99,7 +109,8 @@ fn explain(sent: &Credential, server: &Uri, now: Timestamp) -> (String, &'static
 
 /// Whether a server takes a request with this credential as anonymous.
 pub(super) fn names_nobody(sent: &Credential) -> bool {
-    let is_nameless = |pem| Chain::parse(pem).is_ok_and(|it| it.leaf().subject().user.is_empty());
+    let is_nameless =
+        |pem| Chain::parse(pem).is_ok_and(|chain| chain.leaf().subject().user.is_empty());
     sent.token.is_none()
         && sent.basic.is_none()
         && sent.certificate_and_key.as_ref().is_none_or(|(pem, _)| is_nameless(pem.expose()))

@@ -20,7 +20,8 @@ use crate::model::{SecretData, User};
 use crate::text::jwt;
 use crate::{Fault, Result, Secret, Target};
 
-/// From this long before a credential expires, its kubeconfig is read again.
+/// From this long before a credential expires, its kubeconfig is read again. Until then a request
+/// with an embedded credential needs no file and no thread.
 const NOTICE: SignedDuration = SignedDuration::from_mins(5);
 const BETWEEN_READS: SignedDuration = SignedDuration::from_secs(1);
 
@@ -36,8 +37,10 @@ pub(super) struct Renewal {
     current: Sender,
 }
 
-/// What a request is sent with: credentials, and connections that present their certificate. When a pool is replaced, its
-/// connections end with their requests.
+/// What a request is sent with: credentials, and connections that present their certificate.
+///
+/// When a pool is replaced, its connections end with their requests. Clients share none, since a
+/// connection belongs to a runtime, and would keep a key after its client is dropped.
 #[derive(Clone)]
 pub(crate) struct Sender {
     pub credential: Arc<Credential>,
@@ -81,8 +84,8 @@ impl Renewal {
     /// What every request presents and until when, if no other file or plugin can change that.
     pub fn fixed(&self) -> Option<(Sender, Timestamp)> {
         let Target { certificate_authority, client_certificate, authentication, .. } = &self.target;
-        let pair = client_certificate.iter().flat_map(|it| [&it.certificate, &it.key]);
-        let is_embedded = pair.chain(certificate_authority).all(|it| matches!(it, Pem::Data(_)));
+        let pair = client_certificate.iter().flat_map(|pair| [&pair.certificate, &pair.key]);
+        let is_embedded = pair.chain(certificate_authority).all(|pem| matches!(pem, Pem::Data(_)));
         let is_constant = matches!(
             authentication,
             None | Some(Authentication::Basic { .. } | Authentication::Token { file: None, .. })
@@ -145,7 +148,7 @@ impl Renewal {
     /// Takes what the target's own files, plugin or issuer give now.
     fn update(&mut self, cancel: &Cancel) -> Result<()> {
         self.reload_ca()?;
-        let credential = self.credentials.get_unless(cancel)?;
+        let credential = self.credentials.clone().cancel(cancel.clone()).get()?;
         if credential != *self.current.credential {
             // A plugin's answer that cannot be used is asked for again.
             self.adopt(credential.clone()).inspect_err(|_| self.credentials.reject(&credential))?;
@@ -154,11 +157,10 @@ impl Renewal {
     }
 
     fn adopt(&mut self, mut credential: Credential) -> Result<()> {
-        let mut authorization = credential
-            .authorization()
-            .map(|it| headers::value("the token", it.expose()))
-            .transpose()?;
-        authorization.iter_mut().for_each(|value| value.set_sensitive(true));
+        let mut authorization = None;
+        if let Some(secret) = credential.authorization() {
+            authorization.insert(headers::value("the token", secret.expose())?).set_sensitive(true);
+        }
 
         let in_use = &self.current.credential.certificate_and_key;
         if credential.certificate_and_key != *in_use {

@@ -1,13 +1,11 @@
-//! A `kube_client::Client` over a session: rate limit, retries and timeout as client-go has them.
+//! A program's requests over a session, with the rate limit, retries and timeout of client-go.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::TryFutureExt;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderValue, Request, Response, StatusCode, Uri};
 use hyper::body::Body as _;
-use kube_client::Client;
 use kube_client::client::Body;
 use tokio::time::Instant;
 
@@ -21,63 +19,10 @@ use super::transport::dial::CONNECT_WITHIN;
 use super::transport::failure::Failure;
 use super::transport::reply::Incoming;
 use super::transport::retry::{Retries, retry_after};
-use crate::{Error, Fault, Result, Target};
+use crate::{Error, Result, Target};
 
 /// kube-client decodes JSON alone. The rest is for logs and proxied pages.
 const ACCEPTED: HeaderValue = HeaderValue::from_static("application/json, */*");
-
-/// Needs the `client` feature.
-impl Target {
-    /// A client that connects and authenticates as kubectl would, with no rate limit.
-    ///
-    /// It reads token, certificate and CA files again as they change, and follows a kubeconfig that
-    /// is renewed for the same server and identity. A plugin runs for the first
-    /// request, and again once its answer expires or gets a 401. A request that fails before the
-    /// server answers gives a `kube_client::Error::Service` that holds this crate's [`Error`].
-    /// A 401 is a `kube_client::Error::Api` whose message gives the likely cause.
-    ///
-    /// ```no_run
-    /// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
-    /// let client = kubeconf_core::load()?.resolve(&Default::default())?.client()?;
-    /// println!("{}", client.apiserver_version().await?.git_version);
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// Fails outside a Tokio runtime, and if the CA, certificate, key, token or proxy cannot be
-    /// read or used. Nothing is sent yet.
-    pub fn client(&self) -> Result<Client> {
-        self.build_client(None)
-    }
-
-    /// Like [`client`](Self::client), with a rate limit that all clones of the client share.
-    ///
-    /// ```no_run
-    /// use kubeconf_core::client::RateLimit;
-    ///
-    /// # fn example(target: kubeconf_core::Target) -> kubeconf_core::Result<()> {
-    /// let client = target.client_with(RateLimit { qps: 50.0, burst: 100 })?;
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for [`client`](Self::client), and if the limit's `qps` is not positive.
-    pub fn client_with(&self, limit: impl Into<RateLimit>) -> Result<Client> {
-        self.build_client(Some(limit.into()))
-    }
-
-    fn build_client(&self, limit: Option<RateLimit>) -> Result<Client> {
-        tokio::runtime::Handle::try_current().map_err(|_| {
-            Fault::invalid("a client needs a Tokio runtime").remedy("create it in async code")
-        })?;
-        let service = Service::new(self, limit)?;
-        let serve =
-            move |request| service.clone().serve(request).map_err(|unanswered| unanswered.error);
-        Ok(Client::new(tower::service_fn(serve), &self.namespace))
-    }
-}
 
 pub(super) struct Service {
     session: Session,
@@ -90,7 +35,7 @@ pub(super) type Answer = Response<Incoming>;
 /// The extension of a request that comes from another library, through a relay.
 #[derive(Clone, Copy)]
 pub(super) struct Relayed {
-    /// They hold beside the target's.
+    /// A limit on the answer takes the place of the target's, so that one call can outlast that.
     pub timeouts: Timeouts,
     pub can_repeat: bool,
 }
@@ -124,19 +69,20 @@ impl Service {
         if !body.is_end_stream() {
             head.headers.entry(CONTENT_TYPE).or_insert(JSON);
         }
-        if let Some(uri) = self.timeout.and_then(|timeout| with_timeout(&head.uri, timeout)) {
-            head.uri = uri;
-        }
         // A relayed request takes its plugin with it when it is cancelled.
         let (mut timeouts, can_repeat, alive) = match head.extensions.get() {
             Some(&Relayed { timeouts, can_repeat }) => (timeouts, can_repeat, Arc::default()),
             None => (Timeouts::default(), true, self.session.alive.clone()),
         };
-        timeouts.total = timeouts.total.into_iter().chain(self.timeout).min();
+        if let Some(timeout) = self.timeout.filter(|_| !timeouts.limit_the_answer()) {
+            timeouts.total = Some(timeout);
+            head.uri = with_timeout(&head.uri, timeout).unwrap_or(head.uri);
+        }
+        let pauses_end = timeouts.total.or(self.timeout);
         let mut retries = None;
         loop {
             let sender = self.sender_in_turn(&head.uri, &alive).await?;
-            let retries = retries.get_or_insert_with(|| Retries::new(timeouts.total));
+            let retries = retries.get_or_insert_with(|| Retries::new(pauses_end));
             let copy = body.try_clone().filter(|_| can_repeat);
             let request = Request::from_parts(head.clone(), body);
             let outcome = self.attempt(&sender, request, timeouts).await;
@@ -191,8 +137,12 @@ impl Service {
 
 /// The server is told too, so that it stops working on the request.
 fn with_timeout(uri: &Uri, timeout: Duration) -> Option<Uri> {
-    let query = uri.query().unwrap_or_default().split('&');
-    let others = query.filter(|it| !it.is_empty() && !it.starts_with("timeout="));
-    let others: String = others.flat_map(|parameter| [parameter, "&"]).collect();
-    format!("{}?{others}timeout={}s", uri.path(), timeout.as_secs_f64()).parse().ok()
+    let mut query = String::new();
+    for parameter in uri.query().unwrap_or_default().split('&') {
+        if !parameter.is_empty() && !parameter.starts_with("timeout=") {
+            query += parameter;
+            query += "&";
+        }
+    }
+    format!("{}?{query}timeout={}s", uri.path(), timeout.as_secs_f64()).parse().ok()
 }

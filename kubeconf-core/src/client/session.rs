@@ -16,14 +16,12 @@ use super::renewal::{self, Renewal, Sender};
 use super::transport::failure::{Failure, Stage};
 use super::transport::reply::{Incoming, Reply};
 use super::transport::retry::Retries;
-use super::transport::{dial, gzip, proxy, redirect};
+use super::transport::{OWN_USER_AGENT, dial, gzip, proxy, redirect};
 use super::{headers, rejection};
 use crate::host::Cancel;
 use crate::host::credentials::{Credential, Credentials};
 use crate::{Fault, FaultCode, Result, Secret, Target};
 
-const AGENT: HeaderValue =
-    HeaderValue::from_static(concat!("kubeconf/", env!("CARGO_PKG_VERSION")));
 const REDIRECTS: usize = 10;
 
 /// A request's extension, with the URL that its path is beneath in place of the server's.
@@ -117,10 +115,11 @@ impl Session {
         request: Request<Body>,
     ) -> Result<Response<Incoming>, Failure> {
         let (mut head, mut body) = request.into_parts();
-        let path = head.uri.path_and_query().map_or("/", |it| it.as_str());
+        let path = head.uri.path_and_query().map_or("/", |path| path.as_str());
         let root = head.extensions.get().map_or(&self.server, |Beneath(root)| root);
         head.uri = dial::beneath(root, path).map_err(|error| Failure::diagnose(&error))?;
-        head.headers.entry(USER_AGENT).or_insert(AGENT);
+        head.headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(OWN_USER_AGENT));
+        // As in client-go, a request that names a user of its own gets none of the target's.
         if !head.headers.contains_key("impersonate-user") {
             head.headers.extend(self.impersonation.clone());
         }
@@ -129,7 +128,7 @@ impl Session {
         loop {
             let copy = body.try_clone();
             let response = Box::pin(self.present(sender, &head, body)).await?;
-            let location = response.headers().get(LOCATION).and_then(|it| it.to_str().ok());
+            let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
             let to = location.and_then(|to| {
                 redirect::to_follow(&self.server, &head.method, response.status().as_u16(), to)
             });

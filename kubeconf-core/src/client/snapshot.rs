@@ -3,7 +3,6 @@
 use super::transport::proxy;
 use super::transport::tls::Identity;
 use super::{headers, renewal};
-use crate::host::Cancel;
 use crate::host::credentials::Credentials;
 use crate::pki::Certificate;
 use crate::{Result, Secret, Target};
@@ -15,7 +14,7 @@ use crate::{Result, Secret, Target};
 ///
 /// let overrides = Overrides::new().server("https://api.test").token("hunter2").as_user("ci");
 /// let target = LoadingRules::text("").load()?.resolve(&overrides)?;
-/// let snapshot = Snapshot::take(&target, &target.credentials(), &Default::default())?;
+/// let snapshot = Snapshot::take(&target, &target.credentials())?;
 /// let headers: Vec<_> = snapshot.headers.iter().map(|(name, value)| (&**name, value.expose())).collect();
 /// assert_eq!(headers, [("authorization", "Bearer hunter2"), ("impersonate-user", "ci")]);
 /// # Ok::<(), kubeconf_core::Error>(())
@@ -32,8 +31,8 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// This blocks while a plugin runs.
-    pub fn take(target: &Target, credentials: &Credentials, cancel: &Cancel) -> Result<Self> {
-        let credential = credentials.get_unless(cancel)?;
+    pub fn take(target: &Target, credentials: &Credentials) -> Result<Self> {
+        let credential = credentials.get()?;
         let mut headers = Vec::new();
         if let Some(authorization) = credential.authorization() {
             headers::value("the token", authorization.expose())?;

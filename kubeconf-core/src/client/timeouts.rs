@@ -22,6 +22,10 @@ pub(super) struct Timeouts {
 }
 
 impl Timeouts {
+    pub fn limit_the_answer(self) -> bool {
+        self.silence.is_some() || self.total.is_some()
+    }
+
     /// The outcome of `work`, unless it outlasts an attempt that began at `start`.
     pub async fn wait<T>(
         self,
@@ -38,7 +42,7 @@ impl Timeouts {
 
     /// `body`, which ends with an error about `server` if it comes too slowly.
     pub fn limit(self, start: Instant, body: Incoming, server: &Uri) -> Incoming {
-        if self.total.is_none() && self.silence.is_none() {
+        if !self.limit_the_answer() {
             return body;
         }
         let reading = Some((BodyStream::new(body), server.clone()));

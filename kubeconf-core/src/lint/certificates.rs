@@ -76,7 +76,8 @@ fn skipped_cas(count: usize) -> Found {
 fn client_faults(chain: &[Certificate], expiry_check: ExpiryCheck) -> Vec<Found> {
     let roles = ["the certificate"].into_iter().chain(std::iter::repeat("the certificate's CA"));
     let codes = [Code::CertificateExpired, Code::CertificateExpiring];
-    let dates = roles.zip(chain).filter_map(|(role, it)| expiry_check.certificate(role, it, codes));
+    let dates =
+        roles.zip(chain).filter_map(|(role, link)| expiry_check.certificate(role, link, codes));
     let mut found = Vec::from_iter(dates.min_by_key(|(code, _)| code.severity()));
     if !chain[0].allows_client_auth() {
         let name = &chain[0].subject().user;

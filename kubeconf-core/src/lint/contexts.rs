@@ -88,9 +88,10 @@ impl<'a> Contexts<'a> {
         if let Some(entry) = entry.filter(|_| self.with_login.contains(cluster.as_str())) {
             let (_, never_used) = entry.in_use(false);
             let (_, unused) = entry.in_use(true);
-            for (key, _) in
-                unused.iter().filter(|it| never_used.iter().all(|other| other.0 != it.0))
-            {
+            for (key, _) in &unused {
+                if never_used.iter().any(|(other, _)| other == key) {
+                    continue;
+                }
                 let message = format!(
                     "the {key} of {:?} is ignored: the login in the server's URL is sent instead",
                     redact::text(user)

@@ -100,9 +100,11 @@ impl<'a> Entries<'a> {
         if let Some(exec) = used.exec.filter(|exec| !exec.command.is_empty()) {
             self.plugin(about, &exec);
             // A relative path in an argument depends on where kubectl is run.
-            let is_fixed =
-                |it: &Exec| it.command_path(Origin::nowhere()).is_none_or(|it| it.is_absolute());
-            exec.wrapped().filter(is_fixed).iter().for_each(|plugin| self.plugin(about, plugin));
+            if let Some(wrapped) = exec.wrapped()
+                && wrapped.command_path(Origin::nowhere()).is_none_or(|path| path.is_absolute())
+            {
+                self.plugin(about, &wrapped);
+            }
         }
     }
 
@@ -155,7 +157,7 @@ impl<'a> Entries<'a> {
             match read_token(path, environment) {
                 // A token is kept in a file so that something can replace it in time.
                 Ok(token) => refused(&token).or_else(|| {
-                    self.expiry_check.token(&token).filter(|it| it.0 == Code::TokenExpired)
+                    self.expiry_check.token(&token).filter(|(code, _)| *code == Code::TokenExpired)
                 }),
                 Err(fault) => Some((Code::MissingFile, fault)),
             }

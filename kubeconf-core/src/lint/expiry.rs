@@ -47,7 +47,9 @@ impl ExpiryCheck {
     /// The finding about a token's dates, if it is a JWT that has them.
     pub fn token(self, token: &Secret) -> Option<(Code, Fault)> {
         let claims = jwt::Claims::of(token.expose())?;
-        if let Some(start) = claims.time("nbf").filter(|it| it.duration_since(self.now) > LEEWAY) {
+        if let Some(start) =
+            claims.time("nbf").filter(|start| start.duration_since(self.now) > LEEWAY)
+        {
             let fault = Fault::invalid(format!("the token is not valid until {start}"));
             return Some((Code::TokenExpired, fault.remedy("check the clocks")));
         }

@@ -56,7 +56,8 @@ pub(super) fn read(
             findings.add(Code::SkippedConfig, placed(fault, Some(&file)));
         }
     }
-    let mangled: Vec<_> = files.configs.iter().filter_map(|it| it.origin.why_useless()).collect();
+    let mangled: Vec<_> =
+        files.configs.iter().filter_map(|config| config.origin.why_useless()).collect();
     files.are_complete &= mangled.is_empty();
     mangled.into_iter().for_each(|fault| findings.add(Code::EmptyConfig, fault));
     if files.are_complete && files.configs.iter().all(is_empty) {
@@ -84,7 +85,9 @@ fn parse(file: Option<&Path>, bytes: &[u8], findings: &mut Findings) -> Result<K
     let decoded = Kubeconfig::from_tree(&tree)?;
     // An alias brings one written key to many places.
     let mut seen = HashSet::new();
-    for unknown in decoded.unknown_keys.iter().filter(|it| seen.insert((it.line, &it.key))) {
+    for unknown in
+        decoded.unknown_keys.iter().filter(|unknown| seen.insert((unknown.line, &unknown.key)))
+    {
         add(Code::UnknownKey, keys::fault(unknown));
     }
     decoded.lenient()

@@ -27,6 +27,7 @@ pub(super) fn fault(unknown: &UnknownKey) -> Fault {
 
 /// Whether `key` is one of `T`'s. Only the decoder knows them, so it is asked.
 fn has<T: DeserializeOwned>(key: &str) -> bool {
-    let is_known = |tree: Tree<'_>| tree.root().decode::<T>().is_ok_and(|it| it.strict().is_ok());
+    let is_known =
+        |tree: Tree<'_>| tree.root().decode::<T>().is_ok_and(|decoded| decoded.strict().is_ok());
     Tree::parse(&format!("{key:?}:"), Dialect::Kubectl).is_ok_and(is_known)
 }

@@ -43,11 +43,26 @@ use crate::{Kubeconfig, LoadingRules};
 
 /// Which findings to report.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
     /// Findings to leave out.
     pub ignore: Vec<Code>,
     /// How long before an expiry to warn. The default is a third of the lifetime, and 30 days at most.
     pub expires_within: Option<Duration>,
+}
+
+impl Options {
+    /// Sets [`ignore`](#structfield.ignore).
+    #[must_use]
+    pub fn ignore(self, codes: impl IntoIterator<Item = Code>) -> Self {
+        Self { ignore: codes.into_iter().collect(), ..self }
+    }
+
+    /// Sets [`expires_within`](#structfield.expires_within).
+    #[must_use]
+    pub fn expires_within(self, notice: impl Into<Option<Duration>>) -> Self {
+        Self { expires_within: notice.into(), ..self }
+    }
 }
 
 /// Checks every entry of every file, and what merging them does. `host::Host` is the real environment.
@@ -77,7 +92,7 @@ pub fn check_each(
     let mut seen = HashSet::new();
     let is_new = |rules: &&LoadingRules| {
         let files: Vec<_> =
-            rules.files_in(environment).iter().map(|it| environment.absolute(it)).collect();
+            rules.files_in(environment).iter().map(|file| environment.absolute(file)).collect();
         files.is_empty() || seen.insert(files)
     };
     for rules in each.iter().filter(is_new) {

@@ -32,7 +32,7 @@ impl Contents {
     /// The same for any layout of the same PEM blocks.
     pub fn meaning(&self) -> Digest {
         let blocks = || portable::essence(self.bytes.expose());
-        *self.meaning.get_or_init(|| blocks().map_or(self.digest, |it| digest_of(it.as_bytes())))
+        *self.meaning.get_or_init(|| blocks().map_or(self.digest, |pem| digest_of(pem.as_bytes())))
     }
 }
 

@@ -28,7 +28,8 @@ impl<'a> Shadowing<'a> {
         misled.extend(self.check_kind::<User>(Code::ShadowedUser, own, findings));
         for (name, context) in &own.contexts {
             let winner = &self.merged.contexts[name];
-            let parts = |it: &'a Context| [&it.cluster, &it.user, &it.namespace];
+            let parts =
+                |context: &'a Context| [&context.cluster, &context.user, &context.namespace];
             if parts(winner) != parts(context) && !misled.contains(name) {
                 hidden(name, context, winner, findings);
             }

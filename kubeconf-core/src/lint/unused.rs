@@ -28,7 +28,8 @@ fn report<T: Entry>(
     let mistyped = used.iter().filter(|name| !name.is_empty() && !entries.contains_key(**name));
     let compared = mistyped.take(COMPARISONS / entries.len().max(1));
     let meant: BTreeSet<_> = compared.filter_map(|name| meant(name, entries)).collect();
-    for (name, entry) in entries.iter().filter(|(it, _)| !used.contains(it) && !meant.contains(it))
+    for (name, entry) in
+        entries.iter().filter(|(name, _)| !used.contains(name) && !meant.contains(name))
     {
         let remedy = "name it in a context, or delete it";
         findings.about(name, entry).report(code, "name", "no context uses it", remedy);

@@ -46,12 +46,12 @@ pub fn bundle(
         return Err(Fault::invalid("a CA bundle needs at least one input").into());
     }
     let mut seen = HashSet::new();
-    Ok(certificates.iter().filter(|it| seen.insert(it.der())).map(Certificate::to_pem).collect())
+    Ok(certificates.iter().filter(|ca| seen.insert(ca.der())).map(Certificate::to_pem).collect())
 }
 
 fn unexpired(pem: &[u8], now: Timestamp) -> Result<Vec<Certificate>> {
     let certificates = Certificate::parse_all(pem)?;
-    if certificates.iter().all(|it| it.not_after() < now) {
+    if certificates.iter().all(|ca| ca.not_after() < now) {
         certificates[0].check_dates("the CA", now)?;
     }
     Ok(certificates)

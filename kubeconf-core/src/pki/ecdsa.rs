@@ -1,5 +1,6 @@
 //! The ECDSA signatures that Go checks and ring cannot: those with a P-521 key or with SHA-512.
 
+use ::p521::ecdsa::Error;
 use ::p521::ecdsa::signature::hazmat::PrehashVerifier;
 use const_oid::db::rfc5912 as id;
 use der::asn1::ObjectIdentifier;
@@ -20,15 +21,18 @@ pub(crate) enum Hash {
 }
 
 #[derive(Debug)]
-pub(crate) struct Ecdsa(pub Curve, pub Hash);
+pub(crate) struct Ecdsa {
+    pub curve: Curve,
+    pub hash: Hash,
+}
 
 /// TLS 1.3 ties each hash to one curve, and rustls takes that to be the first one listed.
 pub(crate) static ALL: [Ecdsa; 5] = [
-    Ecdsa(Curve::P521, Hash::Sha512),
-    Ecdsa(Curve::P521, Hash::Sha384),
-    Ecdsa(Curve::P521, Hash::Sha256),
-    Ecdsa(Curve::P384, Hash::Sha512),
-    Ecdsa(Curve::P256, Hash::Sha512),
+    Ecdsa { curve: Curve::P521, hash: Hash::Sha512 },
+    Ecdsa { curve: Curve::P521, hash: Hash::Sha384 },
+    Ecdsa { curve: Curve::P521, hash: Hash::Sha256 },
+    Ecdsa { curve: Curve::P384, hash: Hash::Sha512 },
+    Ecdsa { curve: Curve::P256, hash: Hash::Sha512 },
 ];
 
 impl Ecdsa {
@@ -48,30 +52,27 @@ impl Ecdsa {
             id::ECDSA_WITH_SHA_512 => Hash::Sha512,
             _ => return None,
         };
-        ALL.iter().find(|it| (it.0, it.1) == (curve, hash))
+        ALL.iter().find(|known| known.curve == curve && known.hash == hash)
     }
 
     /// `key` is a point as a certificate has it, and `signature` is in DER.
     pub fn verifies(&self, key: &[u8], message: &[u8], signature: &[u8]) -> bool {
-        let hash = match self.1 {
+        let hash = match self.hash {
             Hash::Sha256 => digest(&SHA256, message),
             Hash::Sha384 => digest(&SHA384, message),
             Hash::Sha512 => digest(&SHA512, message),
         };
-        macro_rules! on {
-            ($curve:ident) => {
-                $curve::ecdsa::VerifyingKey::from_sec1_bytes(key).and_then(|key| {
-                    key.verify_prehash(
-                        hash.as_ref(),
-                        &$curve::ecdsa::Signature::from_der(signature)?,
-                    )
-                })
-            };
-        }
-        match self.0 {
-            Curve::P256 => on!(p256).is_ok(),
-            Curve::P384 => on!(p384).is_ok(),
-            Curve::P521 => on!(p521).is_ok(),
+        self.verify_hash(key, hash.as_ref(), signature).is_ok()
+    }
+
+    fn verify_hash(&self, key: &[u8], hash: &[u8], signature: &[u8]) -> Result<(), Error> {
+        match self.curve {
+            Curve::P256 => p256::ecdsa::VerifyingKey::from_sec1_bytes(key)?
+                .verify_prehash(hash, &p256::ecdsa::Signature::from_der(signature)?),
+            Curve::P384 => p384::ecdsa::VerifyingKey::from_sec1_bytes(key)?
+                .verify_prehash(hash, &p384::ecdsa::Signature::from_der(signature)?),
+            Curve::P521 => p521::ecdsa::VerifyingKey::from_sec1_bytes(key)?
+                .verify_prehash(hash, &p521::ecdsa::Signature::from_der(signature)?),
         }
     }
 }

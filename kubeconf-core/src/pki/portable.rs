@@ -40,7 +40,10 @@ pub(crate) fn check_form(certificates: &[Certificate]) -> Result<(), Fault> {
 #[cfg(feature = "keys")]
 pub(crate) fn key(pem: &[u8]) -> Result<super::PrivateKey> {
     let key = super::PrivateKey::parse(pem)?;
-    if !blocks::plain(&without_headers(pem)).iter().any(|it| it.tag().ends_with("PRIVATE KEY")) {
+    if !blocks::plain(&without_headers(pem))
+        .iter()
+        .any(|block| block.tag().ends_with("PRIVATE KEY"))
+    {
         return Err(blocks::misplaced("private key").into());
     }
     Ok(key)

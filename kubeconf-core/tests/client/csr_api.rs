@@ -37,7 +37,7 @@ fn an_admins_kubeconfig_gives_a_user_one_of_their_own() {
 
     let rules = LoadingRules::text(options.render_in(&Host).unwrap().to_yaml());
     let target = rules.load().unwrap().resolve(&Overrides::new()).unwrap();
-    let user = blocking::whoami(&target, || false).unwrap();
+    let user = blocking::whoami(&target).unwrap();
     assert_eq!((user.username, &*user.groups[0]), (grant.user, "dev"));
 }
 

@@ -20,7 +20,7 @@ async fn whoami_and_wait_tell_how_far_they_got() {
     let stranger = Ca::new(scratch.path(), "stranger");
     let closed = json!({"server": format!("http://127.0.0.1:{}", free_port())});
     let other_ca = with(api.cluster(), json!({"certificate-authority": stranger.files.cert}));
-    let once = Wait { timeout: Duration::ZERO, ..Wait::default() };
+    let once = Wait::default().timeout(Duration::ZERO);
     for (cluster, user, code, cause) in [
         (closed, json!({}), ConnectionFailed, "connection failed: refused"),
         (other_ca, json!({}), TlsFailed, "not from a CA that you trust"),
@@ -87,7 +87,7 @@ async fn a_server_that_is_silent_unhealthy_or_not_kubernetes() {
     assert_fault(impatient.whoami().await, TimedOut, "no answer within");
 
     let unhealthy = Scripted::start(None, |_| Answer::new(500, "[+]ping ok\n[-]etcd failed"));
-    let once = Wait { timeout: Duration::ZERO, ..Wait::default() };
+    let once = Wait::default().timeout(Duration::ZERO);
     assert_fault(target(&unhealthy).wait(&once, |_| {}).await, NotReady, "checks fail: etcd");
 
     let web = Scripted::start(None, |_| Answer::new(200, "<html>"));
@@ -129,15 +129,18 @@ async fn unusable_settings_are_named_when_the_client_is_made() {
 #[tokio::test]
 async fn kube_clients_config_gets_no_ca_that_kubectl_would_refuse() {
     type Change = fn(&mut CertificateParams);
-    let unknown_extension: Change = |it| {
+    let unknown_extension: Change = |params| {
         let mut unknown = CustomExtension::from_oid_content(&[1, 3, 6, 1, 4, 1, 32473], vec![5, 0]);
         unknown.set_criticality(true);
-        it.custom_extensions.push(unknown);
+        params.custom_extensions.push(unknown);
     };
     let flaws: [(Change, _); 4] = [
-        (|it| it.not_after = rcgen::date_time_ymd(2001, 1, 1), "expired on 2001"),
-        (|it| it.is_ca = IsCa::ExplicitNoCa, "may not sign certificates"),
-        (|it| it.extended_key_usages.push(ExtendedKeyUsagePurpose::ClientAuth), "not for servers"),
+        (|params| params.not_after = rcgen::date_time_ymd(2001, 1, 1), "expired on 2001"),
+        (|params| params.is_ca = IsCa::ExplicitNoCa, "may not sign certificates"),
+        (
+            |params| params.extended_key_usages.push(ExtendedKeyUsagePurpose::ClientAuth),
+            "not for servers",
+        ),
         (unknown_extension, "critical extension"),
     ];
     let scratch = Scratch::new();
@@ -163,7 +166,7 @@ async fn a_cancelled_wait_leaves_no_plugin() {
         json!({"server": server.url.replace("http", "https"), "insecure-skip-tls-verify": true});
     let target = scratch.target(cluster, scratch.plugin("touch started; exec sleep 600"));
     let started = scratch.path().join("started");
-    let waited = blocking::wait(&target, &Wait::default(), |_| {}, move || started.exists());
+    let waited = blocking::wait(&target, &Wait::default().cancel(move || started.exists()), |_| {});
     assert_fault(waited, Cancelled, "");
     let plugin = Pid::from_raw(scratch.runs()[0]).unwrap();
     assert!(crate::peers::eventually(|| test_kill_process(plugin).is_err()));

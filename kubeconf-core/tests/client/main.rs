@@ -13,6 +13,7 @@ macro_rules! require {
     };
 }
 
+mod builder;
 mod busy_signer;
 mod cfssl;
 mod cluster;

@@ -85,8 +85,8 @@ async fn a_client_outlasts_a_runtime_that_borrowed_it() {
 #[tokio::test]
 async fn a_renewed_certificate_gets_a_new_connection_and_watches_go_on() {
     let api = require!(ApiServer::get());
-    let masters = |it: &mut rcgen::CertificateParams| {
-        it.distinguished_name.push(rcgen::DnType::OrganizationName, "system:masters");
+    let masters = |params: &mut rcgen::CertificateParams| {
+        params.distinguished_name.push(rcgen::DnType::OrganizationName, "system:masters");
     };
     let [files, renewed] = ["watcher", "successor"].map(|name| api.ca.custom_client(name, masters));
     let (client, proxy) = observed(api, files.user(), true);
@@ -202,7 +202,8 @@ async fn gzip_is_not_asked_for_where_go_does_not() {
         let response = client.send(request.body(Vec::new().into()).unwrap()).await.unwrap();
         assert_eq!(response.headers()["content-encoding"], "gzip");
     }
-    let asked = server.requests().into_iter().map(|mut it| it.headers.remove("accept-encoding"));
+    let asked =
+        server.requests().into_iter().map(|mut request| request.headers.remove("accept-encoding"));
     assert_eq!(Vec::from_iter(asked), [Some("gzip".into()), Some("br, gzip".into()), None, None]);
 }
 

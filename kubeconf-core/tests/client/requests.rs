@@ -82,8 +82,14 @@ async fn a_proxy_is_handed_plain_http_requests_as_kubectl_hands_them() {
     run(&kubectl, scratch.path(), "--kubeconfig=config get --raw /api/v1/pods");
     assert_eq!(status(&client, PODS).await, 200);
     let requests = proxy.requests();
-    let [theirs, ours] = [&requests[0], &requests[1]]
-        .map(|it| [&it.method, &it.path, &it.headers["host"], &it.headers["proxy-authorization"]]);
+    let [theirs, ours] = [&requests[0], &requests[1]].map(|request| {
+        [
+            &request.method,
+            &request.path,
+            &request.headers["host"],
+            &request.headers["proxy-authorization"],
+        ]
+    });
     assert_eq!(ours, theirs);
 }
 
@@ -137,7 +143,7 @@ async fn every_call_comes_back_when_it_is_asked_to() {
     });
     let target = target(&scratch, &server.url);
     assert_eq!(target.whoami().await.unwrap().username, "me");
-    target.wait(&Wait { timeout: Duration::ZERO, ..Wait::default() }, |_| {}).await.unwrap();
+    target.wait(&Wait::default().timeout(Duration::ZERO), |_| {}).await.unwrap();
     assert_eq!(send(&target.client().unwrap(), PODS, Some(json!({}))).await.unwrap().0, 200);
     assert_eq!(server.requests().len(), 6);
 }

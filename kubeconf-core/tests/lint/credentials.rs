@@ -89,8 +89,8 @@ fn a_token_file() {
 
 #[test]
 fn the_dates_of_a_client_certificate() {
-    let within = |days| Options { expires_within: Some(days * DAY), ..Options::default() };
-    let ignoring = Options { ignore: vec![UnknownKey, CertificateExpired], ..Options::default() };
+    let within = |days: u32| Options::default().expires_within(days * DAY);
+    let ignoring = Options::default().ignore([UnknownKey, CertificateExpired]);
     for (days, options, expected) in [
         (-1, Options::default(), &[CertificateExpired][..]),
         (1, Options::default(), &[CertificateExpiring]),
@@ -111,7 +111,8 @@ fn the_dates_of_cas() {
     for (days, expected) in
         [(&[-1][..], CaExpired), (&[3], CaExpiring), (&[-1, 3], CaExpiring), (&[-1, 99], StaleCa)]
     {
-        let bundle: String = days.iter().map(|it| authority(*it).certificate().to_pem()).collect();
+        let bundle: String =
+            days.iter().map(|days| authority(*days).certificate().to_pem()).collect();
         let cluster = json!({"certificate-authority-data": data(&bundle)});
         assert_eq!(codes(json!({"cluster": cluster})), [expected]);
     }

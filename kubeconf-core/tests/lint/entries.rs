@@ -110,7 +110,7 @@ users:
 ";
     let disk = Disk::new().file("/a", config(json!({}))).file("/spare", spare);
     let found = disk.lint(&["/a", "/spare"]);
-    let places = Vec::from_iter(found.iter().map(|it| (it.code, it.location.line)));
+    let places = Vec::from_iter(found.iter().map(|finding| (finding.code, finding.location.line)));
     assert_eq!(places, [(UnusedCluster, Some(1)), (UnusedUser, Some(3))]);
 
     let context = "contexts: [{name: b, context: {cluster: spare, user: spare}}]";

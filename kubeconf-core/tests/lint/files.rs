@@ -124,7 +124,8 @@ fn a_hidden_fault_is_a_warning() {
         (json!({"user": {"tokenFile": "gone"}, "contexts": []}), MissingFile),
     ] {
         let disk = two(json!({}), change);
-        let severity = |files| disk.lint(files).iter().find(|it| it.code == code).unwrap().severity;
+        let severity =
+            |files| disk.lint(files).iter().find(|finding| finding.code == code).unwrap().severity;
         assert_eq!(severity(&["/1", "/2"]), Severity::Warning);
         assert_eq!(severity(&["/2", "/1"]), Severity::Error);
     }

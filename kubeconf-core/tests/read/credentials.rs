@@ -79,7 +79,7 @@ fn a_caller_that_waits_for_a_run_can_give_up_or_share_its_failure() {
         while !runs.exists() {
             thread::sleep(std::time::Duration::from_millis(5));
         }
-        let code = |cancel| target.credentials().get_unless(&cancel).unwrap_err().code();
+        let code = |cancel: Cancel| target.credentials().cancel(cancel).get().unwrap_err().code();
         assert_eq!(code(Cancel::when(|| true)), FaultCode::Cancelled);
         assert_eq!(
             code(Cancel::when(move || fs::write(&go, "").is_err())),

@@ -40,7 +40,7 @@ impl Nodes {
                 .map_err(|_| Failure { stage: Stage::Readiness, ..reply.refusal() })?;
             list.items.into_iter().for_each(|node| nodes.note(node, true));
             nodes.version = list.metadata.resource_version;
-            page = Some(list.metadata.r#continue).filter(|it| !it.is_empty());
+            page = Some(list.metadata.r#continue).filter(|token| !token.is_empty());
         }
         Ok(nodes)
     }
@@ -67,7 +67,8 @@ impl Nodes {
         let request =
             Request::get(format!("/api/v1/nodes?{query}")).body(Vec::new().into()).ok()?;
         let response = timeout(probe.timeout, probe.session.send(probe.sender, request)).await;
-        let mut body = response.ok()?.ok().filter(|it| it.status().is_success())?.into_body();
+        let mut body =
+            response.ok()?.ok().filter(|answer| answer.status().is_success())?.into_body();
         let (mut line, mut next_telling) = (Vec::new(), Instant::now() + TELLING);
         while !self.suffice() {
             if let Ok(frame) = timeout_at(next_telling, body.frame()).await {
@@ -102,7 +103,8 @@ impl Nodes {
         self.ready -= usize::from(self.all.remove(&metadata.name) == Some(true));
         if exists {
             let mut conditions = status.conditions.iter();
-            let is_ready = conditions.any(|it| it.r#type == "Ready" && it.status == "True");
+            let is_ready = conditions
+                .any(|condition| condition.r#type == "Ready" && condition.status == "True");
             self.ready += usize::from(is_ready);
             self.all.insert(metadata.name, is_ready);
         }

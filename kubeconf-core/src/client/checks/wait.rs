@@ -1,7 +1,5 @@
 //! Waiting for a cluster to come up.
 
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use http::StatusCode;
@@ -14,6 +12,7 @@ use crate::client::renewal;
 use crate::client::session::Session;
 use crate::client::transport::failure::{Failure, Stage};
 use crate::client::transport::reply::Reply;
+use crate::host::Cancel;
 use crate::{Error, ErrorKind, Fault, FaultCode, Result, Target};
 
 /// A new attempt finds a server sooner than the system's own retries of a lost packet.
@@ -34,12 +33,13 @@ const PAGE_PAUSE: Duration = Duration::from_millis(250);
 /// use kubeconf_core::client::{Wait, blocking};
 ///
 /// let target = kubeconf_core::load()?.resolve(&Default::default())?;
-/// let wait = Wait { timeout: Duration::from_secs(600), nodes: 3, ..Wait::default() };
-/// let ready = blocking::wait(&target, &wait, |_| {}, || false)?;
+/// let wait = Wait::default().timeout(Duration::from_secs(600)).nodes(3);
+/// let ready = blocking::wait(&target, &wait, |_| {})?;
 /// println!("three nodes are ready after {} s", ready.seconds);
 /// # Ok::<(), kubeconf_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Wait {
     /// When to give up; by default after five minutes. Zero checks once.
     pub timeout: Duration,
@@ -49,6 +49,8 @@ pub struct Wait {
     pub successes: u32,
     /// How many nodes must be ready; by default none.
     pub nodes: u32,
+    /// When to give up early.
+    pub cancel: Cancel,
 }
 
 impl Default for Wait {
@@ -58,7 +60,40 @@ impl Default for Wait {
             interval: Duration::from_millis(250),
             successes: 1,
             nodes: 0,
+            cancel: Cancel::default(),
         }
+    }
+}
+
+impl Wait {
+    /// Sets [`timeout`](#structfield.timeout).
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Sets [`interval`](#structfield.interval).
+    #[must_use]
+    pub fn interval(self, interval: Duration) -> Self {
+        Self { interval, ..self }
+    }
+
+    /// Sets [`successes`](#structfield.successes).
+    #[must_use]
+    pub fn successes(self, successes: u32) -> Self {
+        Self { successes, ..self }
+    }
+
+    /// Sets [`nodes`](#structfield.nodes).
+    #[must_use]
+    pub fn nodes(self, nodes: u32) -> Self {
+        Self { nodes, ..self }
+    }
+
+    /// Sets [`cancel`](#structfield.cancel).
+    #[must_use]
+    pub fn cancel(self, cancel: impl Into<Cancel>) -> Self {
+        Self { cancel: cancel.into(), ..self }
     }
 }
 
@@ -74,117 +109,150 @@ pub struct Ready {
     pub checks: u64,
 }
 
-/// Needs the `client` feature.
-impl Target {
-    /// Waits until the server accepts the credentials and `/readyz` says that it is ready.
-    ///
-    /// The server, and its name in DNS, need not exist yet. Every failure is tried again, except
-    /// those of the target's own files. `on_failure` hears of each that differs from the one before.
-    ///
-    /// # Errors
-    ///
-    /// At the timeout, the error has the code and cause of the last failure, as
-    /// [`whoami`](Self::whoami) gives them, or [`FaultCode::NotReady`].
-    pub async fn wait(&self, wait: &Wait, mut on_failure: impl FnMut(&Fault)) -> Result<Ready> {
-        let started = Instant::now();
-        let session = Session::new(self)?;
-        let is_once = wait.timeout.is_zero();
-        let (mut checks, in_a_row) = (0, AtomicU32::new(0));
-        let mut last = None;
-        let mut has_credentials = false;
-        let checking = async {
-            let mut tell = |failure: Failure| {
-                in_a_row.store(0, Relaxed);
-                if last.as_ref() != Some(&failure) && !is_once {
-                    on_failure(&failure.clone().at(&session.server));
+/// The caller sees to `wait.cancel`, since a blocking one must ask it on its own thread.
+pub(in crate::client) async fn until_ready(
+    target: &Target,
+    wait: &Wait,
+    on_failure: impl FnMut(&Fault),
+) -> Result<Ready> {
+    let started = Instant::now();
+    let session = Session::new(target)?;
+    let progress = Progress::default();
+    let mut checker = Checker { target, wait, session: &session, on_failure, progress };
+    let limit = if wait.timeout.is_zero() { Duration::MAX } else { wait.timeout };
+    let Ok(outcome) = timeout(limit, checker.repeat()).await else {
+        let subject = format!("{} is not ready after {:?}", target.server, wait.timeout);
+        return Err(checker.progress.shortfall(wait).at(subject).into());
+    };
+    outcome.map_err(|failure| failure.at(&target.server))?;
+    let seconds = started.elapsed().as_secs_f64();
+    Ok(Ready { server: target.server.clone(), seconds, checks: checker.progress.checks })
+}
+
+struct Checker<'a, Listener> {
+    target: &'a Target,
+    wait: &'a Wait,
+    session: &'a Session,
+    on_failure: Listener,
+    progress: Progress,
+}
+
+#[derive(Default)]
+struct Progress {
+    checks: u64,
+    successes_in_a_row: u32,
+    last_failure: Option<Failure>,
+    awaits_credentials: bool,
+    backoff: Backoff,
+}
+
+enum Check {
+    Passed,
+    Failed { least_pause: Duration },
+}
+
+impl<Listener: FnMut(&Fault)> Checker<'_, Listener> {
+    async fn repeat(&mut self) -> Result<(), Failure> {
+        loop {
+            let mut pause = self.wait.interval;
+            match self.check().await? {
+                Check::Passed => {
+                    self.progress.backoff = Backoff::default();
+                    self.progress.successes_in_a_row += 1;
+                    if self.progress.successes_in_a_row >= self.wait.successes {
+                        return Ok(());
+                    }
                 }
-                last = Some(failure);
-            };
-            let mut backoff = Backoff::default();
-            loop {
-                has_credentials = false;
-                let sender = session.sender().await;
-                has_credentials = true;
-                checks += 1;
-                let outcome = match sender {
-                    Ok(sender) => {
-                        let timeout = self.timeout.unwrap_or(REQUEST_TIMEOUT);
-                        let probe = Probe { session: &session, sender: &sender, timeout, is_once };
-                        self.check(&probe, wait.nodes, &mut backoff, &mut tell).await
-                    }
-                    Err(error) if may_pass(&error) => {
-                        tell(error.into());
-                        Err(backoff.next(PLUGIN_PAUSE))
-                    }
-                    Err(error) => return Err(error),
-                };
-                if outcome.is_ok() {
-                    backoff = Backoff::default();
-                    if in_a_row.fetch_add(1, Relaxed) + 1 >= wait.successes {
-                        return Ok(true);
-                    }
-                } else if is_once {
-                    return Ok(false);
+                Check::Failed { .. } if self.is_once() => {
+                    return Err(self.progress.shortfall(self.wait));
                 }
-                sleep(outcome.err().unwrap_or_default().max(wait.interval)).await;
+                Check::Failed { least_pause } => pause = pause.max(least_pause),
             }
-        };
-        let limit = if is_once { Duration::MAX } else { wait.timeout };
-        let outcome = timeout(limit, checking).await;
-        let in_a_row = in_a_row.into_inner();
-        let failure = match (outcome, last) {
-            (Ok(Ok(true)), _) => {
-                let seconds = started.elapsed().as_secs_f64();
-                return Ok(Ready { server: self.server.clone(), seconds, checks });
-            }
-            (Ok(Err(error)), _) => return Err(Failure::from(error).at(&session.server).into()),
-            _ if in_a_row > 0 => {
-                let cause =
-                    format!("only {in_a_row} of {} checks in a row were made", wait.successes);
-                Failure::new(Stage::Readiness, cause).remedy("raise the timeout")
-            }
-            (Ok(_), Some(last)) => return Err(last.at(&self.server).into()),
-            (_, Some(last)) => last,
-            _ if has_credentials => Failure::timed_out(wait.timeout),
-            _ => Failure::new(Stage::Authentication, "the credential plugin has not answered")
-                .map(|fault| fault.with_code(FaultCode::TimedOut)),
-        };
-        Err(failure
-            .at(format_args!("{} is not ready after {:?}", self.server, wait.timeout))
-            .into())
+            sleep(pause).await;
+        }
     }
 
-    /// One check, which tells its failure. The error is the least pause before the next.
-    async fn check(
-        &self,
-        probe: &Probe<'_>,
-        nodes: u32,
-        backoff: &mut Backoff,
-        mut tell: impl FnMut(Failure),
-    ) -> Result<(), Duration> {
-        let mut failed = |failure: Failure| {
-            let is_refused =
-                failure.stage == Stage::Authentication || failure.refuses_certificate();
-            let asked = match is_refused && renewal::uses_plugin(self) {
-                true => LONGEST_PAUSE,
-                false => failure.retry_after.unwrap_or_default().min(LONGEST_PAUSE),
-            };
-            tell(failure);
-            asked
+    /// The error is one that waiting cannot mend.
+    async fn check(&mut self) -> Result<Check> {
+        self.progress.awaits_credentials = true;
+        let sender = self.session.sender().await;
+        self.progress.awaits_credentials = false;
+        self.progress.checks += 1;
+        let sender = match sender {
+            Ok(sender) => sender,
+            Err(error) if may_pass(&error) => {
+                self.tell(error.into());
+                return Ok(Check::Failed { least_pause: self.progress.backoff.next(PLUGIN_PAUSE) });
+            }
+            Err(error) => return Err(error),
         };
-        probe.get("/readyz").await.and_then(|reply| readiness(&reply)).map_err(&mut failed)?;
-        let nodes = Nodes::list(probe, nodes).await;
-        let mut nodes = nodes.map_err(|it| failed(it).max(backoff.next(PAGE_PAUSE)))?;
-        if nodes.suffice() {
-            return Ok(());
+        let timeout = self.target.timeout.unwrap_or(REQUEST_TIMEOUT);
+        let is_once = self.is_once();
+        let probe = Probe { session: self.session, sender: &sender, timeout, is_once };
+        if let Err(failure) = probe.get("/readyz").await.and_then(|reply| readiness(&reply)) {
+            let least_pause = self.pause_after(&failure);
+            self.tell(failure);
+            return Ok(Check::Failed { least_pause });
         }
-        tell(nodes.shortfall());
-        if !probe.is_once && nodes.watch(probe, &mut tell).await.is_some() {
+        Ok(self.check_nodes(&probe).await)
+    }
+
+    async fn check_nodes(&mut self, probe: &Probe<'_>) -> Check {
+        let mut nodes = match Nodes::list(probe, self.wait.nodes).await {
+            Ok(nodes) if nodes.suffice() => return Check::Passed,
+            Ok(nodes) => nodes,
+            Err(failure) => {
+                let asked = self.pause_after(&failure);
+                self.tell(failure);
+                let least_pause = asked.max(self.progress.backoff.next(PAGE_PAUSE));
+                return Check::Failed { least_pause };
+            }
+        };
+        self.tell(nodes.shortfall());
+        if !probe.is_once && nodes.watch(probe, |failure| self.tell(failure)).await.is_some() {
             // A watch may be long, so the next check makes sure of the server too.
-            return Err(Duration::ZERO);
+            return Check::Failed { least_pause: Duration::ZERO };
         }
-        tell(nodes.shortfall());
-        Err(backoff.next(PAGE_PAUSE * nodes.pages()))
+        self.tell(nodes.shortfall());
+        Check::Failed { least_pause: self.progress.backoff.next(PAGE_PAUSE * nodes.pages()) }
+    }
+
+    fn pause_after(&self, failure: &Failure) -> Duration {
+        let is_refused = failure.stage == Stage::Authentication || failure.refuses_certificate();
+        if is_refused && renewal::uses_plugin(self.target) {
+            return LONGEST_PAUSE;
+        }
+        failure.retry_after.unwrap_or_default().min(LONGEST_PAUSE)
+    }
+
+    fn tell(&mut self, failure: Failure) {
+        if self.progress.last_failure.as_ref() != Some(&failure) && !self.is_once() {
+            (self.on_failure)(&failure.clone().at(&self.session.server));
+        }
+        self.progress.successes_in_a_row = 0;
+        self.progress.last_failure = Some(failure);
+    }
+
+    fn is_once(&self) -> bool {
+        self.wait.timeout.is_zero()
+    }
+}
+
+impl Progress {
+    /// Why the wait has not succeeded yet.
+    fn shortfall(&self, wait: &Wait) -> Failure {
+        if self.successes_in_a_row > 0 {
+            let (made, wanted) = (self.successes_in_a_row, wait.successes);
+            let cause = format!("only {made} of {wanted} checks in a row were made");
+            Failure::new(Stage::Readiness, cause).remedy("raise the timeout")
+        } else if let Some(failure) = &self.last_failure {
+            failure.clone()
+        } else if self.awaits_credentials {
+            Failure::new(Stage::Authentication, "the credential plugin has not answered")
+                .map(|fault| fault.with_code(FaultCode::TimedOut))
+        } else {
+            Failure::timed_out(wait.timeout)
+        }
     }
 }
 

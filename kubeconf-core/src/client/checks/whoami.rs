@@ -46,36 +46,12 @@ struct ReviewStatus {
     user_info: UserInfo,
 }
 
-/// Needs the `client` feature.
-impl Target {
-    /// Asks the server whom the credentials belong to.
-    ///
-    /// ```no_run
-    /// # async fn example(target: kubeconf_core::Target) -> kubeconf_core::Result<()> {
-    /// let user = target.whoami().await?;
-    /// println!("{} in {:?}", user.username, user.groups);
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// The code tells how far the request got: [`ConnectionFailed`], [`TimedOut`], [`TlsFailed`],
-    /// [`Unauthorized`] or [`Expired`], or [`RequestRefused`]. A fault in one of the target's files
-    /// or in its plugin keeps its own code.
-    ///
-    /// [`ConnectionFailed`]: crate::FaultCode::ConnectionFailed
-    /// [`TimedOut`]: crate::FaultCode::TimedOut
-    /// [`TlsFailed`]: crate::FaultCode::TlsFailed
-    /// [`Unauthorized`]: crate::FaultCode::Unauthorized
-    /// [`Expired`]: crate::FaultCode::Expired
-    /// [`RequestRefused`]: crate::FaultCode::RequestRefused
-    pub async fn whoami(&self) -> Result<UserInfo> {
-        let session = Session::new(self)?;
-        let failed = |failure: Failure| failure.at(&session.server);
-        let sender = session.sender().await.map_err(|error| failed(error.into()))?;
-        let timeout = self.timeout.unwrap_or(TIMEOUT);
-        Ok(review(&session, &sender, timeout).await.map_err(failed)?)
-    }
+pub(in crate::client) async fn ask(target: &Target) -> Result<UserInfo> {
+    let session = Session::new(target)?;
+    let failed = |failure: Failure| failure.at(&session.server);
+    let sender = session.sender().await.map_err(|error| failed(error.into()))?;
+    let timeout = target.timeout.unwrap_or(TIMEOUT);
+    Ok(review(&session, &sender, timeout).await.map_err(failed)?)
 }
 
 /// Asks for a SelfSubjectReview.

@@ -6,25 +6,24 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use http::header::{AUTHORIZATION, CONNECTION, CONTENT_TYPE, LOCATION};
-use http::{HeaderValue, Request, Response, StatusCode};
-use http_body_util::{BodyExt, Full};
+use http::{HeaderName, HeaderValue, Request, Response, StatusCode};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use ring::digest::{Digest, SHA256, digest};
 use ring::rand::{SystemRandom, generate};
-use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::{Relay, forward};
 use crate::client::headers::JSON;
+use crate::client::rejection::status_body;
 use crate::client::service::{Answer, Service};
 use crate::client::transport::failure::{Failure, Stage};
 use crate::client::transport::runtime;
 use crate::client::transport::runtime::{PerProcess, Task};
 use crate::host::cancel::POLL;
-use crate::{Fault, FaultCode, Result, Secret};
+use crate::{Fault, FaultCode, Result, Secret, text};
 
 const BACKLOG: u32 = 1024;
 
@@ -46,6 +45,7 @@ struct Door {
     service: Arc<Service>,
     /// Of the Authorization header. The time that comparing digests takes tells nothing.
     expected: Digest,
+    impersonates: bool,
 }
 
 impl Listener {
@@ -53,7 +53,7 @@ impl Listener {
     pub fn new(relay: Relay) -> Result<Self> {
         let random = generate::<[u8; 32]>(&SystemRandom::new())
             .map_err(|_| Fault::new(FaultCode::Io, "the system gives no random numbers"))?;
-        let secret: String = random.expose().iter().map(|byte| format!("{byte:02x}")).collect();
+        let secret = text::hex(&random.expose());
         Ok(Self { relay, secret: secret.into(), port: Mutex::default() })
     }
 
@@ -87,7 +87,8 @@ impl Listener {
                 .caused_by(error)
         })?;
         let expected = digest(&SHA256, format!("Bearer {}", self.secret.expose()).as_bytes());
-        let door = Arc::new(Door { service: self.relay.service()?, expected });
+        let impersonates = self.relay.target.impersonation.is_some();
+        let door = Arc::new(Door { service: self.relay.service()?, expected, impersonates });
         let accepting = Task::start(accept(listener, Arc::downgrade(&door)))?;
         Ok(Port { url: format!("http://{address}"), _door: door, _accepting: accepting })
     }
@@ -114,9 +115,17 @@ async fn accept(listener: TcpListener, door: Weak<Door>) {
 async fn respond(door: Weak<Door>, mut request: Request<Incoming>) -> Result<Answer, Infallible> {
     let given = request.headers_mut().remove(AUTHORIZATION);
     let given = digest(&SHA256, given.as_ref().map_or(&[], HeaderValue::as_bytes));
-    let Some(service) = admit(&door, &given) else {
+    let Some(door) = door.upgrade().filter(|door| door.expected.as_ref() == given.as_ref()) else {
         return Ok(refusal(StatusCode::UNAUTHORIZED, "that is not the secret of this address"));
     };
+    // The server would allow it by the rights of the user beneath, which the secret does not give.
+    if door.impersonates && request.headers().keys().any(is_for_impersonation) {
+        let message = "this address impersonates a user already, so a request cannot name another";
+        return Ok(refusal(StatusCode::FORBIDDEN, message));
+    }
+    let service = door.service.clone();
+    // A slow request must not keep a closed port's other connections in service.
+    drop(door);
     let server = service.server().clone();
     let outcome = forward::send_http(service, request).await;
     Ok(match outcome.map_err(|unanswered| unanswered.error) {
@@ -133,9 +142,8 @@ async fn respond(door: Weak<Door>, mut request: Request<Incoming>) -> Result<Ans
     })
 }
 
-fn admit(door: &Weak<Door>, given: &Digest) -> Option<Arc<Service>> {
-    let door = door.upgrade()?;
-    (door.expected.as_ref() == given.as_ref()).then(|| door.service.clone())
+fn is_for_impersonation(header: &HeaderName) -> bool {
+    header.as_str().starts_with("impersonate-")
 }
 
 /// Whether this is a redirect to anything but a path.
@@ -147,14 +155,8 @@ fn leads_elsewhere(answer: &Answer) -> bool {
     answer.status().is_redirection() && !answer.headers().get_all(LOCATION).iter().all(is_path)
 }
 
-/// A failure of ours, in the form that an API server gives its own.
 fn refusal(code: StatusCode, message: &str) -> Answer {
-    let status = json!({
-        "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
-        "message": format!("kubeconf: {message}"), "code": code.as_u16(),
-    });
-    let body = Full::from(status.to_string()).map_err(|never| match never {}).boxed_unsync();
-    let mut answer = Response::new(body);
+    let mut answer = Response::new(status_body(code, &format!("kubeconf: {message}")));
     *answer.status_mut() = code;
     answer.headers_mut().insert(CONTENT_TYPE, JSON);
     answer.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));

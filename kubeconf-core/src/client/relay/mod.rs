@@ -2,6 +2,9 @@
 //!
 //! A library gets one end of a socket pair and waits on it in its own way, so threads, event loops
 //! and Ctrl-C need nothing from us. It sees no key or token, and makes no connection to the server.
+//!
+//! urllib3 and httpx hand a request over as values, which saves parsing HTTP in Python. aiohttp and
+//! websocket-client cannot build a response from values, so they speak HTTP/1.1 on the socket.
 
 mod forward;
 mod line;

@@ -51,7 +51,8 @@ impl Dialer {
         proxy: Option<Intercept>,
     ) -> Result<Self> {
         let is_https = |uri: &Uri| uri.scheme_str() == Some("https");
-        let uses_tls = is_https(server) || proxy.as_ref().is_some_and(|it| is_https(it.uri()));
+        let uses_tls =
+            is_https(server) || proxy.as_ref().is_some_and(|proxy| is_https(proxy.uri()));
         let trust = match trust {
             Some(trust) => trust,
             None if uses_tls => Trust::system()?,
@@ -83,17 +84,18 @@ impl Dialer {
         };
         let spare = Arc::<Mutex<Option<Secured>>>::default();
         let (at_hand, fresh) = (spare.clone(), connector(&[]));
-        let spare_or_fresh =
-            service_fn(move |server| match at_hand.lock().ok().and_then(|mut it| it.take()) {
+        let spare_or_fresh = service_fn(move |server| {
+            match at_hand.lock().ok().and_then(|mut spare| spare.take()) {
                 Some(spare) => Either::Left(future::ok(spare)),
                 None => Either::Right(fresh.clone().oneshot(server)),
-            });
+            }
+        });
         let http1 = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_max_idle_per_host(IDLE_CONNECTIONS)
             .build(Connector::new(spare_or_fresh));
         let http2 =
-            self.http2.map(|it| http2::Connections::new(connector(&["h2", "http/1.1"]), it));
+            self.http2.map(|pings| http2::Connections::new(connector(&["h2", "http/1.1"]), pings));
         let relay_login = match &self.route {
             Route::Relay(proxy) => proxy.basic_auth().cloned(),
             _ => None,
@@ -126,13 +128,14 @@ impl Pool {
             && request.uri().scheme_str() == Some("https")
             && !is_upgrade
         {
-            let connection;
-            (request, connection) = match http2.send(request).await? {
+            match http2.send(request).await? {
                 Sent::Answered(response) => return Ok(response),
-                Sent::Declined(unsent) => *unsent,
-            };
-            if let (Some(connection), Ok(mut spare)) = (connection, spare.lock()) {
-                *spare = Some(*connection);
+                Sent::Declined { request: unsent, spare: connection } => {
+                    request = *unsent;
+                    if let (Some(connection), Ok(mut spare)) = (connection, spare.lock()) {
+                        *spare = Some(*connection);
+                    }
+                }
             }
         }
         if let Some(login) = relay_login {
@@ -140,12 +143,12 @@ impl Pool {
         }
         let response = http1.request(request).await.map_err(|error| {
             let failure = Failure::diagnose(&error);
-            let cause = std::error::Error::source(&error).and_then(|it| it.downcast_ref());
+            let cause = std::error::Error::source(&error).and_then(|cause| cause.downcast_ref());
             // An upgrade is a GET, but it may have started a command in a pod.
             let is_lost = !is_upgrade
                 && !error.is_connect()
                 && failure.stage == Stage::Connection
-                && cause.is_some_and(|it: &hyper::Error| !it.is_parse() && !it.is_user());
+                && cause.is_some_and(|cause: &hyper::Error| !cause.is_parse() && !cause.is_user());
             Failure { is_lost, is_unsent: error.is_connect(), ..failure }
         })?;
         Ok(response.map(|body| body.map_err(explain_break).boxed_unsync()))

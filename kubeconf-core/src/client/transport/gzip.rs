@@ -29,7 +29,9 @@ pub(crate) fn ask(head: &mut request::Parts) -> bool {
 /// `response`, unpacked as it arrives if it is compressed.
 pub(crate) fn unpack(mut response: Response<Incoming>) -> Response<Incoming> {
     let headers = response.headers_mut();
-    if !headers.get(CONTENT_ENCODING).is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"gzip"))
+    if !headers
+        .get(CONTENT_ENCODING)
+        .is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"gzip"))
     {
         return response;
     }

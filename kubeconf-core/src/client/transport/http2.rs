@@ -45,9 +45,9 @@ pub(crate) struct Pings {
 impl Pings {
     /// By client-go's variables and defaults. `None` if HTTP/2 is switched off.
     pub fn of(environment: &dyn Environment) -> Option<Self> {
-        let variable = |name| environment.text_variable(name).filter(|it| !it.is_empty());
+        let variable = |name| environment.text_variable(name).filter(|text| !text.is_empty());
         let seconds = |name, default: u32| {
-            let seconds = variable(name).and_then(|it| it.parse().ok()).unwrap_or(default);
+            let seconds = variable(name).and_then(|text| text.parse().ok()).unwrap_or(default);
             (seconds > 0).then(|| Duration::from_secs(seconds.into()))
         };
         variable("DISABLE_HTTP2").is_none().then(|| Self {
@@ -60,7 +60,16 @@ impl Pings {
 pub(super) enum Sent {
     Answered(Response<Incoming>),
     /// The server speaks only HTTP/1.1. The first request to learn that has a connection to it.
-    Declined(Box<(Request<Body>, Option<Box<Secured>>)>),
+    Declined {
+        request: Box<Request<Body>>,
+        spare: Option<Box<Secured>>,
+    },
+}
+
+/// Where the next request can go.
+enum Room {
+    On(Arc<Connection>),
+    Declined { spare: Option<Box<Secured>> },
 }
 
 pub(super) struct Connections {
@@ -97,22 +106,24 @@ impl Connections {
         head.uri = proxy::without_login(&head.uri).unwrap_or(head.uri);
         let (mut resends, mut refused_streams) = (0..RESENDS, 0);
         loop {
-            let room = Box::pin(self.with_room(&head.uri)).await;
+            let room = Box::pin(self.find_room(&head.uri)).await;
             let connection = match room.map_err(|failure| Failure { is_unsent: true, ..failure })? {
-                Ok(connection) => connection,
-                Err(spare) => {
-                    let request = Request::from_parts(head, body);
-                    return Ok(Sent::Declined((request, spare).into()));
+                Room::On(connection) => connection,
+                Room::Declined { spare } => {
+                    let request = Box::new(Request::from_parts(head, body));
+                    return Ok(Sent::Declined { request, spare });
                 }
             };
             let (copy, has_body) = (body.try_clone(), !body.is_end_stream());
             let request = Request::from_parts(head.clone(), body);
             let mut error = match connection.sender.clone().try_send_request(request).await {
-                Ok(response) => return Ok(Sent::Answered(response.map(|it| connection.hold(it)))),
+                Ok(response) => {
+                    return Ok(Sent::Answered(response.map(|body| connection.hold(body))));
+                }
                 Err(error) => error,
             };
-            let (unsent, error) =
-                (error.take_message().map(Request::into_body), error.into_error());
+            let unsent = error.take_message().map(Request::into_body);
+            let error = error.into_error();
             let failure = connection.explain(&error);
             // hyper cancels a request only before it sends any of its body.
             let is_untouched =
@@ -120,12 +131,12 @@ impl Connections {
             let is_harmless = is_untouched && failure.stage != Stage::Tls;
             let is_busy = h2_error(&error).is_some_and(h2::Error::is_reset) && is_refusal(&error);
             if (is_harmless && !is_busy) || failure.is_lost {
-                self.state.lock().await.open.retain(|it| !Arc::ptr_eq(it, &connection));
+                self.state.lock().await.open.retain(|open| !Arc::ptr_eq(open, &connection));
             }
-            body = unsent
-                .or(copy)
-                .filter(|_| is_harmless && resends.next().is_some())
-                .ok_or(failure)?;
+            match unsent.or(copy) {
+                Some(again) if is_harmless && resends.next().is_some() => body = again,
+                _ => return Err(failure),
+            }
             if is_busy {
                 drop(connection);
                 tokio::time::sleep(retry::after_refused_stream(refused_streams)).await;
@@ -141,37 +152,34 @@ impl Connections {
         }
     }
 
-    /// The inner error is for a server that has declined HTTP/2.
-    async fn with_room(
-        &self,
-        server: &Uri,
-    ) -> Result<Result<Arc<Connection>, Option<Box<Secured>>>, Failure> {
+    async fn find_room(&self, server: &Uri) -> Result<Room, Failure> {
         let asked = Instant::now();
         let mut state = self.state.lock().await;
         if let Some(greeting) = state.greeting.take() {
             // If this wait is given up, the silent connection must not hold up the next request.
             let _ = greeting.await;
         }
-        state.open.retain(|it| !it.sender.is_closed());
-        if let Some(connection) = state.open.iter().find(|it| it.has_room()) {
-            return Ok(Ok(connection.clone()));
+        state.open.retain(|open| !open.sender.is_closed());
+        if let Some(connection) = state.open.iter().find(|open| open.has_room()) {
+            return Ok(Room::On(connection.clone()));
         } else if state.is_declined {
-            return Ok(Err(None));
+            return Ok(Room::Declined { spare: None });
         } else if let Some((_, failure)) = state.failure.as_ref().filter(|(at, _)| *at > asked) {
             return Err(failure.clone());
         }
         let io = self.connector.clone().oneshot(server.clone()).await;
         let io = io.map(Box::new).map_err(|error| Failure::diagnose(&*error));
-        let io = io.inspect_err(|it| state.failure = Some((Instant::now(), it.clone())))?;
+        let io =
+            io.inspect_err(|failure| state.failure = Some((Instant::now(), failure.clone())))?;
         if !io.connected().is_negotiated_h2() {
             state.is_declined = true;
-            return Ok(Err(Some(io)));
+            return Ok(Room::Declined { spare: Some(io) });
         }
         let (greeted, greeting) = oneshot::channel();
         let connection = Arc::new(Connection::start(io, self.pings, greeted).await?);
         state.greeting = Some(greeting);
         state.open.push(connection.clone());
-        Ok(Ok(connection))
+        Ok(Room::On(connection))
     }
 }
 
@@ -198,16 +206,18 @@ impl Connection {
         })?;
         let running = Arc::new(sync::Mutex::new(driver));
         let driver = Arc::downgrade(&running);
-        tokio::spawn(poll_fn(move |cx| {
-            running.lock().map_or(Poll::Ready(()), |mut it| Pin::new(&mut *it).poll(cx).map(drop))
+        tokio::spawn(poll_fn(move |context| match running.lock() {
+            Ok(mut driver) => Pin::new(&mut *driver).poll(context).map(drop),
+            Err(_) => Poll::Ready(()),
         }));
         Ok(Self { sender, driver, broken_by })
     }
 
     fn has_room(self: &Arc<Self>) -> bool {
-        let most =
-            self.driver.upgrade().and_then(|it| Some(it.lock().ok()?.current_max_send_streams()));
-        most.is_some_and(|most| Arc::strong_count(self) <= most)
+        let Some(driver) = self.driver.upgrade() else { return false };
+        driver
+            .lock()
+            .is_ok_and(|driver| Arc::strong_count(self) <= driver.current_max_send_streams())
     }
 
     /// `body`, which counts as a stream of this connection until it is dropped.
@@ -237,8 +247,9 @@ fn h2_error(error: &hyper::Error) -> Option<&h2::Error> {
 
 /// Whether the server says that it did not act on the request.
 fn is_refusal(error: &hyper::Error) -> bool {
-    h2_error(error).is_some_and(|it| match it.reason() {
-        Some(h2::Reason::NO_ERROR) => it.is_go_away() && it.is_remote(),
+    let Some(error) = h2_error(error) else { return false };
+    match error.reason() {
+        Some(h2::Reason::NO_ERROR) => error.is_go_away() && error.is_remote(),
         reason => reason == Some(h2::Reason::REFUSED_STREAM),
-    })
+    }
 }

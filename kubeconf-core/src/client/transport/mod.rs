@@ -14,3 +14,6 @@ mod route;
 pub(crate) mod runtime;
 pub(crate) mod tls;
 pub(crate) mod trust;
+
+/// For the requests that are our own, and not a program's.
+pub(crate) const OWN_USER_AGENT: &str = concat!("kubeconf/", env!("CARGO_PKG_VERSION"));

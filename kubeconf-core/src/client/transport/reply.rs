@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use http::{Response, StatusCode};
-use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full};
 use hyper::body::Bytes;
 use serde_json::Value;
 use tower::BoxError;
@@ -19,6 +19,10 @@ pub(crate) const MOST_BYTES: usize = 16 << 20;
 
 /// The body of an answer.
 pub(crate) type Incoming = UnsyncBoxBody<Bytes, BoxError>;
+
+pub(crate) fn whole_body(bytes: impl Into<Bytes>) -> Incoming {
+    Full::new(bytes.into()).map_err(BoxError::from).boxed_unsync()
+}
 
 /// A server's answer, whatever its status.
 pub(crate) struct Reply {

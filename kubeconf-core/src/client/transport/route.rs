@@ -110,8 +110,10 @@ fn tcp() -> Connector<TokioIo<TcpStream>> {
 fn naming_proxy(proxy: &Intercept, connector: Connector<Stream>) -> Connector<Stream> {
     let address = address(proxy);
     Connector::new(connector.map_err(move |error| {
-        let named =
-            |it: Fault| Fault { message: format!("the proxy {address}: {}", it.message), ..it };
+        let named = |fault: Fault| Fault {
+            message: format!("the proxy {address}: {}", fault.message),
+            ..fault
+        };
         Failure::diagnose(&*error).map(named).into()
     }))
 }

@@ -24,17 +24,24 @@ pub(crate) fn run<T: Send>(
 ) -> Result<T> {
     cancel.watch(|cancel| {
         let runtime = Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
-        let cancelled = async {
-            loop {
-                tokio::time::sleep(POLL).await;
-                cancel.check()?;
-            }
-        };
-        let result = runtime
-            .block_on(async { future::select(pin!(work), pin!(cancelled)).await.factor_first().0 });
+        let result = runtime.block_on(unless_cancelled(work, &cancel));
         runtime.shutdown_timeout(SHUTDOWN);
         result
     })
+}
+
+/// Drops `work` once `cancel` says so.
+pub(crate) async fn unless_cancelled<T>(
+    work: impl Future<Output = Result<T>>,
+    cancel: &Cancel,
+) -> Result<T> {
+    let mut work = pin!(work);
+    loop {
+        match tokio::time::timeout(POLL, &mut work).await {
+            Ok(result) => return result,
+            Err(_) => cancel.check()?,
+        }
+    }
 }
 
 /// The runtime for work that outlasts a call. Its thread starts at the first use in each process.

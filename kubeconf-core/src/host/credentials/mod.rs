@@ -3,5 +3,6 @@
 mod export;
 mod sharing;
 mod source;
+mod target_methods;
 
 pub use source::{Credential, Credentials};

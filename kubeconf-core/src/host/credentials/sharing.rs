@@ -7,6 +7,12 @@ use crate::loading::Reply;
 use crate::loading::plugins::shared_run::{Question, Runs};
 use crate::{FaultCode, Result};
 
+/// What a caller does once it need wait no longer.
+enum Next {
+    Take(Box<Reply>),
+    Run,
+}
+
 /// The right to run. Dropping it lets the next caller in, even after a panic.
 struct Turn<'a>(&'a Runs);
 
@@ -25,19 +31,23 @@ impl Runs {
         run: impl FnOnce() -> Result<Reply>,
     ) -> Result<Reply> {
         let finished_before = self.lock().finished;
-        let known = waiting::retry(cancel, |_| {
+        let next = waiting::retry(cancel, |_| {
             let mut state = self.lock();
-            if let Some((_, outcome)) = state.last.as_ref().filter(|(asked, _)| *asked == question)
-                // Those who waited for a run share its failure too, or each would prompt again.
-                && (state.finished != finished_before || outcome.as_ref().is_ok_and(is_valid))
+            // Those who waited for a run share its failure too, or each would prompt again.
+            let has_waited = state.finished != finished_before;
+            if let Some((asked, outcome)) = &state.last
+                && *asked == question
+                && (has_waited || outcome.as_ref().is_ok_and(is_valid))
             {
-                return outcome.clone().map(|reply| Some(Some(reply)));
+                return Ok(Some(Next::Take(outcome.clone()?.into())));
             }
-            let process = Some(std::process::id());
-            Ok((std::mem::replace(&mut state.running_in, process) != process).then_some(None))
+            // A run that a parent began before a fork never ends here, so it does not count.
+            let process = std::process::id();
+            let is_free = state.running_in.replace(process) != Some(process);
+            Ok(is_free.then_some(Next::Run))
         })?;
-        if let Some(reply) = known {
-            return Ok(reply);
+        if let Next::Take(reply) = next {
+            return Ok(*reply);
         }
         let _turn = Turn(self);
         let outcome = run();

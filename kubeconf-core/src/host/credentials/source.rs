@@ -28,6 +28,7 @@ pub struct Credentials {
     target: Arc<Target>,
     /// What the files last held.
     last: Arc<Mutex<Option<Credential>>>,
+    cancel: Cancel,
 }
 
 /// What to present with one request.
@@ -44,22 +45,17 @@ pub struct Credential {
     pub expiry: Option<Timestamp>,
 }
 
-/// Needs the `host` feature.
-impl Target {
-    /// The source of this target's credentials. Nothing is read or run yet.
-    pub fn credentials(&self) -> Credentials {
-        Credentials { target: Arc::new(self.clone()), last: Arc::default() }
-    }
-
-    /// Waits for a refresh that its caller has left, since the new tokens are lost if the process ends.
-    pub(crate) fn finish_refresh(&self) {
-        if let Some(Authentication::Oidc(oidc)) = &self.authentication {
-            oidc.runs.settle();
-        }
-    }
-}
-
 impl Credentials {
+    pub(super) fn new(target: &Target) -> Self {
+        Self { target: Arc::new(target.clone()), last: Arc::default(), cancel: Cancel::default() }
+    }
+
+    /// Stops a plugin, or the wait for one, once `cancel` says so. The call then fails with `Cancelled`.
+    #[must_use]
+    pub fn cancel(self, cancel: impl Into<Cancel>) -> Self {
+        Self { cancel: cancel.into(), ..self }
+    }
+
     /// The credentials for a request made now. This blocks while a plugin runs, or an oidc
     /// id-token is refreshed.
     ///
@@ -71,23 +67,14 @@ impl Credentials {
     /// `PluginFailed` if the plugin may not run, fails or takes too long. It also fails if an oidc
     /// id-token has expired and cannot be refreshed, or a certificate or key file cannot be read the first time.
     pub fn get(&self) -> Result<Credential> {
-        self.get_unless(&Cancel::default())
-    }
-
-    /// Like [`get`](Self::get), but a plugin is stopped once `cancel` says so.
-    ///
-    /// # Errors
-    ///
-    /// Those of `get`, and `Cancelled`.
-    pub fn get_unless(&self, cancel: &Cancel) -> Result<Credential> {
-        let target = &self.target;
+        let Self { target, cancel, .. } = self;
         let token = match &target.authentication {
             Some(Authentication::Plugin(plugin)) => {
                 let question = (target.server.clone(), Some(plugin.exec.clone()));
                 let run = || plugin::run(plugin, target, cancel);
                 return plugin.runs.share(question, cancel, run).map(Credential::of);
             }
-            Some(Authentication::Oidc(oidc)) => self.id_token(oidc, cancel)?,
+            Some(Authentication::Oidc(oidc)) => self.id_token(oidc)?,
             _ => None,
         };
         let last = lock(&self.last).clone();
@@ -101,7 +88,7 @@ impl Credentials {
             // Many requests may fail with one answer; only the first discards it.
             let is_refused = |reply: &Reply| Credential::of(reply.clone()) == *credential;
             let mut state = plugin.runs.lock();
-            let last = state.last.take_if(|(_, it)| it.as_ref().is_ok_and(is_refused));
+            let last = state.last.take_if(|(_, reply)| reply.as_ref().is_ok_and(is_refused));
             if let Some((file, output)) = last.and_then(|(_, reply)| reply.ok()?.kept) {
                 cache::forget(&file, output.expose());
             }
@@ -137,15 +124,14 @@ impl Credentials {
         Ok(settings)
     }
 
-    #[cfg_attr(not(feature = "client"), expect(unused_variables))]
-    fn id_token(&self, oidc: &Oidc, cancel: &Cancel) -> Result<Option<Secret>> {
+    fn id_token(&self, oidc: &Oidc) -> Result<Option<Secret>> {
         let environment = self.target.environment();
         match oidc.token(environment.now()) {
             // Even without a refresh token, the file may have a newer id-token.
             #[cfg(feature = "client")]
             Ok(None) | Err(_) if oidc.entry.is_some() => {
-                let refresh = || oidc.refresh(environment, cancel);
-                Ok(oidc.runs.share(Default::default(), cancel, refresh)?.token)
+                let refresh = || oidc.refresh(environment, &self.cancel);
+                Ok(oidc.runs.share(Default::default(), &self.cancel, refresh)?.token)
             }
             stored => Ok(stored?.cloned()),
         }

@@ -34,9 +34,9 @@ impl Authority {
     /// is out of date (`Expired`), is not a CA, or rules out client certificates.
     pub fn new(certificates: &[Certificate], key: &PrivateKey, now: Timestamp) -> Result<Self> {
         // A CA that was renewed with its key is there twice.
-        let own = certificates.iter().filter(|it| key.matches(it) != Some(false));
+        let own = certificates.iter().filter(|ca| key.matches(ca) != Some(false));
         let own =
-            own.max_by_key(|it| (it.not_before() <= now, it.not_after())).ok_or_else(|| {
+            own.max_by_key(|ca| (ca.not_before() <= now, ca.not_after())).ok_or_else(|| {
                 Fault::invalid("the CA's key does not match its certificate")
                     .remedy("name the key and the certificate of one CA")
             })?;

@@ -81,7 +81,7 @@ impl Request {
             format!("is for {}", leaf.subject())
         } else if leaf.is_ca() {
             "is a CA certificate".into()
-        } else if !answer.certificates().iter().all(|it| it.allows_client_auth()) {
+        } else if !answer.certificates().iter().all(Certificate::allows_client_auth) {
             "does not allow client authentication".into()
         } else if answer.not_after() <= now {
             format!("expired on {}", answer.not_after())

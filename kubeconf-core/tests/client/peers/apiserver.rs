@@ -47,8 +47,8 @@ impl ApiServer {
         let scratch = Scratch::new();
         let (folder, port) = (scratch.path(), free_port());
         let ca = Ca::new(folder, "ca");
-        let masters = |it: &mut rcgen::CertificateParams| {
-            it.distinguished_name.push(rcgen::DnType::OrganizationName, "system:masters");
+        let masters = |params: &mut rcgen::CertificateParams| {
+            params.distinguished_name.push(rcgen::DnType::OrganizationName, "system:masters");
         };
         let admin = ca.custom_client("admin", masters);
         ca.server("server");
@@ -69,8 +69,8 @@ impl ApiServer {
             --service-cluster-ip-range=10.0.0.0/24"
         );
         let target = scratch.target(cluster(port, &ca), admin.user());
-        let once = Wait { timeout: Default::default(), ..Wait::default() };
-        let is_ready = || blocking::wait(&target, &once, |_| {}, || false).is_ok();
+        let once = Wait::default().timeout(Default::default());
+        let is_ready = || blocking::wait(&target, &once, |_| {}).is_ok();
         let etcd = Running::start(&etcd, folder, &etcd_flags);
         let api = Running::start(&api, folder, &api_flags).until(is_ready);
         let _programs = ([api, etcd], remove_at_exit(folder));

@@ -65,7 +65,7 @@ impl Ca {
     }
 
     pub fn expired_client(&self, user: &str) -> Pair {
-        self.custom_client(user, |it| it.not_after = rcgen::date_time_ymd(2001, 1, 1))
+        self.custom_client(user, |params| params.not_after = rcgen::date_time_ymd(2001, 1, 1))
     }
 
     /// A certificate for the loopback addresses and `api.test`.

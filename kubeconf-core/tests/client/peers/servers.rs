@@ -82,7 +82,8 @@ async fn receive(connection: &mut Connection) -> io::Result<Request> {
     while let Some((name, value)) = lines.next_line().await?.unwrap_or_default().split_once(": ") {
         headers.insert(name.to_lowercase(), value.to_owned());
     }
-    let mut body = vec![0; headers.get("content-length").map_or(0, |it| it.parse().unwrap())];
+    let mut body =
+        vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     connection.read_exact(&mut body).await?;
     let [method, path] = [0, 1].map(|at| first.split(' ').nth(at).unwrap_or_default().into());
     Ok(Request { method, path, headers, body, time: Instant::now() })

@@ -6,6 +6,7 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, USER_AGENT};
 use http::{Method, Request, StatusCode, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::client::transport::OWN_USER_AGENT;
 use crate::client::transport::dial::Dialer;
 use crate::client::transport::reply::Reply;
 use crate::client::transport::trust::Trust;
@@ -22,7 +23,6 @@ const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(20);
 /// failed edit. Connecting has a shorter limit of its own.
 const GRANT_TIMEOUT: Duration = Duration::from_secs(180);
 const REDIRECTS: usize = 10;
-const AGENT: &str = concat!("kubeconf/", env!("CARGO_PKG_VERSION"));
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b' ');
 
@@ -93,7 +93,7 @@ impl<'a> Issuer<'a> {
             return Ok(second.1);
         }
         // The answer to the style that the issuer does not take says nothing about the token.
-        let is_about_style = second.1.error.as_ref().is_some_and(|it| it.contains("_client"));
+        let is_about_style = second.1.error.as_ref().is_some_and(|error| error.contains("_client"));
         let (status, tokens) = if is_about_style { first } else { second };
         let reason = tokens.error.map(|error| format!(": {error}")).unwrap_or_default();
         let code = code_of(status, FaultCode::Expired);
@@ -110,7 +110,8 @@ impl<'a> Issuer<'a> {
         };
         let (mut to, mut redirects) = (to.clone(), 0..REDIRECTS);
         loop {
-            let mut request = Request::builder().method(&method).uri(&to).header(USER_AGENT, AGENT);
+            let mut request =
+                Request::builder().method(&method).uri(&to).header(USER_AGENT, OWN_USER_AGENT);
             if form.is_some() {
                 request = request.header(CONTENT_TYPE, "application/x-www-form-urlencoded");
             }
@@ -124,7 +125,7 @@ impl<'a> Issuer<'a> {
             let sending = async {
                 pool.request(request).await.inspect(|response| {
                     let header = response.headers().get(LOCATION);
-                    location.extend(header.and_then(|it| it.to_str().ok()));
+                    location.extend(header.and_then(|value| value.to_str().ok()));
                 })
             };
             let reply = Reply::receive(sending, timeout).await;

@@ -68,7 +68,7 @@ impl Oidc {
     fn login_in(&self, editor: &Editor, file: &Path, user: &str) -> Result<AuthProvider, Fault> {
         let user = editor.document().config().users.get(user);
         let provider = user.and_then(|user| user.auth_provider.as_ref());
-        provider.filter(|it| self.is_same_login(it)).cloned().ok_or_else(|| replaced(file))
+        provider.filter(|stored| self.is_same_login(stored)).cloned().ok_or_else(|| replaced(file))
     }
 
     /// The issuer's answer to the refresh token, which it is not sent a second time.

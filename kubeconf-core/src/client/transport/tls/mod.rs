@@ -45,7 +45,7 @@ impl Identity {
     pub fn of(pair: &Option<(SecretData, SecretData)>, target: &Target) -> Result<Option<Self>> {
         let Some((chain, key)) = pair else { return Ok(None) };
         let from_plugin = Pem::Data(SecretData::default());
-        let sources = target.client_certificate.as_ref().map(|it| (&it.certificate, &it.key));
+        let sources = target.client_certificate.as_ref().map(|pair| (&pair.certificate, &pair.key));
         let (chain_source, key_source) = sources.unwrap_or((&from_plugin, &from_plugin));
         let parse = |chain: &[u8], key: &[u8]| {
             let chain = chain_source.parse(chain, Chain::parse)?;
@@ -62,7 +62,8 @@ impl Identity {
     }
 
     fn certified_key(&self) -> CertifiedKey {
-        let chain = self.chain.certificates().iter().map(|it| it.der().to_vec().into());
+        let chain =
+            self.chain.certificates().iter().map(|certificate| certificate.der().to_vec().into());
         CertifiedKey::new(chain.collect(), Arc::new(ClientKey(self.key.clone())))
     }
 }

@@ -16,13 +16,13 @@ pub(super) fn add_to(provider: &mut CryptoProvider) {
     let (mut all, mut mapping) = (algorithms.all.to_vec(), algorithms.mapping.to_vec());
     mapping.push((SignatureScheme::ECDSA_NISTP521_SHA512, &[]));
     for algorithm in &ALL {
-        let scheme = match algorithm.1 {
+        let scheme = match algorithm.hash {
             Hash::Sha256 => SignatureScheme::ECDSA_NISTP256_SHA256,
             Hash::Sha384 => SignatureScheme::ECDSA_NISTP384_SHA384,
             Hash::Sha512 => SignatureScheme::ECDSA_NISTP521_SHA512,
         };
         all.push(algorithm);
-        for (_, listed) in mapping.iter_mut().filter(|it| it.0 == scheme) {
+        for (_, listed) in mapping.iter_mut().filter(|(listed, _)| *listed == scheme) {
             *listed = [listed, &[algorithm as _][..]].concat().leak();
         }
     }
@@ -42,7 +42,7 @@ impl SignatureVerificationAlgorithm for Ecdsa {
     }
 
     fn public_key_alg_id(&self) -> AlgorithmIdentifier {
-        match self.0 {
+        match self.curve {
             Curve::P256 => alg_id::ECDSA_P256,
             Curve::P384 => alg_id::ECDSA_P384,
             Curve::P521 => alg_id::ECDSA_P521,
@@ -50,7 +50,7 @@ impl SignatureVerificationAlgorithm for Ecdsa {
     }
 
     fn signature_alg_id(&self) -> AlgorithmIdentifier {
-        match self.1 {
+        match self.hash {
             Hash::Sha256 => alg_id::ECDSA_SHA256,
             Hash::Sha384 => alg_id::ECDSA_SHA384,
             Hash::Sha512 => alg_id::ECDSA_SHA512,

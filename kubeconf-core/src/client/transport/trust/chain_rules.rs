@@ -27,7 +27,7 @@ pub(super) fn check_path(path: &[&Certificate], now: Timestamp) -> Result<(), Fa
             return Err(Failure::new(Stage::Tls, cause));
         }
     }
-    // Go takes a self-signed certificate that was issued again for a loop.
+    // Go sees a loop in a server whose name, key and hosts are those of its root, and refuses it.
     if (&server.subject, &server.subject_pki) == (&root.subject, &root.subject_pki)
         && names::of(server) == names::of(root)
     {
@@ -69,7 +69,7 @@ fn ca_name(ca: &Certificate) -> String {
     format!("the server's CA {:?}", ca.subject().user)
 }
 
-/// Here alone Go asks for less.
+/// This is the one rule that is stricter than Go's, which still takes P-224 and RSA from 1024 bits.
 fn check_key(certificate: &Certificate, name: &str) -> Result<(), Failure> {
     let Some((flaw, remedy)) = certificate.key_flaw() else { return Ok(()) };
     Err(Failure::new(Stage::Tls, format!("{name} {flaw}")).remedy(remedy))

@@ -1,7 +1,8 @@
 //! Which servers are believed: those that Go, and so kubectl, believes.
 //!
 //! webpki finds the [`paths`] from a server's certificate to a CA, and checks their signatures.
-//! Everything else is judged by Go's [`chain_rules`].
+//! Everything else is judged by Go's [`chain_rules`]. A library that validates by RFC 5280 would not
+//! do: Go ignores directory constraints and a root's policies, and nests extended key usages.
 
 pub(crate) mod chain_rules;
 pub(super) mod names;

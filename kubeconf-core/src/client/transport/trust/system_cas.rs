@@ -72,18 +72,28 @@ pub(crate) fn none() -> Fault {
 type Stamp = (PathBuf, Option<(u64, SystemTime)>);
 
 fn stamp(path: &Path) -> Stamp {
-    (path.into(), path.metadata().and_then(|it| Ok((it.len(), it.modified()?))).ok())
+    (path.into(), path.metadata().and_then(|found| Ok((found.len(), found.modified()?))).ok())
 }
 
 fn read(files: &[PathBuf], folders: &[PathBuf]) -> Vec<Certificate> {
-    let bundle = files.iter().find_map(|file| Some((file, host::read(file).ok()?)));
-    let (bundle_path, bundle) = bundle.unzip();
-    // OpenSSL's links by hash lead to files of the same folder.
-    let is_alias = |path: &Path| fs::read_link(path).is_ok_and(|to| to.components().count() == 1);
-    let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|it| it.path());
-    let others = entries.filter(|it| Some(it) != bundle_path && !is_alias(it) && it.is_file());
-    let texts = bundle.into_iter().chain(others.flat_map(|file| host::read(&file)));
-    let cas = texts.flat_map(|pem| Certificate::parse_trusted(&pem)).flatten();
+    let mut texts = Vec::new();
+    let mut bundle = None;
+    for file in files {
+        if let Ok(text) = host::read(file) {
+            texts.push(text);
+            bundle = Some(file);
+            break;
+        }
+    }
+    for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
+        let path = entry.path();
+        // OpenSSL's links by hash lead to files of the same folder.
+        let is_alias = fs::read_link(&path).is_ok_and(|to| to.components().count() == 1);
+        if Some(&path) != bundle && !is_alias && path.is_file() {
+            texts.extend(host::read(&path));
+        }
+    }
+    let cas = texts.iter().flat_map(|pem| Certificate::parse_trusted(pem)).flatten();
     let mut seen = HashSet::new();
     cas.filter(|ca| seen.insert(ca.der().to_vec())).collect()
 }
