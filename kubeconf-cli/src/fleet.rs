@@ -154,8 +154,15 @@ impl Run {
     }
 
     fn options(&self) -> Options {
-        let Self { no_owner, prune, max_delete, adopt, rotate_keys, offline, diff, .. } = *self;
-        let rotate_key = self.rotate_key.clone();
-        Options { no_owner, prune, max_delete, adopt, rotate_keys, rotate_key, offline, diff }
+        let mut options = Options::default()
+            .no_owner(self.no_owner)
+            .prune(self.prune)
+            .adopt(self.adopt)
+            .rotate_keys(self.rotate_keys)
+            .rotate_key(&self.rotate_key)
+            .offline(self.offline)
+            .diff(self.diff);
+        options.max_delete = self.max_delete;
+        options
     }
 }

@@ -47,7 +47,9 @@ impl Import {
                     .iter()
                     .map(|file| Ok((host::argument_name(file), host::read_argument(file)?)));
                 let files = files.collect::<Result<Vec<_>>>()?;
-                (import::hiera(&files, &HieraOptions { cfssl, auth_key_file })?, output)
+                let mut options = HieraOptions::default();
+                (options.cfssl, options.auth_key_file) = (cfssl, auth_key_file);
+                (import::hiera(&files, &options)?, output)
             }
             Self::Pillar { file, ssl_dir, output } => {
                 let imported = import::pillar(host::read_argument(&file)?, &ssl_dir);

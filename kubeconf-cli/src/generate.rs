@@ -89,7 +89,7 @@ struct Flags {
     /// How long the issued certificate or token lasts [default: 18h]
     #[arg(long, value_name = "DURATION", help_heading = "Credentials")]
     lifetime: Option<String>,
-    /// Keep the certificate that the file has, while it has longer than this left
+    /// Keep the certificate or token that the file has, while it has longer than this left
     #[arg(long, value_name = "DURATION", help_heading = "Credentials")]
     renew_before: Option<String>,
     /// An existing certificate
@@ -152,7 +152,7 @@ impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
         let mut options = match &self.options {
             Some(file) => Settings::parse(host::read_argument(file)?)
-                .map_err(|it| it.in_file(host::argument_name(file)))?,
+                .map_err(|error| error.in_file(host::argument_name(file)))?,
             None => self.flags.read()?,
         };
         options.into = self.into.or(options.into);
@@ -163,14 +163,13 @@ impl Arguments {
         options.use_context |= self.use_context;
         options.overwrite |= self.overwrite;
         let edit = self.writing.options();
-        let (options, grant) = options.request_options(edit.dry_run, edit.cancel.clone())?;
+        let (options, grant) = options.request_options(None, edit.dry_run, edit.cancel.clone())?;
         let code = match host::generate(&options, edit)? {
             Generated::Document(document) => {
-                output::warnings(&[options.warnings, document.warnings()].concat());
+                output::warnings(&[options.all_warnings(), document.warnings()].concat());
                 self.writing.print_unsaved(&document)
             }
             Generated::Saved(mut saved) => {
-                saved.edit.warnings.extend(options.warnings);
                 output::name_flags_in(&mut saved.edit.warnings);
                 self.writing.report(&saved, &saved.edit, || describe(&saved.edit))
             }

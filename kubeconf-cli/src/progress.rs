@@ -3,7 +3,7 @@
 //! indicatif would link the maths library, which every command would then have to load.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use kubeconf_core::host::fleet::{Progress, Stage};
@@ -45,7 +45,10 @@ impl Drawn {
 
 impl Drop for Line {
     fn drop(&mut self) {
-        let drawn = self.0.take().map(|it| it.into_inner().unwrap_or_else(PoisonError::into_inner));
-        drawn.filter(|it| it.width > 0).iter_mut().for_each(|it| it.replace(""));
+        if let Some(Ok(drawn)) = self.0.as_mut().map(Mutex::get_mut)
+            && drawn.width > 0
+        {
+            drawn.replace("");
+        }
     }
 }

@@ -9,7 +9,6 @@ use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 use kubeconf_core::bindings::with_flags;
 use kubeconf_core::fleet::{Expiry, failure_to_prometheus, to_prometheus};
-use kubeconf_core::host::Cancel;
 use kubeconf_core::host::fleet::{Job, StatusOptions, kubeconfig_status_with};
 use kubeconf_core::text::duration;
 use kubeconf_core::{Error, Result, text};
@@ -76,13 +75,13 @@ impl Arguments {
     }
 
     fn rows(&self) -> Result<Vec<Expiry>> {
-        let Self { live, timeout, fail_within, .. } = *self;
-        let options = StatusOptions { live, timeout, fail_within };
+        let mut options = StatusOptions::default().live(self.live);
+        (options.timeout, options.fail_within) = (self.timeout, self.fail_within);
         if let Some(inventory) = &self.inventory {
             return Job::read(inventory)?.out(self.out.clone()).status_with(&options);
         }
         let paths = Some(&self.kubeconfig[..]).filter(|paths| !paths.is_empty());
-        kubeconfig_status_with(paths, &options, &Cancel::default())
+        kubeconfig_status_with(paths, &options)
     }
 }
 
@@ -114,8 +113,9 @@ fn table(rows: &[Expiry]) -> String {
 }
 
 fn note(row: &Expiry) -> String {
-    let referrer = row.kubeconfig.as_ref().filter(|it| Path::new(it) != row.path);
-    let notes = row.reason.clone().into_iter().chain(referrer.map(|it| format!("used by {it}")));
+    let referrer = row.kubeconfig.as_ref().filter(|file| Path::new(file) != row.path);
+    let notes =
+        row.reason.clone().into_iter().chain(referrer.map(|file| format!("used by {file}")));
     Vec::from_iter(notes).join("; ")
 }
 

@@ -143,9 +143,10 @@ impl Document {
         call_plain(py, |stop| {
             let mut settings = options.parse(GenerateSettings::parse)?;
             settings.into = self.document.file().map(Into::into);
-            let (options, grant) = settings.request_options(dry_run, stop.cancel())?;
+            let existing = Some(self.document.config());
+            let (options, grant) = settings.request_options(existing, dry_run, stop.cancel())?;
             options.apply_in(&mut self.document, &Host)?;
-            Ok((options.warnings, grant))
+            Ok((options.all_warnings(), grant))
         })
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use kubeconf_core::bindings::KubeEnv;
 use kubeconf_core::fleet::import::{self, HieraOptions, Imported};
 use kubeconf_core::fleet::{Expiry, Options, failure_to_prometheus, to_prometheus};
+use kubeconf_core::host::Cancel;
 use kubeconf_core::host::fleet;
 use kubeconf_core::naming::Names;
 use kubeconf_core::{Fault, FaultCode, Location, Result};
@@ -76,7 +77,7 @@ impl Job {
     }
 
     fn status(&self, py: Python<'_>, checks: Checks) -> PyResult<Status> {
-        let status = |cancel| self.job.clone().cancel(cancel).status_with(&checks.into());
+        let status = |cancel: Cancel| self.job.clone().cancel(cancel).status_with(&checks.into());
         call_waiting(py, |cancel| self.located(status(cancel))).map(Status)
     }
 }
@@ -97,8 +98,10 @@ struct Checks(bool, Option<Span>, Option<Span>);
 
 impl From<Checks> for fleet::StatusOptions {
     fn from(Checks(live, timeout, fail_within): Checks) -> Self {
-        let [timeout, fail_within] = [timeout, fail_within].map(|span| Some(span?.0));
-        Self { live, timeout, fail_within }
+        let mut options = Self::default().live(live);
+        options.timeout = timeout.map(|span| span.0);
+        options.fail_within = fail_within.map(|span| span.0);
+        options
     }
 }
 
@@ -109,8 +112,10 @@ pub struct Status(Vec<Expiry>);
 impl Status {
     #[new]
     fn new(py: Python<'_>, paths: Option<Several<UserPath>>, checks: Checks) -> PyResult<Self> {
-        let (paths, options) = (paths.map(Several::paths), checks.into());
-        let status = |cancel| fleet::kubeconfig_status_with(paths.as_deref(), &options, &cancel);
+        let (paths, options) = (paths.map(Several::paths), fleet::StatusOptions::from(checks));
+        let status = |cancel: Cancel| {
+            fleet::kubeconfig_status_with(paths.as_deref(), &options.cancel(cancel))
+        };
         call_waiting(py, status).map(Self)
     }
 

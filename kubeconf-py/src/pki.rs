@@ -160,7 +160,8 @@ pub fn sign(
     let (ca, timeout) = (ca.map(Into::into), timeout.map(|span| span.0));
     let signer = Signer { ca, timeout, ..Signer::new(service) };
     call(py, |stop| {
-        let mut answers = signers::sign(&signer, &[request_for(order)?], || (), &stop.cancel());
+        let options = signers::SignOptions::default().cancel(stop.cancel());
+        let mut answers = signers::sign(&signer, &[request_for(order)?], &options);
         Ok(answers.remove(0)?.to_pem().into())
     })
 }
@@ -175,7 +176,8 @@ pub fn request(py: Python<'_>, user: String, groups: Vec<String>, key: Input) ->
 /// `key` as PKCS#8, or else a new key.
 #[pyfunction]
 pub fn private_key(py: Python<'_>, key: Option<Input>) -> PyResult<Vec<u8>> {
-    let key = call(py, |_| key.map_or_else(PrivateKey::generate, |it| it.parse(PrivateKey::parse)));
+    let key =
+        call(py, |_| key.map_or_else(PrivateKey::generate, |pem| pem.parse(PrivateKey::parse)));
     Ok(key?.to_pem().expose().into())
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from peers.certificates import Authority
-from peers.programs import PYTHON_SOURCE, Program, free_port
+from peers.programs import PYTHON_SOURCE, Program, find, free_port
 from peers.scripted import scripted
 
 CONFIG, SHOP = "shop-east.config", ("shop", {"view"})
@@ -150,8 +150,71 @@ def test_credentials_that_are_not_issued(fleet, apiserver, whoami):
     token["token"], fleet.cluster["ca"] = apiserver.TOKEN, "ca.crt"
     assert "person-east.config" in fleet.held()
     fleet.cluster["ca"] = [str(apiserver.ca.cert), "ca.crt"]
+    assert "not checked" not in fleet.run("apply").stderr and whoami(CONFIG)[0] == "token-user"
+    fleet.cluster["server"] += "/typo"
+    assert "person-east.config" in fleet.held()
+
+    fleet.services["shop"]["usernames"] = [plugin]
+    fleet.cluster["server"] = dead_address()
+    assert "person-east.config" in fleet.held()
+    fleet.cluster["server"] = f"https://localhost:{apiserver.port}"
     assert "no plugin is run" in fleet.run("apply").stderr
-    assert not (fleet.folder / "ran").exists() and whoami(CONFIG)[0] == "token-user"
+    assert not (fleet.folder / "ran").exists()
+
+
+def test_a_revoked_token_does_not_speak_for_the_others(fleet, apiserver, whoami):
+    fleet.use(apiserver)
+    tokens = {"a": "revoked", "b": "revoked", "shop": apiserver.TOKEN}
+    fleet.services["shop"]["usernames"] = [{"name": name, "token": tokens[name]} for name in tokens]
+    fleet.apply()
+    fleet.cluster["server"] += "/typo"
+    assert "a change is not made" in fleet.held()
+    fleet.cluster["server"] = f"https://localhost:{apiserver.port}"
+    assert "not checked" not in fleet.run("apply").stderr and whoami(CONFIG)[0] == "token-user"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_ca_file_that_kubectl_cannot_read_is_copied(fleet, apiserver, whoami, encoding):
+    fleet.use(apiserver)
+    (fleet.folder / "saved.crt").write_text(apiserver.ca.cert.read_text(), encoding)
+    fleet.cluster["ca"] = "saved.crt"
+    fleet.apply()
+    fleet.inventory["embed"] = False
+    fleet.apply()
+    assert whoami(CONFIG) == SHOP
+
+
+@pytest.mark.parametrize("signer", ["local", "command"])
+def test_a_ca_that_keeps_its_key_under_another_root(fleet, embed, apiserver, whoami, signer):
+    fleet.use(apiserver)
+    middle = apiserver.ca.intermediate(f"middle-{signer}-{embed}")
+    fleet.issuer["local"] = {"cert": str(middle.cert), "key": str(middle.key)}
+    if signer == "command":
+        script = '"$0" x509 -req -CA "$1" -CAkey "$2" && cat "$1"'
+        args = ["-c", script, str(find("openssl")), *fleet.issuer.pop("local").values()]
+        fleet.issuer["command"] = {"command": "/bin/sh", "args": args}
+    fleet.apply()
+    middle.cert.write_text(fleet.ca.cross_sign(middle))
+    fleet.issuer["lifetime"] = "600h"
+    assert "does not accept" in fleet.held()
+    assert whoami(CONFIG) == SHOP
+
+
+def test_a_copied_certificate_is_a_renewal_only_if_it_can_serve(fleet, apiserver, whoami):
+    def copy(pair):
+        user = {"name": "shop", "client_certificate": str(pair.cert), "client_key": str(pair.key)}
+        fleet.services["shop"]["usernames"] = [user]
+
+    fleet.use(apiserver)
+    copy(apiserver.ca.client("shop", ["view"], stem="copied"))
+    fleet.apply()
+    copy(apiserver.ca.client("shop", ["view"], stem="copied", days=60))
+    assert "checks" not in fleet.report("apply")
+    expired = apiserver.ca.client("shop", ["view"], stem="copied", days=-1)
+    for wrong in (expired, apiserver.ca.server("shop-server")):
+        copy(wrong)
+        assert "a change is not made" in fleet.held()
+    assert whoami(CONFIG) == SHOP
 
 
 def test_a_file_that_others_can_edit_gets_no_other_file_sent(fleet, apiserver):
@@ -219,6 +282,20 @@ def test_another_server_with_another_ca_is_another_cluster(fleet, embed):
     copy_for_staging(fleet)
     message = fleet.refused("--rotate-keys", "--prune")
     assert "another cluster" in message and "its own `output_dir`" in message
+    assert CONFIG in fleet.apply("--adopt")
+
+
+@pytest.mark.parametrize("issuer", ["prod", "staging"])
+def test_with_the_systems_cas_the_issuer_tells_clusters_apart(fleet, embed, issuer):
+    fleet.cluster["ca"] = "system"
+    fleet.apply()
+    fleet.cluster["server"] = "https://moved.test"
+    fleet.apply()
+
+    copy_for_staging(fleet)
+    fleet.inventory["issuers"] = {issuer: fleet.issuer}
+    fleet.cluster |= {"ca": "system", "issuer": issuer}
+    assert "its own `output_dir`" in fleet.refused()
     assert CONFIG in fleet.apply("--adopt")
 
 

@@ -38,6 +38,16 @@ def test_the_api_server_accepts_what_openssl_signs(fleet, embed, use, apiserver,
     assert (fleet.out / "pki/prod__shop.pem").read_text().count("BEGIN") == 2
 
 
+def test_a_stored_certificate_that_go_cannot_parse_is_replaced(fleet, embed, peer):
+    pair = fleet.ca.client("shop", ["view"])
+    (fleet.out / "pki").mkdir(parents=True)
+    (fleet.out / "pki/prod__shop-key.pem").write_text(pair.key.read_text())
+    flags = "-in shop.crt -CA ca.crt -CAkey ca.key -set_serial -5 -out out/pki/prod__shop.pem"
+    peer("openssl")("x509", *flags.split())
+    assert fleet.apply("--adopt")["pki/prod__shop.pem"] == ("renew", "the certificate is damaged")
+    fleet.run("status")
+
+
 def test_what_the_program_is_given_and_when_it_runs(fleet, use):
     log = 'printf "%s|" "$KUBECONF_GROUPS" "$KUBECONF_LIFETIME" "$@" >> "$KUBECONF_USER.log"'
     settings = use(f"{log}\n{SIGN}", args=["$(touch here); *", "", 7])

@@ -426,3 +426,10 @@ def test_what_is_retired_is_listed_until_it_expires(fleet):
         record["not_after"] = "2020-01-01T00:00:00Z"
     file.write_text(json.dumps(state))
     assert retired() == {}
+
+
+def test_an_inventorys_kubeconfig_needs_its_current_context(fleet, kubectl):
+    fleet.apply()
+    kubectl("--kubeconfig", fleet.out / "shop-east.config", "config", "unset", "current-context")
+    [row] = fleet.report("status", "--problems", code=3)
+    assert (row["state"], row["reason"]) == ("damaged", "it has no current context")

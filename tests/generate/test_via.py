@@ -213,6 +213,36 @@ def test_into_a_file(generate, kubectl, tmp_path):
     assert whoami(kubectl, "new")["username"] == "ada"
 
 
+@pytest.mark.parametrize("who", [["--user=ada"], ["--service-account=ci", "--namespace=shop"]])
+def test_a_credential_is_kept_until_it_is_due(generate, kubectl, tmp_path, who):
+    def changes(*flags):
+        before = (tmp_path / "new").read_text()
+        generate(*who, "--into=new", *flags)
+        return (tmp_path / "new").read_text() != before
+
+    generate(*who, "--into=new", "--renew-before=6h")
+    assert not changes("--renew-before=6h")
+    dry = generate(*who, "--into=new", "--renew-before=6h", "--dry-run", "-ojson")
+    assert json.loads(dry.stdout)["changes"] == []
+    assert changes("--renew-before=20h", "--lifetime=30h")
+    assert not changes("--renew-before=20h", "--lifetime=30h")
+    assert whoami(kubectl, "new")
+    assert "due for renewal at once" in generate(*who, "--renew-before=18h", code=1).stderr
+
+
+def test_a_credential_is_not_kept_if_it_is_refused_or_has_other_groups(generate, kubectl, tmp_path):
+    keeping = ["--into=new", "--renew-before=6h", "--use-context"]
+    generate("--service-account=ci", "--namespace=shop", *keeping)
+    text = (tmp_path / "new").read_text()
+    (tmp_path / "new").write_text(re.sub(r"(eyJ[\w-]+\.eyJ[\w-]+\.)", r"\1AAAA", text))
+    kubectl("auth", "whoami", "--kubeconfig=new", code=1)
+    generate("--service-account=ci", "--namespace=shop", *keeping)
+    assert whoami(kubectl, "new")["username"] == "system:serviceaccount:shop:ci"
+    for group in ("dev", "ops"):
+        generate("--user=ada", f"--group={group}", *keeping)
+        assert group in whoami(kubectl, "new")["groups"]
+
+
 def test_a_dry_run_asks_for_nothing(generate, admin, tmp_path):
     admin(server=f"https://127.0.0.1:{free_port()}")
     done = generate("--user=ada", "--into=new", "--dry-run")
@@ -230,6 +260,7 @@ def test_a_redirected_file_becomes_private(kubeconf, admin, tmp_path):
 def test_a_made_up_server_is_mentioned(kubeconf):
     flags = ["generate", "east.test", "--token-from=-"]
     assert "taken to be https://api.east.test" in kubeconf(*flags, input="t").stderr
+    assert kubeconf(*flags, "--into=new", input="t").stderr.count("taken to be") == 1
     assert kubeconf(*flags, "--server=https://east.test", input="t").stderr == ""
 
 

@@ -41,7 +41,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 fn plan(inventory: &Inventory) {
     let empty = Observed::empty("/out");
     let observed = FILES.iter().fold(empty, |all, (path, text)| all.with_input(path, &**text));
-    let options = fleet::Options { no_owner: true, diff: true, ..fleet::Options::default() };
+    let options = fleet::Options::default().no_owner(true).diff(true);
     let Some(plan) = accepted(inventory.plan(&observed, &options, NOW)) else { return };
     assert_eq!(plan, inventory.plan(&observed, &options, NOW).unwrap());
     let mut seen = HashSet::new();

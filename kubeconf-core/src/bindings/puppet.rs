@@ -1,4 +1,6 @@
 //! The calls of the Puppet module, which reaches the library through the command as JSON.
+//!
+//! Its Ruby parses no message. It only masks `Sensitive` values, which Puppet alone can tell apart.
 
 use std::collections::BTreeMap;
 

@@ -155,7 +155,7 @@ pub fn lookup(
     let config = loaded.config();
     let context = config.contexts.get(names.context());
     let context = context.filter(|context| config.users.contains_key(&context.user));
-    let cluster = context.and_then(|it| config.clusters.get(&it.cluster).cloned());
+    let cluster = context.and_then(|context| config.clusters.get(&context.cluster).cloned());
     let cluster = cluster.unwrap_or_default();
     let ca = match &*cluster.certificate_authority {
         "" => Default::default(),
@@ -192,7 +192,9 @@ fn read_pem(
         [] => Pem::File(file.into()),
         data => Pem::Data(data.to_vec().into()),
     };
-    pem.parse(pem.read_in(environment)?.expose(), |pem| parse(pem).map_err(|it| within(field, it)))
+    pem.parse(pem.read_in(environment)?.expose(), |pem| {
+        parse(pem).map_err(|error| within(field, error))
+    })
 }
 
 /// Certificates are written anew, since their files may hold keys too.
@@ -220,7 +222,7 @@ fn written_fields(settings: &Settings) -> Fields {
 }
 
 fn exec_block(exec: &Exec) -> String {
-    let env = exec.env.iter().flatten().map(|it| (&it.name, it.value.expose()));
+    let env = exec.env.iter().flatten().map(|variable| (&variable.name, variable.value.expose()));
     let block = json!({
         "api_version": exec.api_version,
         "command": exec.command,

@@ -34,3 +34,8 @@ impl Ca {
         Some(candidates.iter().any(|certificate| cas.iter().any(|ca| certificate.is_issued_by(ca))))
     }
 }
+
+/// Whether `new` claims the CA of `old`, and leads to a root through the same intermediates.
+pub(crate) fn has_same_cas(old: &Chain, new: &Chain) -> bool {
+    new.has_issuer_of(old.leaf()) && new.certificates()[1..] == old.certificates()[1..]
+}

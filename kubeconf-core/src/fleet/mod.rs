@@ -7,7 +7,6 @@
 
 pub(crate) mod applying;
 mod ca;
-#[doc(hidden)]
 pub mod import;
 pub(crate) mod inventory;
 mod options;
@@ -24,6 +23,7 @@ pub(crate) mod status;
 pub use inventory::Inventory;
 pub use options::Options;
 pub use output_folder::observed::Observed;
+pub use report::by_cause::SameCause;
 pub use report::difference::FieldChange;
 pub use report::{Action, Change, Plan, Report};
 pub use status::{Expiry, ExpiryKind, ExpiryState, failure_to_prometheus, to_prometheus};

@@ -9,7 +9,7 @@ use super::inventory::{Identity, Issuer, Signer};
 use super::output_folder::state::{CertificateRecord, digest};
 use crate::generate::login::Pair;
 use crate::generate::login::renewal::{Cause, is_near, reason_to_renew};
-use crate::pki::{BACKDATING, Chain, PrivateKey};
+use crate::pki::{BACKDATING, Chain, PrivateKey, portable};
 
 pub(crate) enum Verdict {
     Keep { pair: Pair, record: CertificateRecord },
@@ -145,6 +145,7 @@ impl Case<'_> {
     /// The two files, if they belong together and are the ones that were recorded.
     fn sound_pair<'c>(&self, chain: Option<&'c Chain>) -> Result<(Pair, &'c Chain), &'static str> {
         let certificate = self.certificate.ok_or("the certificate is missing")?;
+        let chain = chain.filter(|chain| self.suits_kubectl(certificate, chain));
         let chain = chain.ok_or("the certificate is damaged")?;
         let key = self.key.ok_or("the key is missing")?;
         let is_recorded = |record: &CertificateRecord| record.certificate == digest([certificate]);
@@ -159,6 +160,15 @@ impl Case<'_> {
             }
         }
         Ok((Pair { certificate: certificate.into(), key: key.into() }, chain))
+    }
+
+    /// Go is stricter than other programs. An idle run does not check what kubeconf made itself.
+    fn suits_kubectl(&self, pem: &[u8], chain: &Chain) -> bool {
+        match self.record.and_then(|record| record.issued) {
+            Some(_) if self.ca.authority.is_some() => true,
+            Some(_) => portable::check_form(chain.certificates()).is_ok(),
+            None => portable::chain(pem).is_ok(),
+        }
     }
 
     /// Names both CAs, unless the new one is not known yet or only the signer's settings changed.

@@ -225,7 +225,10 @@ fn a_year(embed: bool) {
                 .insert(world.observed.contents("pki/prod__shop-key.pem").unwrap().to_vec());
             certificates = current;
         }
-        assert!(certificates.values().all(|it| it.not_after() > world.now + 11 * DAY), "day {day}");
+        assert!(
+            certificates.values().all(|leaf| leaf.not_after() > world.now + 11 * DAY),
+            "day {day}"
+        );
         world.now += 8 * HOUR;
     }
     // Every 17 days: 11 times before the rotation, then for it, then 9 times more.
@@ -428,7 +431,9 @@ fn a_signer_with_a_new_ca_of_the_same_name_is_refused_until_the_inventory_names_
         }
         world.inventory["issuers"]["prod"]["cfssl"]["ca"] = "ca.crt".into();
         world.apply();
-        assert!(world.certificates().values().all(|it| it.is_issued_by(world.ca.certificate())));
+        assert!(
+            world.certificates().values().all(|leaf| leaf.is_issued_by(world.ca.certificate()))
+        );
     }
 }
 
@@ -442,7 +447,9 @@ fn an_interrupted_move_to_another_signer_is_not_taken_for_a_change_of_its_ca() {
         world.inventory["issuers"]["prod"]["cfssl"]["label"] = "next".into();
         let is_complete = world.apply_until(&Options::default(), operations);
         world.apply();
-        assert!(world.certificates().values().all(|it| it.is_issued_by(world.ca.certificate())));
+        assert!(
+            world.certificates().values().all(|leaf| leaf.is_issued_by(world.ca.certificate()))
+        );
         if is_complete {
             break;
         }

@@ -22,7 +22,8 @@ pub(super) struct Credentials<'a> {
 impl Credentials<'_> {
     /// The user entry. The certificate of `existing` is kept if it is still good.
     pub(super) fn user(&self, existing: Option<&User>) -> Result<User> {
-        let plugin = |exec: &Exec| login::checked_plugin(exec, |it| self.absolute(it.as_ref()));
+        let plugin =
+            |exec: &Exec| login::checked_plugin(exec, |command| self.absolute(command.as_ref()));
         let checked: Credential = match &self.options.credential {
             Credential::Issued(issuance) => return self.issued(issuance, existing),
             Credential::Files(files) => return self.files(files),
@@ -34,9 +35,10 @@ impl Credentials<'_> {
                 Credential::TokenFile(self.path("token_file", file)?.into())
             }
             Credential::Plugin(exec) => Credential::Plugin(under("exec", plugin(exec))?),
-            Credential::Oidc(oidc) => {
-                Credential::Plugin(under("oidc", self.kubelogin(oidc).and_then(|it| plugin(&it)))?)
-            }
+            Credential::Oidc(oidc) => Credential::Plugin(under(
+                "oidc",
+                self.kubelogin(oidc).and_then(|exec| plugin(&exec)),
+            )?),
         };
         Ok(checked.entry().unwrap_or_default())
     }
@@ -69,10 +71,8 @@ impl Credentials<'_> {
 
     fn read<T>(&self, key: &str, path: &Path, parse: impl Fn(Vec<u8>) -> Result<T>) -> Result<T> {
         self.path(key, path)?;
-        under(
-            key,
-            self.environment.read(path).and_then(|it| parse(it).map_err(|it| it.in_file(path))),
-        )
+        let contents = under(key, self.environment.read(path))?;
+        under(key, parse(contents).map_err(|error| error.in_file(path)))
     }
 
     fn issued(&self, issuance: &Issuance, existing: Option<&User>) -> Result<User> {
@@ -90,7 +90,8 @@ impl Credentials<'_> {
         let kept = existing.zip(*renew_before).and_then(|(user, margin)| {
             let (certificate, key) = (&user.client_certificate_data, &user.client_key_data);
             let chain = Chain::parse(&**certificate).ok()?;
-            let can_stay = chain.leaf().is_issued_by(authority.certificate())
+            let can_stay = pki::portable::chain(certificate).is_ok()
+                && chain.leaf().is_issued_by(authority.certificate())
                 && PrivateKey::parse(key.expose()).ok()?.matches(chain.leaf()) == Some(true)
                 && renewal::reason_to_renew(&chain, &subject, Some(&authority), margin, now)
                     .is_none();
@@ -128,7 +129,9 @@ impl Credentials<'_> {
             format!("--oidc-client-id={}", oidc.client_id),
         ];
         args.extend(
-            oidc.client_secret.iter().map(|it| format!("--oidc-client-secret={}", it.expose())),
+            oidc.client_secret
+                .iter()
+                .map(|secret| format!("--oidc-client-secret={}", secret.expose())),
         );
         let scopes = oidc.scopes.iter().filter(|scope| *scope != "openid");
         args.extend(scopes.map(|scope| format!("--oidc-extra-scope={scope}")));

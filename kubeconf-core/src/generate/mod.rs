@@ -37,7 +37,7 @@ pub use login::{Credential, Issuance, Oidc};
 
 impl Options {
     /// The names of the three entries.
-    fn names(&self) -> Result<Names> {
+    pub(crate) fn names(&self) -> Result<Names> {
         let domain = self.domain.parse().map_err(|error: Error| error.under("domain"))?;
         Names::for_role(&self.user, &domain).map_err(|error| error.under("user"))
     }
@@ -92,9 +92,9 @@ impl Options {
             tls_server_name: self.tls_server_name.clone(),
             proxy_url: self.proxy_url.clone(),
             certificate_authority: Some(cluster.certificate_authority)
-                .filter(|it| trusts_system || !it.is_empty()),
+                .filter(|path| trusts_system || !path.is_empty()),
             certificate_authority_data: Some(cluster.certificate_authority_data)
-                .filter(|it| trusts_system || !it.is_empty()),
+                .filter(|data| trusts_system || !data.is_empty()),
             insecure_skip_tls_verify: trusts_system.then_some(false),
         };
         let context = ContextFields {
@@ -162,16 +162,23 @@ impl Options {
 
 /// Chooses another context if someone has pointed the usual one at their own login or cluster.
 fn with_own_context(names: Names, config: &Kubeconfig) -> Names {
-    let joins = |it: &Context| it.cluster == names.cluster() && it.user == names.user();
-    let is_unfinished =
-        |it: &Context| it.user.is_empty() && ["", names.cluster()].contains(&&*it.cluster);
-    if config.contexts.get(names.context()).is_none_or(|it| joins(it) || is_unfinished(it)) {
+    let joins =
+        |context: &Context| context.cluster == names.cluster() && context.user == names.user();
+    let is_unfinished = |context: &Context| {
+        context.user.is_empty() && ["", names.cluster()].contains(&&*context.cluster)
+    };
+    if config
+        .contexts
+        .get(names.context())
+        .is_none_or(|context| joins(context) || is_unfinished(context))
+    {
         return names;
     }
     let mut contexts =
         config.contexts.get_key_value(names.user()).into_iter().chain(&config.contexts);
-    let own = contexts.find(|(_, it)| joins(it)).map(|(name, _)| name.clone());
-    let free = || FreeNames::default().first(names.user(), |it| config.contexts.contains_key(it));
+    let own = contexts.find(|(_, context)| joins(context)).map(|(name, _)| name.clone());
+    let free =
+        || FreeNames::default().first(names.user(), |name| config.contexts.contains_key(name));
     let context = own.unwrap_or_else(free);
     names.in_context(context)
 }

@@ -68,4 +68,16 @@ impl Options {
             warnings: Vec::new(),
         }
     }
+
+    /// What to tell the user: the [`warnings`](Self::warnings), and that the server is a guess.
+    pub fn all_warnings(&self) -> Vec<String> {
+        let mut warnings = self.warnings.clone();
+        if self.server.is_none() {
+            let domain = &self.domain;
+            warnings.push(format!(
+                "the server is taken to be https://api.{domain}; give `server` if it is not"
+            ));
+        }
+        warnings
+    }
 }

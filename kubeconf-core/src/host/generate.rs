@@ -12,7 +12,7 @@ use crate::naming::Names;
 /// What [`generate`] made.
 #[derive(Clone, Debug)]
 pub enum Generated {
-    /// Without `into`: the kubeconfig, with its secrets.
+    /// Without `into`: the kubeconfig, with its secrets. See also [`Options::all_warnings`].
     Document(Box<Document>),
     /// With `into`: what changed in that file, or would.
     Saved(Saved),
@@ -25,7 +25,7 @@ pub struct Saved {
     /// Their names.
     #[serde(flatten)]
     pub names: Names,
-    /// The changes to the file.
+    /// The changes to the file. Its warnings include those of the options.
     #[serde(flatten)]
     pub edit: EditOutcome,
 }
@@ -41,6 +41,7 @@ pub struct Saved {
 /// let options = Options::new("east.example.org", Credential::Token("hunter2".into()));
 /// let Generated::Document(document) = host::generate(&options, Default::default())? else { panic!() };
 /// assert!(document.to_text()?.contains("name: admin-east.example.org"));
+/// assert!(options.all_warnings()[0].contains("taken to be https://api.east.example.org"));
 /// # Ok::<(), kubeconf_core::Error>(())
 /// ```
 ///
@@ -54,6 +55,7 @@ pub fn generate(options: &Options, edit: EditOptions) -> Result<Generated> {
         return Ok(Generated::Document(document.into()));
     };
     let apply = |documents: &mut [Document], _| options.apply_in(&mut documents[0], &Host);
-    let (names, edit) = edit_files(std::slice::from_ref(target), edit, apply)?;
+    let (names, mut edit) = edit_files(std::slice::from_ref(target), edit, apply)?;
+    edit.warnings.extend(options.all_warnings());
     Ok(Generated::Saved(Saved { names, edit }))
 }

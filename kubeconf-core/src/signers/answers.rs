@@ -23,9 +23,11 @@ pub fn vault_chain(answer: &Value, known: &[Certificate]) -> Option<Chain> {
     let cas = data["ca_chain"].as_array().into_iter().flatten().chain([&data["issuing_ca"]]);
     let mut cas = Vec::from_iter(cas.filter_map(parse));
     // A cross-signed CA is offered once for each root, and the issuer's `ca` chooses.
-    let is_ours = |it: &Certificate| known.iter().any(|ca| it.is_issued_by(ca));
-    let ours = Vec::from_iter(cas.iter().filter(|it| is_ours(it)).map(Certificate::name_and_key));
-    cas.retain(|it| is_ours(it) || !ours.contains(&it.name_and_key()));
+    let is_ours = |offered: &Certificate| known.iter().any(|ca| offered.is_issued_by(ca));
+    let ours = Vec::from_iter(
+        cas.iter().filter(|offered| is_ours(offered)).map(Certificate::name_and_key),
+    );
+    cas.retain(|offered| is_ours(offered) || !ours.contains(&offered.name_and_key()));
     Some(Chain::build(leaf, &cas))
 }
 
@@ -37,7 +39,7 @@ pub fn accept(
     now: Timestamp,
 ) -> Result<Chain> {
     request.check(given, now)?;
-    let signed_by_ours = |it: &Certificate| known.iter().any(|ca| it.is_issued_by(ca));
+    let signed_by_ours = |link: &Certificate| known.iter().any(|ca| link.is_issued_by(ca));
     if !known.is_empty() && !given.certificates().iter().any(signed_by_ours) {
         let flaw = format!("is from another CA, {}", given.leaf().issuer());
         return Err(request.refusal(&flaw).remedy("check the signer's settings and `ca`").into());
@@ -54,7 +56,8 @@ pub fn token(request: &TokenRequest, answer: &Value, now: Timestamp) -> Result<T
     let status = &answer["status"];
     let refuse =
         |flaw: &str| Fault::new(FaultCode::RequestRefused, format!("the token returned {flaw}"));
-    let token = status["token"].as_str().filter(|it| it.bytes().all(|it| it.is_ascii_graphic()));
+    let token = status["token"].as_str();
+    let token = token.filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic()));
     let Some((token, claims)) = token.and_then(|token| Some((token, Claims::of(token)?))) else {
         return Err(refuse("is not a JWT").remedy("check that the URL is that of an API server"));
     };

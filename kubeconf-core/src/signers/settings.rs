@@ -107,7 +107,7 @@ pub struct Vault {
 pub enum VaultLogin {
     /// A file that holds it.
     TokenFile(PathBuf),
-    /// One login for each batch.
+    /// An AppRole, which logs in again whenever its token is used up.
     AppRole {
         /// Where the method is mounted beneath `auth/`, usually `approle`.
         mount: String,
@@ -194,7 +194,9 @@ impl Vault {
     fn faults(&self) -> impl Iterator<Item = Fault> {
         let is_name = |name: &str| {
             !matches!(name, "" | "." | "..")
-                && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.@+:~".contains(&it))
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"-_.@+:~".contains(&byte))
         };
         let is_path = |path: &str| path.trim_matches('/').split('/').all(is_name);
         let has_login_path = match &self.login {
@@ -207,7 +209,8 @@ impl Vault {
             ("approle_mount", has_login_path, "approle"),
             ("namespace", self.namespace.as_deref().is_none_or(is_path), "platform/kubernetes"),
         ];
-        let faults = settings.into_iter().filter(|it| !it.1).map(|(key, _, example)| {
+        let unsound = settings.into_iter().filter(|(_, is_sound, _)| !is_sound);
+        let faults = unsound.map(|(key, _, example)| {
             Fault::invalid(format!("Vault's `{key}` is missing, or is not a name"))
                 .remedy(format!("write it like `{key}: {example}`"))
         });
@@ -232,7 +235,7 @@ impl Command {
                 "remove it",
             ),
         ];
-        flaws.into_iter().filter(|it| it.0).map(|(_, flaw, remedy)| {
+        flaws.into_iter().filter(|(applies, ..)| *applies).map(|(_, flaw, remedy)| {
             Fault::invalid(format!("the signing command {flaw}")).remedy(remedy)
         })
     }
@@ -248,7 +251,9 @@ fn parse_url(server: &str, url: &str) -> Result<Uri, Fault> {
     match uri.scheme_str() {
         _ if url.contains(['@', '?']) => refuse("cannot have a user, password or query"),
         _ if uri.host().is_none_or(str::is_empty) => refuse("has no host"),
-        _ if uri.port().is_none() && uri.authority().map(|it| it.as_str()) != uri.host() => {
+        _ if uri.port().is_none()
+            && uri.authority().map(|authority| authority.as_str()) != uri.host() =>
+        {
             refuse("has an invalid port")
         }
         Some("https") => Ok(uri),

@@ -35,8 +35,9 @@ fn sign(
             "POST" => body["status"] = json!({}),
             "PUT" => {
                 let mut requests = asked.requests.iter();
-                let ours =
-                    requests.find(|it| body["spec"]["request"] == BASE64_STANDARD.encode(it.pem()));
+                let ours = requests.find(|request| {
+                    body["spec"]["request"] == BASE64_STANDARD.encode(request.pem())
+                });
                 let chain =
                     ca.issue(ours.unwrap().subject(), &asked.key, LIFETIME, Timestamp::now());
                 body["status"]["certificate"] =
@@ -84,7 +85,7 @@ fn what_was_signed_before_an_outage_is_collected_and_removed() {
     });
     assert_fault(results.remove(1), NotIssued, "503");
     results.remove(0).unwrap();
-    assert_eq!(methods.iter().filter(|it| *it == "DELETE").count(), 2);
+    assert_eq!(methods.iter().filter(|method| *method == "DELETE").count(), 2);
 
     let (results, methods) = sign(1, |method, _| (method == "GET").then(|| Answer::new(503, "{}")));
     assert_all_fail(results, NotIssued, "503");

@@ -43,9 +43,9 @@ fn start(name: &str, scratch: &Scratch, ca: &Ca, flags: &str) -> Option<(Running
     scratch.write("corp.crt", cert);
     scratch.write("corp.key", key);
     Ca::new(scratch.path(), "other");
-    let root = |it| {
+    let root = |name| {
         format!(
-            "[ {it} ]\nprivate = file://{it}.key\ncertificate = {it}.crt\nconfig = cfssl.json\n"
+            "[ {name} ]\nprivate = file://{name}.key\ncertificate = {name}.crt\nconfig = cfssl.json\n"
         )
     };
     scratch.write("roots.conf", root("corp") + &root("other"));
@@ -71,7 +71,9 @@ fn the_api_server_accepts_what_an_intermediate_signs() {
         let batch = Batch::new(users("user", 100).chain([Subject::new("ci", ["view", "deploy"])]));
         let chains: Vec<_> =
             batch.sign(&signer(&settings)).into_iter().map(Result::unwrap).collect();
-        assert!(chains[..100].iter().map(|it| it.leaf().subject().clone()).eq(users("user", 100)));
+        assert!(
+            chains[..100].iter().map(|chain| chain.leaf().subject().clone()).eq(users("user", 100))
+        );
         let user = batch.whoami(api, &chains[100]);
         assert_eq!(user, json!(["ci", ["deploy", "system:authenticated", "view"]]));
     }
@@ -99,13 +101,13 @@ fn a_ca_file_completes_the_chain_and_refuses_other_cas() {
     let root = Ca::new(scratch.path(), "root");
     let upper = root.intermediate("upper");
     let lower = upper.intermediate("lower");
-    scratch.write("all.crt", [&root, &lower, &upper].map(|it| it.files.read()[0].clone()).concat());
+    scratch.write("all.crt", [&root, &lower, &upper].map(|ca| ca.files.read()[0].clone()).concat());
     let (_running, settings) = require!(start("cfssl", &scratch, &lower, ""));
     let sign = |ca| {
         Batch::of("ci", 1).sign(&Signer { ca: Some(scratch.path().join(ca)), ..signer(&settings) })
     };
     let chain = sign("all.crt").remove(0).unwrap();
-    let names: Vec<_> = chain.certificates().iter().map(|it| &it.subject().user).collect();
+    let names: Vec<_> = chain.certificates().iter().map(|link| &link.subject().user).collect();
     assert_eq!(names, ["ci-0", "lower", "upper"]);
     assert_all_fail(sign("other.crt"), NotIssued, "is from another CA, \"lower\"");
 }
@@ -184,14 +186,18 @@ fn a_dead_signer_is_given_up_on_once() {
 #[test]
 fn signing_can_be_cancelled() {
     let (scratch, was_asked) = (Scratch::new(), Arc::new(AtomicBool::new(false)));
-    let cancel = was_asked.clone().into();
+    let cancel = was_asked.clone();
     let server = Scripted::start(None, move |_| {
         was_asked.store(true, SeqCst);
         Answer::SILENCE
     });
     let mut signer = signer(&settings(&scratch, &server.url));
     signer.timeout = Some(Duration::from_secs(600));
-    let results = signers::sign(&signer, &Batch::of("ci", 100).requests, || (), &cancel);
+    let results = signers::sign(
+        &signer,
+        &Batch::of("ci", 100).requests,
+        &signers::SignOptions::default().cancel(cancel),
+    );
     assert_all_fail(results, Cancelled, "");
 }
 
@@ -209,16 +215,18 @@ fn one_bad_request_does_not_fail_the_others() {
         let message = BASE64_STANDARD.decode(body["request"].as_str().unwrap()).unwrap();
         let message: Value = serde_json::from_slice(&message).unwrap();
         assert!(!message.to_string().contains("PRIVATE"));
-        let request = asked.requests.iter().find(|it| message["certificate_request"] == it.pem());
+        let request =
+            asked.requests.iter().find(|request| message["certificate_request"] == request.pem());
         let user = request.unwrap().subject().user.clone();
-        let user = match (&*user, *tries.entry(user.clone()).and_modify(|it| *it += 1).or_insert(1))
-        {
-            ("flaky", 1..=2) | ("broken", _) => {
-                return Answer::new(500, json!({"errors": [{"message": "try\x1b[2J later"}]}));
-            }
-            ("swapped", _) => "root",
-            (user, _) => user,
-        };
+        let user =
+            match (&*user, *tries.entry(user.clone()).and_modify(|count| *count += 1).or_insert(1))
+            {
+                ("flaky", 1..=2) | ("broken", _) => {
+                    return Answer::new(500, json!({"errors": [{"message": "try\x1b[2J later"}]}));
+                }
+                ("swapped", _) => "root",
+                (user, _) => user,
+            };
         let chain = ca.issue(&Subject::new(user, ["view"]), &asked.key, LIFETIME, Timestamp::now());
         Answer::new(200, json!({"result": {"certificate": chain.unwrap().to_pem()}}))
     });

@@ -25,14 +25,18 @@ fn signer(kubeconfig: &Path, approve: bool, signer_name: Option<&str>) -> Signer
 /// The requests that kubeconf has filed for the users whose names start with `prefix`.
 fn pending(api: &ApiServer, prefix: &str) -> Vec<String> {
     let names = api.kubectl("get csr -l app.kubernetes.io/managed-by=kubeconf -o name");
-    names.lines().filter(|it| it.contains(&format!("/kubeconf-{prefix}"))).map(Into::into).collect()
+    names
+        .lines()
+        .filter(|name| name.contains(&format!("/kubeconf-{prefix}")))
+        .map(Into::into)
+        .collect()
 }
 
 #[test]
 fn an_admins_kubeconfig_gives_a_user_one_of_their_own() {
     let api = require!(ApiServer::with_signer());
     let via = Via::new(&api.admin_config, Grantee::User(Subject::new("via-ada", ["dev"])));
-    let (options, grant) = via.request(|| false).unwrap();
+    let (options, grant) = via.request().unwrap();
     assert!(grant.rolebinding.contains(" --user=via-ada --namespace=default "), "{grant:?}");
 
     let rules = LoadingRules::text(options.render_in(&Host).unwrap().to_yaml());

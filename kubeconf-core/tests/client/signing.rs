@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use kubeconf_core::Result;
 use kubeconf_core::client::signers;
-use kubeconf_core::host::Cancel;
 use kubeconf_core::pki::remote::Signer;
 use kubeconf_core::pki::{Chain, PrivateKey, Request, Subject};
 use serde_json::{Value, json};
@@ -32,7 +31,7 @@ impl Batch {
     }
 
     pub fn sign(&self, signer: &Signer) -> Vec<Result<Chain>> {
-        signers::sign(signer, &self.requests, || (), &Cancel::default())
+        signers::sign(signer, &self.requests, &signers::SignOptions::default())
     }
 
     /// The user and the sorted groups that the server tells kubectl for `chain`.

@@ -37,7 +37,9 @@ fn the_written_kubeconfigs_can_be_listed_without_the_inventory() {
     let text = inventory(json!({"east": east}), json!([{"name": "ci", "kubeconfig": "builds"}]));
     Job::from_text(text, &base).unwrap().apply(&Options::default(), &|_| {}).unwrap();
     let written = written_kubeconfigs(base.path().join("out")).unwrap();
-    let rows = written.iter().map(|it| [&it.stem, &it.cluster, &it.namespace, &it.file]);
+    let rows = written
+        .iter()
+        .map(|config| [&config.stem, &config.cluster, &config.namespace, &config.file]);
     assert_eq!(
         Vec::from_iter(rows),
         [
@@ -57,9 +59,9 @@ fn progress_counts_every_certificate() {
     let heard = Mutex::new(Vec::new());
     job.apply(&Options::default(), &|progress| heard.lock().unwrap().push(progress)).unwrap();
     let heard = heard.into_inner().unwrap();
-    let signing = heard.iter().filter(|it| it.stage == Stage::Signing && it.total == 41);
-    assert_eq!(BTreeSet::from_iter(signing.map(|it| it.done)), BTreeSet::from_iter(0..=41));
-    assert!(heard.iter().any(|it| it.stage == Stage::Writing && it.done == it.total));
+    let signing = heard.iter().filter(|step| step.stage == Stage::Signing && step.total == 41);
+    assert_eq!(BTreeSet::from_iter(signing.map(|step| step.done)), BTreeSet::from_iter(0..=41));
+    assert!(heard.iter().any(|step| step.stage == Stage::Writing && step.done == step.total));
 }
 
 #[test]
@@ -67,7 +69,7 @@ fn a_plan_is_the_same_each_time_and_nothing_shows_a_token() {
     let text =
         inventory(json!({"east": cluster(json!({}))}), json!([{"name": "a", "token": "hunter2"}]));
     let inventory = Inventory::parse(text, "/").unwrap();
-    let options = Options { diff: true, ..Options::default() };
+    let options = Options::default().diff(true);
     let plan =
         || inventory.plan(&Observed::empty("/out"), &options, jiff::Timestamp::UNIX_EPOCH).unwrap();
     assert_eq!(plan(), plan());

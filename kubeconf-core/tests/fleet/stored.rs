@@ -24,7 +24,7 @@ fn changes(edit: (&str, &str), now: &str) -> Result<Vec<(Action, String)>> {
         };
     }
     let text = files["inventory.yaml"].replace(edit.0, edit.1);
-    let options = Options { prune: true, ..Options::default() };
+    let options = Options::default().prune(true);
     let plan =
         Inventory::parse(text, "/srv/fleet")?.plan(&observed, &options, now.parse().unwrap())?;
     assert_eq!((plan.warnings, plan.failures), (vec![], vec![]));

@@ -8,7 +8,7 @@
 //! use kubeconf_core::pki::Subject;
 //!
 //! let via = Via::new("admin.conf", Grantee::User(Subject::new("ada", ["dev"])));
-//! let (mut options, grant) = via.request(|| false)?;
+//! let (mut options, grant) = via.request()?;
 //! options.into = Some("ada.config".into());
 //! host::generate(&options, Default::default())?;
 //! println!("{} can sign in until {}", grant.user, grant.not_after);
@@ -17,6 +17,7 @@
 
 mod advice;
 mod cluster;
+mod credential;
 mod settings;
 
 use std::path::PathBuf;
@@ -25,14 +26,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use self::credential::Issued;
 use super::checks::sign_in::{SignIn, sign_in_all};
 use crate::generate::login::DEFAULT_LIFETIME;
 use crate::generate::{Credential, Options, TrustedCa};
 use crate::host::{Cancel, Host};
-use crate::pki::{PrivateKey, Request, Subject};
-use crate::signers::clients;
-use crate::signers::settings::TokenRequest;
-use crate::{Fault, LoadingRules, Overrides, Result, Target};
+use crate::pki::Subject;
+use crate::{Fault, Kubeconfig, LoadingRules, Overrides, Result, Target};
 
 const SHORTEST_LIFETIME: Duration = Duration::from_mins(10);
 /// The signer counts a lifetime from five minutes ago, and clocks differ.
@@ -53,6 +53,8 @@ pub struct Via {
     pub namespace: Option<String>,
     /// How long the access should last. The default is 18 hours, and the cluster may grant less.
     pub lifetime: Duration,
+    /// [`renew`](Self::renew) keeps a credential while it has longer than this left.
+    pub renew_before: Option<Duration>,
     /// The domain that names the entries. The default is made from the name of the admin's cluster.
     pub domain: Option<String>,
     /// The server's URL, if the grantee reaches it at another than the admin does.
@@ -63,6 +65,8 @@ pub struct Via {
     pub proxy_url: Option<String>,
     /// What vouches for the server, in place of what the admin trusts.
     pub certificate_authority: Option<TrustedCa>,
+    /// Ends a wait for the cluster.
+    pub cancel: Cancel,
 }
 
 /// Who gets access.
@@ -102,56 +106,92 @@ impl Via {
             grantee,
             namespace: None,
             lifetime: DEFAULT_LIFETIME,
+            renew_before: None,
             domain: None,
             server: None,
             tls_server_name: None,
             proxy_url: None,
             certificate_authority: None,
+            cancel: Cancel::default(),
         }
+    }
+
+    /// Sets [`cancel`](#structfield.cancel).
+    #[must_use]
+    pub fn cancel(self, cancel: impl Into<Cancel>) -> Self {
+        Self { cancel: cancel.into(), ..self }
     }
 
     /// Gets a credential from the cluster and signs in with it. This blocks.
     ///
     /// The options hold that credential, and [`generate`](crate::host::generate) makes the kubeconfig
-    /// from them.
+    /// from them. That way `generate` itself needs no network.
     ///
     /// # Errors
     ///
     /// `NotIssued` if the cluster gives no credential, and those of [`Target::whoami`] if the new
     /// one cannot sign in. The admin's cluster entry is refused if it skips the check of the
     /// server or has a proxy's password, unless a CA or another proxy is given.
-    pub fn request(&self, cancel: impl Into<Cancel>) -> Result<(Options, Grant)> {
-        let cancel = cancel.into();
+    pub fn request(&self) -> Result<(Options, Grant)> {
+        self.renew(&Kubeconfig::default())
+    }
+
+    /// Like [`request`](Self::request), but keeps the grantee's credential in `existing` if that
+    /// signs in and has more than [`renew_before`](Self::renew_before) left.
+    ///
+    /// # Errors
+    ///
+    /// Those of `request`.
+    pub fn renew(&self, existing: &Kubeconfig) -> Result<(Options, Grant)> {
         let (admin, mut options) = self.prepare()?;
-        let namespace = self.namespace_for(&admin);
-        let expected_end = Timestamp::now().checked_add(self.lifetime - LIFETIME_TOLERANCE);
-
-        let issued = self.issue(&admin, &cancel);
-        admin.finish_refresh();
-        let (credential, subject, not_after) =
-            issued.map_err(|error| advice::for_refusal(self, &admin, error))?;
-        options.credential = credential;
-        self.sign_in(&options, &cancel)?;
-
-        let mut warnings = Vec::new();
-        if expected_end.ok().is_none_or(|expected| not_after < expected) {
-            warnings.push(advice::shortened(&self.grantee, not_after));
+        if let Some(kept) = credential::keep(self, &admin, &options, existing) {
+            options.credential = kept.credential.clone();
+            if self.sign_in(&options).is_ok() {
+                return Ok((options, self.grant(&admin, kept)));
+            }
         }
-        let grant = Grant {
+        let expected_end = Timestamp::now().checked_add(self.lifetime - LIFETIME_TOLERANCE);
+        let issued = credential::issue(self, &admin);
+        admin.finish_refresh();
+        let issued = issued.map_err(|error| advice::for_refusal(self, &admin, error))?;
+        options.credential = issued.credential.clone();
+        self.sign_in(&options)?;
+
+        let mut grant = self.grant(&admin, issued);
+        if expected_end.ok().is_none_or(|expected| grant.not_after < expected) {
+            grant.warnings.push(advice::shortened(&self.grantee, grant.not_after));
+        }
+        Ok((options, grant))
+    }
+
+    /// The options that [`renew`](Self::renew) would give, as far as they are known without a cluster.
+    fn rehearse(&self, existing: &Kubeconfig) -> Result<Options> {
+        let (admin, mut options) = self.prepare()?;
+        if let Some(kept) = credential::keep(self, &admin, &options, existing) {
+            options.credential = kept.credential;
+        }
+        Ok(options)
+    }
+
+    fn grant(&self, admin: &Target, Issued { subject, not_after, .. }: Issued) -> Grant {
+        Grant {
             user: subject.user,
             groups: subject.groups,
             not_after,
-            namespace: namespace.into(),
-            rolebinding: advice::rolebinding(self, &admin),
-            warnings,
-        };
-        Ok((options, grant))
+            namespace: self.namespace_for(admin).into(),
+            rolebinding: advice::rolebinding(self, admin),
+            warnings: Vec::new(),
+        }
     }
 
     /// The admin, and options that are sound but have a placeholder for the credential.
     fn prepare(&self) -> Result<(Target, Options)> {
         if self.lifetime < SHORTEST_LIFETIME {
             let fault = Fault::invalid("a cluster gives no access that lasts less than 10m");
+            return Err(fault.under(["lifetime"]).remedy("give a longer lifetime").into());
+        }
+        if self.renew_before.is_some_and(|margin| margin >= self.lifetime) {
+            let fault = Fault::invalid("the credential would be due for renewal at once");
             return Err(fault.under(["lifetime"]).remedy("give a longer lifetime").into());
         }
         let context = Overrides::new().context(self.context.as_deref().unwrap_or_default());
@@ -181,30 +221,11 @@ impl Via {
         }
     }
 
-    /// A new credential, whose it is, and when it ends.
-    fn issue(&self, admin: &Target, cancel: &Cancel) -> Result<(Credential, Subject, Timestamp)> {
-        match &self.grantee {
-            Grantee::User(subject) => {
-                let key = PrivateKey::generate()?;
-                let request = Request::new(subject, &key, self.lifetime)?;
-                let chain = clients::sign_as(admin, request, cancel)?;
-                let credential = Credential::Pem([chain.to_pem().into(), key.to_pem()]);
-                Ok((credential, subject.clone(), chain.not_after()))
-            }
-            Grantee::ServiceAccount(name) => {
-                let request = TokenRequest::new(self.namespace_for(admin), name, self.lifetime)?;
-                let token = clients::request_token_as(admin, &request, cancel)?;
-                let subject = Subject { user: request.user(), groups: Vec::new() };
-                Ok((Credential::Token(token.secret), subject, token.not_after))
-            }
-        }
-    }
-
     /// Signs in with the very kubeconfig that `options` give.
-    fn sign_in(&self, options: &Options, cancel: &Cancel) -> Result<()> {
+    fn sign_in(&self, options: &Options) -> Result<()> {
         let rules = LoadingRules::text(options.render_in(&Host)?.to_yaml());
         let target = rules.load()?.resolve(&Overrides::new())?;
-        let mut fault = match sign_in_all(&[target], SIGN_IN_TIMEOUT, cancel)?.remove(0) {
+        let mut fault = match sign_in_all(&[target], SIGN_IN_TIMEOUT, &self.cancel)?.remove(0) {
             SignIn::Accepted => return Ok(()),
             SignIn::Rejected(fault) => advice::for_rejection(&self.grantee, fault),
             SignIn::Unreachable(fault) => fault,

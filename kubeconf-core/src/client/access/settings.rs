@@ -5,35 +5,34 @@ use std::path::Path;
 use super::{Grant, Grantee, Via};
 use crate::generate::Options;
 use crate::generate::settings::{Settings, length_of_time};
-use crate::host::{Cancel, system};
+use crate::host::{Cancel, Host, system};
+use crate::loading::Environment;
 use crate::pki::Subject;
-use crate::{Fault, Result};
+use crate::{Fault, Kubeconfig, Result};
 
 impl Settings {
     /// Like [`into_options`](Self::into_options), with a credential from the cluster if `via` is set.
     ///
-    /// A dry run asks the cluster for nothing, and has a placeholder for that credential.
+    /// With `renew_before` the credential may be kept from `existing`, or else from the file `into`.
+    /// A dry run asks the cluster for nothing, and has a placeholder for a new credential.
     pub fn request_options(
         self,
+        existing: Option<&Kubeconfig>,
         dry_run: bool,
         cancel: Cancel,
     ) -> Result<(Options, Option<Grant>)> {
-        let Some(kubeconfig) = &self.via else {
-            let mut options = self.into_options()?;
-            if options.server.is_none() {
-                let domain = &options.domain;
-                options.warnings.push(format!(
-                    "the server is taken to be https://api.{domain}; give `server` if it is not"
-                ));
-            }
-            return Ok((options, None));
-        };
+        let Some(kubeconfig) = &self.via else { return Ok((self.into_options()?, None)) };
         let warnings = self.check_units()?;
-        let via = self.to_via(kubeconfig)?;
+        let via = self.to_via(kubeconfig)?.cancel(cancel);
+        // What is wrong with that file is reported when it is edited.
+        let file = self.into.as_ref().filter(|file| existing.is_none() && file.is_file());
+        let saved = file.and_then(|file| Kubeconfig::parse(Host.read(file).ok()?).ok());
+        let saved = saved.unwrap_or_default();
+        let existing = existing.unwrap_or(&saved);
         let (mut options, grant) = if dry_run {
-            (via.prepare()?.1, None)
+            (via.rehearse(existing)?, None)
         } else {
-            let (options, grant) = via.request(cancel)?;
+            let (options, grant) = via.renew(existing)?;
             (options, Some(grant))
         };
         options.embed = self.embed.unwrap_or(options.embed);
@@ -58,6 +57,7 @@ impl Settings {
             context: self.context.clone(),
             namespace: self.namespace.clone(),
             lifetime: length_of_time("lifetime", &self.lifetime)?.unwrap_or(defaults.lifetime),
+            renew_before: length_of_time("renew_before", &self.renew_before)?,
             domain: Some(self.domain.clone()).filter(|domain| !domain.is_empty()),
             server: self.server.clone(),
             tls_server_name: self.tls_server_name.clone(),
@@ -85,7 +85,6 @@ impl Settings {
         let others = [
             ("ca_cert", self.ca_cert.is_some()),
             ("ca_key", self.ca_key.is_some()),
-            ("renew_before", self.renew_before.is_some()),
             ("client_certificate", self.client_certificate.is_some()),
             ("client_key", self.client_key.is_some()),
             ("token", self.token.is_some()),
@@ -96,7 +95,7 @@ impl Settings {
         let Some((key, _)) = others.into_iter().find(|(_, is_given)| *is_given) else {
             return Ok(());
         };
-        let cause = "`via` gets a new credential from the cluster each time";
+        let cause = "`via` gets a new credential from the cluster";
         Err(Fault::invalid(cause).under([key]).remedy(format!("leave out {key}")))
     }
 }

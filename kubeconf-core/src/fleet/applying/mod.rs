@@ -15,7 +15,7 @@ use super::ca::Ca;
 use super::output_folder::access::Access;
 use super::output_folder::digest_line;
 use super::output_folder::state::State;
-use super::planning::proof::{self, Judgement, Proof};
+use super::planning::proving::{self, Judgement, Outcomes, Proof};
 use super::planning::{Connection, Situation, Survey, Target, Work, Write, describe, render};
 use super::renewal::Verdict;
 use crate::pki::Authority;
@@ -84,16 +84,18 @@ impl<'a> Run<'a> {
             }
         }
         work.drop_held(survey);
-        self.proofs = proof::needed(survey, work);
     }
 
-    /// The old and the new connection of each change that has to be proved.
-    pub fn connections(&self) -> Vec<[Connection; 2]> {
-        self.proofs.iter().map(|proof| proof.connections(&self.survey)).collect()
-    }
-
-    /// Takes the outcomes of signing in with those, and drops from the work what would lock out.
-    pub fn judge(&mut self, outcomes: Vec<[Result<(), Fault>; 2]>) {
+    /// Has `try_each` sign in with the changes, and drops from the work what would lock users out.
+    pub fn prove(
+        &mut self,
+        try_each: impl Fn(Vec<[Connection; 2]>) -> Result<Vec<Outcomes>>,
+    ) -> Result<()> {
+        self.proofs = proving::needed(&self.survey, &self.work);
+        if self.proofs.is_empty() {
+            return Ok(());
+        }
+        let outcomes = proving::outcomes(&self.survey, &self.proofs, try_each)?;
         for (proof, outcome) in self.proofs.iter().zip(outcomes) {
             match proof.judge(&self.survey, outcome) {
                 Judgement::Proved => {}
@@ -104,9 +106,8 @@ impl<'a> Run<'a> {
                 }
             }
         }
-        if !self.proofs.is_empty() {
-            self.work.drop_held(&self.survey);
-        }
+        self.work.drop_held(&self.survey);
+        Ok(())
     }
 
     /// There are no steps if the folder is as it should be.
@@ -119,8 +120,10 @@ impl<'a> Run<'a> {
             steps.extend([Step::Record(record::with_authorities(survey, false)), Step::Write(cas)]);
         }
         let state = record::after_writing(survey, work);
-        let ended = retirement.leftovers.iter().filter(|it| it.ends());
-        let deletions: Vec<_> = ended.flat_map(|it| &it.files).map(String::as_str).collect();
+        let mut deletions = Vec::new();
+        for leftover in retirement.leftovers.iter().filter(|leftover| leftover.ends()) {
+            deletions.extend(leftover.files.iter().map(String::as_str));
+        }
         let before_deleting = (!deletions.is_empty()).then(|| state.clone());
         let state = record::after_deleting(survey, state, work);
         match before_deleting {

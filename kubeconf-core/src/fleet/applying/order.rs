@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use crate::fleet::ca::Ca;
+use crate::fleet::ca::{Ca, has_same_cas};
 use crate::fleet::inventory::{Identity, Issuer};
 use crate::fleet::output_folder::state::{CertificateRecord, digest};
 use crate::fleet::planning::{Situation, Survey};
@@ -32,7 +32,7 @@ pub(crate) struct Issued {
     pub(super) index: usize,
     pub(super) pair: Pair,
     pub(super) record: CertificateRecord,
-    /// Whether the signer chose another of the issuer's CAs than for the certificate before.
+    /// Whether the signer chose another CA, or other intermediates, than for the certificate before.
     pub(super) is_from_another_ca: bool,
 }
 
@@ -76,7 +76,8 @@ fn precedent(
 ) -> Option<Precedent> {
     let pem = pem?;
     let is_adopted = record.is_none_or(|record| record.issued.is_none());
-    let binds = record.is_none_or(|it| it.issuer == ca.digest && it.certificate == digest([pem]));
+    let binds =
+        record.is_none_or(|old| old.issuer == ca.digest && old.certificate == digest([pem]));
     if !binds || (is_adopted && situation.options.rotate_keys) {
         return None;
     }
@@ -86,8 +87,9 @@ fn precedent(
 /// What the signer last signed, for a user who is new or whose certificate is lost.
 fn latest_precedent(situation: Situation<'_>, ca: &Ca) -> Option<Precedent> {
     let (observed, written) = (situation.observed, situation.written());
-    let mut records =
-        Vec::from_iter(written.certificates.iter().filter(|(_, it)| it.issuer == ca.digest));
+    let mut records = Vec::from_iter(
+        written.certificates.iter().filter(|(_, record)| record.issuer == ca.digest),
+    );
     records.sort_by_key(|(_, record)| std::cmp::Reverse(record.issued));
     let in_files = records
         .into_iter()
@@ -119,11 +121,11 @@ impl Order<'_> {
 
     /// Takes a remote signer's answer, which is the first sign of which CA it now signs with.
     pub fn accept(&self, chain: &Chain, key: &PrivateKey) -> Result<Issued> {
-        let Some(old) = self.precedent.as_ref().filter(|it| !chain.has_issuer_of(&it.certificate))
+        let Some(old) =
+            self.precedent.as_ref().filter(|old| !chain.has_issuer_of(&old.certificate))
         else {
-            let replaced = self.renewal.replaced.as_ref().filter(|_| self.precedent.is_none());
-            let replaced = replaced.and_then(|pem| Certificate::parse(pem).ok());
-            let is_from_another_ca = replaced.is_some_and(|old| !chain.has_issuer_of(&old));
+            let replaced = self.renewal.replaced.as_ref().and_then(|pem| Chain::parse(pem).ok());
+            let is_from_another_ca = replaced.is_some_and(|old| !has_same_cas(&old, chain));
             return Ok(Issued { is_from_another_ca, ..self.issued(chain, key) });
         };
         let (whose, or_else) = if old.is_adopted {

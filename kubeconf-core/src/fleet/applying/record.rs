@@ -82,7 +82,8 @@ pub(super) fn after_writing(survey: &Survey<'_>, work: &Work<'_>) -> State {
             record.cluster_ca.clone_from(&survey.ca_digests[config.cluster]);
         }
         if let Some(old) = own.kubeconfigs.get(&config.file).or(taken.as_ref()) {
-            let former = old.certificates().filter(|it| Some(*it) != record.certificate.as_ref());
+            let former =
+                old.certificates().filter(|file| Some(*file) != record.certificate.as_ref());
             record.former = former.cloned().collect();
         }
         own.kubeconfigs.insert(config.file.clone(), record);
@@ -102,7 +103,8 @@ pub(super) fn after_writing(survey: &Survey<'_>, work: &Work<'_>) -> State {
     }
     for Written { certificates, kubeconfigs, .. } in state.inventories.values_mut() {
         // Another inventory keeps its share of a pair for as long as its kubeconfigs use it.
-        let used: HashSet<_> = kubeconfigs.values().flat_map(|it| &it.certificate).collect();
+        let used: HashSet<_> =
+            kubeconfigs.values().flat_map(|config| &config.certificate).collect();
         certificates.retain(|file, _| !kept.contains(file) || used.contains(file));
         for (file, record) in certificates.iter_mut().filter(|(file, _)| kept.contains(file)) {
             record.clone_from(&own.certificates[file]);
@@ -145,7 +147,7 @@ fn still_signing_in(mut retired: Vec<Retired>, now: Timestamp) -> Vec<Retired> {
 pub(super) fn after_deleting(survey: &Survey<'_>, mut state: State, work: &Work<'_>) -> State {
     let Written { certificates, kubeconfigs, rotations, .. } =
         state.inventories.entry(survey.situation.inventory.name.clone()).or_default();
-    for leftover in work.retirement.leftovers.iter().filter(|it| it.ends()) {
+    for leftover in work.retirement.leftovers.iter().filter(|leftover| leftover.ends()) {
         rotations.remove(&leftover.record);
         certificates.remove(&leftover.record);
         kubeconfigs.remove(&leftover.record);

@@ -99,5 +99,6 @@ fn server_url(key: &str, host: &str, port: NonZeroU16) -> Result<String, Fault> 
 }
 
 fn is_word(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it))
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::checker::Checker;
 use super::schema::{Cas, Text};
-use super::values::Checker;
 use crate::pki::Certificate;
 use crate::text::base64;
 use crate::text::yaml::{Located, Position};

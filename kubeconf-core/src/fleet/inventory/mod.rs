@@ -1,31 +1,26 @@
 //! An inventory, checked and expanded into the files that it asks for.
+//!
+//! `parse` reads the `schema`, and `checker` notes each faulty value. `issuers` and `services` hold
+//! the rules of those two sections, and `kubeconfigs` makes the list of files from the clusters.
 
-mod absent;
 mod ca;
-mod claims;
-mod cluster_groups;
-mod expand;
-mod files;
-mod issuer;
-mod login;
-mod members;
+mod checker;
+mod issuers;
+mod kubeconfigs;
 mod parse;
-mod rbac_groups;
-mod remote;
 mod schema;
-mod service_account;
-mod values;
+mod services;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use absent::{Absence, AbsentService};
 pub(crate) use ca::CaSource;
-pub(crate) use issuer::{Issuer, Signer};
-pub(crate) use login::{Credential, Login};
-pub(crate) use values::path_as_text;
+pub(crate) use checker::path_as_text;
+pub(crate) use issuers::{Issuer, Signer};
+pub(crate) use kubeconfigs::login::{Credential, Login};
+pub(crate) use services::absent::{Absence, AbsentService};
 
 use super::output_folder::access::Readers;
 use super::output_folder::layout::PairFiles;
@@ -176,31 +171,30 @@ impl Inventory {
 
     /// Every CA, certificate and key of someone else's that is named, with repeats.
     pub(crate) fn inputs(&self) -> impl Iterator<Item = Input<'_>> {
-        let input = |path, kind, is_needed| Input { path, kind, is_needed };
-        let of_issuers = self.issuers.iter().flat_map(move |issuer| match &issuer.signer {
-            Signer::Local([certificate, key]) => {
-                vec![input(certificate, InputKind::Ca, true), input(key, InputKind::Key, true)]
+        let mut inputs = Vec::new();
+        let mut add = |path, kind, is_needed| inputs.push(Input { path, kind, is_needed });
+        for issuer in &self.issuers {
+            if let Signer::Local([certificate, key]) = &issuer.signer {
+                add(certificate, InputKind::Ca, true);
+                add(key, InputKind::Key, true);
+            } else if let Signer::Remote { ca, .. } = &issuer.signer {
+                for path in ca.iter().filter_map(CaSource::path) {
+                    add(path, InputKind::Ca, true);
+                }
             }
-            Signer::Remote { ca, .. } => {
-                ca.iter().filter_map(|it| Some(input(it.path()?, InputKind::Ca, true))).collect()
+        }
+        for cluster in self.clusters.iter().filter(|cluster| cluster.has_files) {
+            for path in cluster.ca.iter().flatten().filter_map(CaSource::path) {
+                add(path, InputKind::Ca, cluster.embeds_ca());
             }
-            Signer::Created(_) | Signer::Tokens(_) => vec![],
-        });
-        let of_clusters = self.clusters.iter().filter(|it| it.has_files).flat_map(move |cluster| {
-            let paths = cluster.ca.iter().flatten().filter_map(CaSource::path);
-            paths.map(move |path| input(path, InputKind::Ca, cluster.embeds_ca()))
-        });
-        let of_configs = self.configs.iter().filter_map(move |config| {
-            let Credential::Files([certificate, key]) = &config.login.credential else {
-                return None;
-            };
-            let embed = config.login.embed;
-            Some([
-                input(certificate, InputKind::Certificate, embed),
-                input(key, InputKind::Key, embed),
-            ])
-        });
-        of_issuers.chain(of_clusters).chain(of_configs.flatten())
+        }
+        for config in &self.configs {
+            if let Credential::Files([certificate, key]) = &config.login.credential {
+                add(certificate, InputKind::Certificate, config.login.embed);
+                add(key, InputKind::Key, config.login.embed);
+            }
+        }
+        inputs.into_iter()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::values::Checker;
-use super::{DEFAULT_NAME, Inventory, Signer, check_in_order, expand, schema};
+use super::checker::Checker;
+use super::{DEFAULT_NAME, Inventory, Signer, check_in_order, kubeconfigs, schema};
 use crate::text::yaml;
 use crate::text::yaml::{Dialect, Tree};
 use crate::{Fault, FaultCode, Result, text};
@@ -32,8 +32,9 @@ impl Inventory {
         let mut decoded =
             Tree::parse(&text, Dialect::Settings)?.root().decode::<schema::Document>()?;
         // In `user_defaults` the nearest key would be `group`, which is the Unix group of the files.
-        let groups =
-            decoded.unknown_keys.extract_if(.., |it| it.key == "groups" && it.is_beside("owner"));
+        let groups = decoded
+            .unknown_keys
+            .extract_if(.., |unknown| unknown.key == "groups" && unknown.is_beside("owner"));
         let remedy = "give every user a Kubernetes group with a rule of `rbac_groups`, such as \
                       {users: [\"*\"], add: [GROUP]}";
         decoded.faults.extend(groups.map(|key| key.fault().remedy(remedy)));
@@ -65,7 +66,7 @@ impl Inventory {
                 .collect(),
             ..Self::default()
         };
-        expand::expand(&document, &mut inventory, &mut check);
+        kubeconfigs::expand(&document, &mut inventory, &mut check);
         for cluster in &inventory.clusters {
             if let Some(Signer::Remote { remote, .. }) =
                 cluster.issuer.map(|at| &mut inventory.issuers[at].signer)

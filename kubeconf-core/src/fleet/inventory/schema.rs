@@ -10,11 +10,11 @@ use crate::Secret;
 use crate::model::{ExecSettings, Origin};
 use crate::text::yaml::Located;
 
-pub(super) type Text = Located<String>;
+pub(crate) type Text = Located<String>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Document {
+pub(crate) struct Document {
     pub version: Option<Text>,
     pub name: Option<Text>,
     pub domain: Option<Text>,
@@ -30,7 +30,7 @@ pub(super) struct Document {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Permissions {
+pub(crate) struct Permissions {
     pub owner: Option<Text>,
     pub group: Option<Text>,
     pub mode: Option<Text>,
@@ -38,14 +38,14 @@ pub(super) struct Permissions {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct GroupRule {
+pub(crate) struct GroupRule {
     pub users: Option<Vec<String>>,
     pub add: Option<Vec<Text>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Issuer {
+pub(crate) struct Issuer {
     pub local: Option<Local>,
     pub cfssl: Option<Cfssl>,
     pub kubernetes: Option<Kubernetes>,
@@ -58,7 +58,7 @@ pub(super) struct Issuer {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Local {
+pub(crate) struct Local {
     pub cert: Option<Text>,
     pub key: Option<Text>,
     pub create: bool,
@@ -66,7 +66,7 @@ pub(super) struct Local {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Cfssl {
+pub(crate) struct Cfssl {
     pub url: String,
     pub label: Option<String>,
     pub profile: Option<String>,
@@ -80,7 +80,7 @@ pub(super) struct Cfssl {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Kubernetes {
+pub(crate) struct Kubernetes {
     pub kubeconfig: Option<Text>,
     pub context: Option<String>,
     pub signer_name: Option<String>,
@@ -91,7 +91,7 @@ pub(super) struct Kubernetes {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Vault {
+pub(crate) struct Vault {
     pub url: String,
     pub role: String,
     pub mount: Option<String>,
@@ -108,7 +108,7 @@ pub(super) struct Vault {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Command {
+pub(crate) struct Command {
     pub command: Option<Text>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, Secret>,
@@ -118,7 +118,7 @@ pub(super) struct Command {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct ServiceAccount {
+pub(crate) struct ServiceAccount {
     pub kubeconfig: Option<Text>,
     pub context: Option<String>,
     pub audiences: Vec<Text>,
@@ -128,7 +128,7 @@ pub(super) struct ServiceAccount {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Cluster {
+pub(crate) struct Cluster {
     pub group: Option<Text>,
     pub server: Option<Text>,
     pub tls_server_name: String,
@@ -143,7 +143,7 @@ pub(super) struct Cluster {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Service {
+pub(crate) struct Service {
     pub namespace: Option<Text>,
     pub ensure: Option<Text>,
     pub usernames: Option<Vec<Located<User>>>,
@@ -164,7 +164,7 @@ impl Service {
 /// An item of `usernames`, or a node component.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct User {
+pub(crate) struct User {
     pub name: Option<Text>,
     pub kubeconfig: Option<Text>,
     pub ensure: Option<Text>,
@@ -198,7 +198,7 @@ impl User {
 }
 
 /// The value of a `ca`. Each text is a path or PEM.
-pub(super) enum Cas {
+pub(crate) enum Cas {
     One(String),
     List(Vec<Text>),
 }

@@ -14,6 +14,7 @@ pub(crate) const LONGEST_NAME: usize = 255;
 pub(super) const TOKEN_ENDING: &str = ".token";
 
 /// The files of a certificate and its key. A token does the job of both, so its one file is both.
+/// Ownership, sharing, deletion and the state's format then serve tokens unchanged.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct PairFiles {
     pub certificate: String,
@@ -79,6 +80,11 @@ pub(crate) fn is_generated(file: &str) -> bool {
 /// A file's subfolder, which is empty for the output folder itself, and its name there.
 pub(crate) fn split(file: &str) -> (&str, &str) {
     file.split_once('/').unwrap_or(("", file))
+}
+
+/// Whether a file that kubeconf writes is a kubeconfig, and not a credential or the state.
+pub(crate) fn is_kubeconfig(file: &str) -> bool {
+    !file.contains('/') && file != STATE
 }
 
 /// Whether `name` can start a file's name. A leading dot is kept for the folder's own bookkeeping.

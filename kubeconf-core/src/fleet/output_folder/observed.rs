@@ -33,7 +33,7 @@ use crate::{Fault, FaultCode, Kubeconfig, Result};
 ///
 /// // No state file says that kubeconf wrote the file, so it has to be adopted.
 /// assert!(inventory.plan(&observed, &Options::default(), now).is_err());
-/// let plan = inventory.plan(&observed, &Options { adopt: true, ..Options::default() }, now)?;
+/// let plan = inventory.plan(&observed, &Options::default().adopt(true), now)?;
 /// assert_eq!(plan.changes[0].action, Action::Update);
 /// # Ok::<(), kubeconf_core::Error>(())
 /// ```
@@ -124,6 +124,11 @@ impl Observed {
             Found::File { contents, .. } => Some(contents.expose()),
             _ => None,
         }
+    }
+
+    /// Whether the kubeconfig at `file` is just as kubeconf wrote it.
+    pub(crate) fn is_intact(&self, file: &str) -> bool {
+        self.contents(file).is_some_and(super::digest_line::is_intact)
     }
 
     pub(crate) fn input(&self, path: &Path) -> Result<&[u8]> {

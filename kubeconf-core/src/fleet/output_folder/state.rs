@@ -150,7 +150,9 @@ impl State {
         }
         match serde_json::from_slice::<Self>(bytes) {
             Ok(state) if state.version == VERSION && state.stays_in_its_folder() => Ok(state),
-            _ if serde_json::from_slice(bytes).is_ok_and(|it: Versioned| it.version > VERSION) => {
+            _ if serde_json::from_slice(bytes)
+                .is_ok_and(|found: Versioned| found.version > VERSION) =>
+            {
                 let fault = Fault::invalid("the state file was written by a later release");
                 Err(fault.remedy("upgrade kubeconf").into())
             }

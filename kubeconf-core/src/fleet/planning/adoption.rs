@@ -24,10 +24,13 @@ struct AdoptedPair<'a> {
 impl AdoptedPairs<'_> {
     /// The first certificate and key of each identity that has both.
     pub fn by_identity(&self) -> HashMap<usize, [&[u8]; 2]> {
-        let first_last = self.0.iter().rev();
-        first_last
-            .filter_map(|it| Some((it.identity, [&it.certificate[..], it.key.as_deref()?])))
-            .collect()
+        let mut first = HashMap::new();
+        for AdoptedPair { identity, certificate, key, .. } in &self.0 {
+            if let Some(key) = key {
+                first.entry(*identity).or_insert([&certificate[..], &key[..]]);
+            }
+        }
+        first
     }
 }
 
@@ -37,7 +40,8 @@ pub(super) fn adopted_pairs<'a>(situation: Situation<'a>, owners: &Owners<'_>) -
         Some(path) if data.is_empty() => observed.at(&path).map(Vec::from),
         _ => (!data.is_empty()).then(|| data.into()),
     };
-    let adopted = inventory.configs.iter().filter(|it| options.adopt && !owners.is_ours(&it.file));
+    let adopted =
+        inventory.configs.iter().filter(|config| options.adopt && !owners.is_ours(&config.file));
     let pairs = adopted.filter_map(|config| {
         let user = observed.current_user(&config.file)?;
         let [certificate, key] = pair_paths(&user);
@@ -66,8 +70,12 @@ pub(super) fn check_cas(
         let ca = &cas[inventory.identities[identity].issuer];
         Chain::parse(pem).is_ok_and(|chain| ca.signed(&chain) == Some(false))
     };
-    let adopted = adopted.0.iter().filter(|it| is_from_another_ca(it.identity, &it.certificate));
-    let mut files: Vec<&str> = adopted.map(|it| it.kubeconfig).collect();
+    let mut files = Vec::new();
+    for pair in &adopted.0 {
+        if is_from_another_ca(pair.identity, &pair.certificate) {
+            files.push(pair.kubeconfig);
+        }
+    }
     for (index, identity) in inventory.identities.iter().enumerate() {
         let file = &identity.files.certificate;
         if owners.record_of(index).is_none()

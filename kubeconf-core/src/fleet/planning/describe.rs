@@ -1,9 +1,9 @@
 //! The public account of a run's work: its changes, orphans and warnings.
 
-use super::changes::diff;
+use super::changed_files::diff;
 use super::deleting::retired_credentials;
 use super::deleting::retired_credentials::newly_retired;
-use super::proof::Proof;
+use super::proving::Proof;
 use super::situation::Situation;
 use super::survey::Survey;
 use super::work::Work;
@@ -14,26 +14,25 @@ use crate::generate::login::renewal::is_near;
 
 pub(crate) fn describe(survey: &Survey<'_>, work: &Work<'_>, proofs: &[Proof]) -> Plan {
     let Situation { inventory, observed, options, .. } = survey.situation;
-    let path = |file: &str| observed.folder.join(file);
-    let writes = work.writes.iter();
-    let writes =
-        writes.map(|it| it.reason.clone().into_change(it.action, &observed.folder, it.file));
-    let state = survey.situation.state_drift();
-    let state = state
-        .map(|it| Reason::of([it]).into_change(Action::Update, &observed.folder, layout::STATE));
-    let changes = state.into_iter().chain(writes).collect();
-    let mut plan = Plan { changes, unchanged: work.unchanged, ..Plan::default() };
+    let folder = &observed.folder;
+    let mut plan = Plan { unchanged: work.unchanged, ..Plan::default() };
+    if let Some(drift) = survey.situation.state_drift() {
+        plan.changes.push(Reason::of([drift]).into_change(Action::Update, folder, layout::STATE));
+    }
+    for write in &work.writes {
+        plan.changes.push(write.reason.clone().into_change(write.action, folder, write.file));
+    }
     for leftover in &work.retirement.leftovers {
         for file in &leftover.files {
             let Some(reason) = leftover.reason_to_delete else {
-                plan.orphans.push(path(file));
+                plan.orphans.push(folder.join(file));
                 continue;
             };
             let mut reason = Reason::of([reason]);
-            if options.diff && layout::split(file).0.is_empty() {
+            if options.diff && layout::is_kubeconfig(file) {
                 reason.diff = diff(observed, file, b"");
             }
-            plan.changes.push(reason.into_change(Action::Delete, &observed.folder, file));
+            plan.changes.push(reason.into_change(Action::Delete, folder, file));
         }
     }
     plan.warnings = [&inventory.warnings[..], &survey.sources.warnings].concat();
@@ -54,11 +53,12 @@ fn warnings_about_cas(survey: &Survey<'_>) -> impl Iterator<Item = String> {
         let name = &issuer.name;
         if let Some(files) = issuer.created_files().filter(|_| survey.new_cas.contains(&index)) {
             let mut clusters = inventory.clusters.iter();
-            let for_servers = if clusters.any(|it| it.issuer == Some(index) && it.ca.is_none()) {
-                ", and set the clusters' `ca` unless it signs their certificates too"
-            } else {
-                ""
-            };
+            let for_servers =
+                if clusters.any(|cluster| cluster.issuer == Some(index) && cluster.ca.is_none()) {
+                    ", and set the clusters' `ca` unless it signs their certificates too"
+                } else {
+                    ""
+                };
             return Some(format!(
                 "the CA of {name:?} is new, so it is trusted by no cluster yet; add {} to the API \
                  servers' --client-ca-file{for_servers}",

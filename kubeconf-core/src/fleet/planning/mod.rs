@@ -1,17 +1,23 @@
 //! The planner: from an inventory and what was observed to the changes that would make them match.
 //!
-//! A [`Situation`] is what the planner is given. [`Survey`] judges it, with the help of `sources`,
-//! `trust`, `ownership`, `adoption` and `recovery`. [`Work`] lists the files to write and delete,
-//! less what is `held`. `proof` says which changes the run has to try first, and `describe` gives
-//! the public account of it all.
+//! It works in three stages, each with a file of its name:
+//!
+//! 1. A [`Situation`] is what the planner is given.
+//! 2. A [`Survey`] judges it: the CAs and accounts in `sources`, what each cluster's files `trust`,
+//!    the `ownership` of each file, and `adoption`.
+//! 3. [`Work`] lists the `changed_files` and what is due for `deleting`, less what is `held_back`.
+//!
+//! `render` gives each file's contents, `proving` the changes that a run has to try first, and
+//! `describe` the public account of it all. A plan only says that a certificate is to be issued,
+//! and `apply` makes the key, so no plan holds a secret.
 
 mod adoption;
-mod changes;
+mod changed_files;
 pub(crate) mod deleting;
 mod describe;
-mod held;
+mod held_back;
 mod ownership;
-pub(super) mod proof;
+pub(super) mod proving;
 pub(super) mod render;
 mod situation;
 mod sources;
@@ -24,7 +30,7 @@ use jiff::Timestamp;
 pub(super) use deleting::retired_credentials::newly_retired;
 pub(super) use describe::describe;
 pub(crate) use ownership::earlier_names;
-pub(crate) use proof::Connection;
+pub(crate) use proving::{Connection, Outcomes};
 pub(crate) use situation::Situation;
 pub(super) use situation::{Part, Target};
 pub(crate) use survey::Survey;
@@ -69,5 +75,5 @@ impl Inventory {
 
 pub(crate) fn plan(survey: &Survey<'_>) -> Result<Plan> {
     let work = Work::new(survey)?;
-    Ok(describe(survey, &work, &proof::needed(survey, &work)))
+    Ok(describe(survey, &work, &proving::needed(survey, &work)))
 }

@@ -36,7 +36,9 @@ pub(crate) fn earlier_names<'a>(
         let wanted: HashSet<&str> = inventory.files().collect();
         others.retain(|(_, Written { kubeconfigs, .. })| {
             kubeconfigs.keys().any(|file| wanted.contains(&**file))
-                && kubeconfigs.iter().all(|(file, it)| it.orphaned || wanted.contains(&**file))
+                && kubeconfigs
+                    .iter()
+                    .all(|(file, record)| record.orphaned || wanted.contains(&**file))
         });
     }
     others
@@ -90,12 +92,14 @@ impl<'a> Owners<'a> {
         let wanted: HashSet<&str> = inventory.files().collect();
         let identities = inventory.identities.iter().enumerate();
         let identities: HashMap<_, _> =
-            identities.map(|(index, it)| (&it.files.certificate, index)).collect();
+            identities.map(|(index, identity)| (&identity.files.certificate, index)).collect();
         let mut faults = Vec::new();
         for (name, other) in others {
             let live = other.kubeconfigs.iter();
-            let live = live.filter(|(file, it)| !it.orphaned && !wanted.contains(file.as_str()));
-            let in_use: HashSet<_> = live.filter_map(|(_, it)| it.certificate.as_ref()).collect();
+            let live =
+                live.filter(|(file, record)| !record.orphaned && !wanted.contains(file.as_str()));
+            let in_use: HashSet<_> =
+                live.filter_map(|(_, record)| record.certificate.as_ref()).collect();
             let (mut disputed, mut changed) = (Vec::new(), Vec::new());
             for (file, record) in &other.certificates {
                 let Some(&index) = identities.get(file) else { continue };
@@ -166,8 +170,11 @@ impl<'a> Owners<'a> {
         }
         let wanted: HashSet<&str> = inventory.files().collect();
         let warnings = observed.state.others(&inventory.name).filter_map(|(name, other)| {
-            let (taken, left): (Vec<_>, Vec<_>) =
-                other.kubeconfigs.keys().map(String::as_str).partition(|it| wanted.contains(it));
+            let (taken, left): (Vec<_>, Vec<_>) = other
+                .kubeconfigs
+                .keys()
+                .map(String::as_str)
+                .partition(|file| wanted.contains(file));
             (!self.is_earlier_name(name) && !taken.is_empty()).then(|| {
                 format!(
                     "the inventory named {name:?} keeps {}; if it is no longer in use, apply \

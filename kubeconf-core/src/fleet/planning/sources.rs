@@ -57,7 +57,8 @@ impl Sources {
     }
 }
 
-fn note<T>(faults: &mut Vec<Fault>, outcome: Result<T, Vec<Fault>>) -> Option<T> {
+/// Adds a failure to `faults`, so that the search for more can go on.
+pub(super) fn note<T>(faults: &mut Vec<Fault>, outcome: Result<T, Vec<Fault>>) -> Option<T> {
     outcome.map_err(|found| faults.extend(found)).ok()
 }
 
@@ -142,25 +143,28 @@ fn choice_of_ca(service: &Service) -> Vec<Vec<u8>> {
     let text = |text: &Option<String>| text.clone().unwrap_or_default().into_bytes();
     let path = |path: &PathBuf| path.as_os_str().as_encoded_bytes().to_vec();
     match service {
-        Service::Cfssl(it) => vec![it.url.clone().into(), text(&it.label), text(&it.profile)],
-        Service::Kubernetes(it) => {
-            vec![path(&it.kubeconfig), text(&it.context), text(&it.signer_name)]
+        Service::Cfssl(cfssl) => {
+            vec![cfssl.url.clone().into(), text(&cfssl.label), text(&cfssl.profile)]
         }
-        Service::Vault(it) => {
-            let names = [&it.url, &it.mount, &it.role].map(|name| name.trim_matches('/').into());
-            names.into_iter().chain([text(&it.namespace), vec![it.verbatim.into()]]).collect()
+        Service::Kubernetes(api) => {
+            vec![path(&api.kubeconfig), text(&api.context), text(&api.signer_name)]
+        }
+        Service::Vault(vault) => {
+            let names =
+                [&vault.url, &vault.mount, &vault.role].map(|name| name.trim_matches('/').into());
+            names.into_iter().chain([text(&vault.namespace), vec![vault.verbatim.into()]]).collect()
         }
         // The digest is public, so `env` and any argument that seems secret stay out of it.
-        Service::Command(it) => {
-            let exec = Exec { args: Some(it.args.clone()), ..Exec::default() }.redacted();
+        Service::Command(command) => {
+            let exec = Exec { args: Some(command.args.clone()), ..Exec::default() }.redacted();
             let args = exec.args.into_iter().flatten().map(String::into_bytes);
-            [path(&it.program)].into_iter().chain(args).collect()
+            [path(&command.program)].into_iter().chain(args).collect()
         }
     }
 }
 
 fn load_created(files: &PairFiles, observed: &Observed, now: Timestamp) -> crate::Result<Ca> {
-    let complete = observed.state.authorities.get(&files.certificate).map(|it| it.complete);
+    let complete = observed.state.authorities.get(&files.certificate).map(|record| record.complete);
     let is_untouched = files.all().all(|file| !observed.files.contains_key(file));
     let missing = |file: &str| {
         let cause = format!(

@@ -81,7 +81,7 @@ fn unknown_users(Situation { inventory, options, .. }: Situation<'_>) -> Vec<Fau
             );
             Fault::new(FaultCode::UserNotFound, cause)
                 .remedy("name the user as in its certificate, such as kubernetes-admin")
-                .suggest(user, inventory.identities.iter().map(|it| &it.subject.user))
+                .suggest(user, inventory.identities.iter().map(|identity| &identity.subject.user))
         });
     unknown.collect()
 }

@@ -1,10 +1,10 @@
 //! The files to write and delete.
 
 use super::deleting::leftovers::{Retirement, retirement};
-use super::held::{self, Held};
+use super::held_back::{self, Held};
 use super::situation::{Part, Target};
 use super::survey::Survey;
-use super::{changes, trust};
+use super::{changed_files, trust};
 use crate::fleet::Action;
 use crate::fleet::inventory::check_in_order;
 use crate::fleet::output_folder::access;
@@ -50,7 +50,7 @@ impl<'a> Work<'a> {
         let configs = configs.map(|(index, config)| (config.file.as_str(), Target::Config(index)));
         let targets: Vec<_> = authorities.chain(identities).chain(configs).collect();
         let writes = in_parallel(&targets, |&(file, target)| {
-            let (action, reason) = changes::change(survey, file, target)?;
+            let (action, reason) = changed_files::change(survey, file, target)?;
             Some(Write { file, target, repair: None, action, reason: reason.into() })
         });
         let writes: Vec<_> = writes.into_iter().flatten().collect();
@@ -62,7 +62,7 @@ impl<'a> Work<'a> {
             failures: Vec::new(),
         };
         work.keep_clusters_apart(survey)?;
-        for (configs, fault) in held::by_new_cas(survey) {
+        for (configs, fault) in held_back::by_new_cas(survey) {
             work.held.configs.extend(configs);
             work.failures.push(fault);
         }

@@ -9,6 +9,7 @@ const MOST_VARIANTS: usize = 20;
 
 /// The changes that have one cause. A change with several causes is listed under each.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct SameCause<'a> {
     /// What happens to each file.
     pub action: Action,
@@ -22,34 +23,31 @@ pub struct SameCause<'a> {
 
 impl Plan {
     /// The changes by cause. The rarest come first, as those are the likeliest to be mistakes.
-    #[doc(hidden)]
     pub fn by_cause(&self) -> Vec<SameCause<'_>> {
-        let causes =
-            || self.changes.iter().flat_map(|it| it.causes.iter().map(move |why| (it, why)));
-        let mut by_field = HashMap::<_, (usize, HashMap<_, usize>)>::new();
-        for (_, cause) in causes() {
-            let (total, variants) = by_field.entry(&cause.field).or_default();
-            *total += 1;
-            *variants.entry(&cause.text).or_default() += 1;
+        // How often each field changes, and how often in each way.
+        let (mut totals, mut variants) = (HashMap::<_, usize>::new(), HashMap::new());
+        for cause in self.changes.iter().flat_map(|change| &change.causes) {
+            *totals.entry(&cause.field).or_default() += 1;
+            let ways: &mut HashMap<_, usize> = variants.entry(&cause.field).or_default();
+            *ways.entry(&cause.text).or_default() += 1;
         }
-        let mut sets = BTreeMap::<_, Vec<_>>::new();
-        for (change, cause) in causes() {
-            let (total, variants) = &by_field[&cause.field];
-            let is_one_of_many =
-                variants.len() > MOST_VARIANTS && variants[&cause.text] * MOST_VARIANTS < *total;
-            let text = match &cause.field {
-                Some(field) if is_one_of_many => format!("{field} changes, in several ways"),
-                _ => cause.text.clone(),
-            };
-            sets.entry((change.action, change.is_kubeconfig, text)).or_default().push(change);
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        for change in &self.changes {
+            for cause in &change.causes {
+                let (total, ways) = (totals[&cause.field], &variants[&cause.field]);
+                let is_rare =
+                    ways.len() > MOST_VARIANTS && ways[&cause.text] * MOST_VARIANTS < total;
+                let text = match &cause.field {
+                    Some(field) if is_rare => format!("{field} changes, in several ways"),
+                    _ => cause.text.clone(),
+                };
+                alike.entry((change.action, change.is_kubeconfig, text)).or_default().push(change);
+            }
         }
-        let sets = sets.into_iter().map(|((action, are_kubeconfigs, cause), changes)| SameCause {
-            action,
-            are_kubeconfigs,
-            cause,
-            changes,
-        });
-        let mut sets = Vec::from_iter(sets);
+        let mut sets = Vec::new();
+        for ((action, are_kubeconfigs, cause), changes) in alike {
+            sets.push(SameCause { action, are_kubeconfigs, cause, changes });
+        }
         sets.sort_by_key(|set| set.changes.len());
         sets
     }

@@ -31,7 +31,7 @@ pub struct FieldChange {
 
 impl fmt::Display for FieldChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [old, new] = [&self.old, &self.new].map(|it| it.as_deref().unwrap_or("(unset)"));
+        let [old, new] = [&self.old, &self.new].map(|value| value.as_deref().unwrap_or("(unset)"));
         if old == new {
             return write!(f, "{} changes", self.field);
         }
@@ -46,8 +46,8 @@ pub(crate) fn between(old: &Kubeconfig, new: &Kubeconfig) -> Vec<FieldChange> {
     entries("users", &old.users, &new.users, &mut changes);
     entries("contexts", &old.contexts, &new.contexts, &mut changes);
     if old.current_context != new.current_context {
-        let masked = |it: &Kubeconfig| it.clone().redacted().current_context;
-        let [old, new] = [old, new].map(|it| Some(masked(it)).filter(|name| !name.is_empty()));
+        let masked = [old, new].map(|config| config.clone().redacted().current_context);
+        let [old, new] = masked.map(|name| (!name.is_empty()).then_some(name));
         changes.push(FieldChange { field: "current-context".into(), old, new });
     }
     changes
@@ -131,7 +131,7 @@ fn changed_certificates(values: [Option<&str>; 2]) -> [Option<String>; 2] {
     let list = |own: &Option<Vec<String>>, other: &Option<Vec<String>>| {
         let (own, other) = (own.as_ref()?, BTreeSet::from_iter(other.iter().flatten()));
         let (kept, mut listed): (Vec<_>, Vec<_>) =
-            own.iter().cloned().partition(|it| other.contains(it));
+            own.iter().cloned().partition(|name| other.contains(name));
         match kept.len() {
             0 | 1 => listed.clone_from(own),
             count => listed.push(format!("{count} unchanged")),

@@ -58,7 +58,7 @@ impl Reason {
 
     pub fn into_change(self, action: Action, folder: &Path, file: &str) -> Change {
         let Self { text: reason, causes, fields, diff } = self;
-        let is_kubeconfig = layout::split(file).0.is_empty() && file != layout::STATE;
+        let is_kubeconfig = layout::is_kubeconfig(file);
         Change { action, path: folder.join(file), reason, fields, diff, causes, is_kubeconfig }
     }
 }

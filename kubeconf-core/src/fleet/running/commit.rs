@@ -16,7 +16,8 @@ use crate::fleet::planning::Write;
 use crate::host::system::{Folder, Opening};
 use crate::host::{signals, system};
 
-/// Syncing a whole file system also waits for other programs' data, so a few files are synced one by one.
+/// A sync for each file costs many times the writing, so a batch is synced once. But that also waits
+/// for other programs' data, so up to this many files are synced one by one.
 const WORTH_ONE_SYNC: usize = 16;
 
 enum Source<'a> {

@@ -120,14 +120,15 @@ impl Output {
 
     /// The files that are named like those of services, whoever wrote them.
     pub fn list_generated(&self) -> Vec<String> {
-        let open = SUBFOLDERS.iter().zip(&self.folders);
-        let listed = open.filter_map(|(name, it)| Some((name, it.as_ref().ok()?.names("").ok()?)));
-        let files = listed.flat_map(|(subfolder, names)| {
-            names
-                .into_iter()
-                .filter_map(move |name| Path::new(subfolder).join(name).to_str().map(Into::into))
-        });
-        files.filter(|file: &String| layout::is_generated(file)).collect()
+        let mut files = Vec::new();
+        for (subfolder, folder) in SUBFOLDERS.iter().zip(&self.folders) {
+            let Ok(folder) = folder else { continue };
+            for name in folder.names("").unwrap_or_default() {
+                files.extend(Path::new(subfolder).join(name).to_str().map(String::from));
+            }
+        }
+        files.retain(|file| layout::is_generated(file));
+        files
     }
 
     fn is_special(&self, file: &str) -> bool {

@@ -23,7 +23,6 @@ const ADMIN_NAMESPACE: &str = "kube-system";
 /// # Ok::<(), kubeconf_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct KubeEnv {
     folder: PathBuf,
 }
@@ -42,13 +41,13 @@ impl KubeEnv {
 
     /// The stem of each kubeconfig.
     pub fn services(&self) -> Result<BTreeSet<String>> {
-        Ok(written_kubeconfigs(&self.folder)?.into_iter().map(|it| it.stem).collect())
+        Ok(written_kubeconfigs(&self.folder)?.into_iter().map(|config| config.stem).collect())
     }
 
     /// The clusters and aliases that `service` has a kubeconfig for.
     pub fn clusters(&self, service: &str) -> Result<BTreeSet<String>> {
         let written = written_kubeconfigs(&self.folder)?.into_iter();
-        Ok(written.filter(|it| it.stem == service).map(|it| it.cluster).collect())
+        Ok(written.filter(|config| config.stem == service).map(|config| config.cluster).collect())
     }
 
     /// The variables for one kubeconfig, which the caller must be able to read.
@@ -56,9 +55,9 @@ impl KubeEnv {
         let written = written_kubeconfigs(&self.folder)?;
         let name = layout::kubeconfig(service, cluster);
         let path = self.folder.join(&name);
-        let record = written.iter().find(|it| it.file == name);
+        let record = written.iter().find(|config| config.file == name);
         // `a-b` on `c` spells the same file as `a` on `b-c`, which is another cluster.
-        if !layout::is_plain_name(&name) || record.is_some_and(|it| it.stem != service) {
+        if !layout::is_plain_name(&name) || record.is_some_and(|config| config.stem != service) {
             return Err(self.unknown(service, cluster, &written).into());
         }
         check_readable(&path).map_err(|error| match (error.kind(), record) {
@@ -86,11 +85,12 @@ impl KubeEnv {
         let folder = self.folder.display();
         let message =
             format!("a kubeconfig for {service:?} on {cluster:?} does not exist in {folder}");
-        let of_service = written.iter().filter(|it| it.stem == service);
-        let clusters: Vec<_> = of_service.map(|it| it.cluster.as_str()).collect();
+        let of_service = written.iter().filter(|config| config.stem == service);
+        let clusters: Vec<_> = of_service.map(|config| config.cluster.as_str()).collect();
         let remedy = if !clusters.is_empty() {
             format!("its clusters are {}", clusters.join(", "))
-        } else if let Some(near) = text::nearest(service, written.iter().map(|it| &it.stem)) {
+        } else if let Some(near) = text::nearest(service, written.iter().map(|config| &config.stem))
+        {
             format!("did you mean {near:?}?")
         } else {
             "check the names, and that `kubeconf apply` has run".into()

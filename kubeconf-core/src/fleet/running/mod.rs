@@ -105,13 +105,15 @@ impl Job {
     }
 
     /// Uses `folder`, if it is given, in place of the inventory's `output_dir`.
+    #[must_use]
     pub fn out(self, folder: Option<PathBuf>) -> Self {
         Self { out: folder, ..self }
     }
 
     /// Gives up once `cancel` says so, unless files are being put in place already.
-    pub fn cancel(self, cancel: Cancel) -> Self {
-        Self { cancel, ..self }
+    #[must_use]
+    pub fn cancel(self, cancel: impl Into<Cancel>) -> Self {
+        Self { cancel: cancel.into(), ..self }
     }
 
     /// What [`apply`](Self::apply) would do. It writes nothing, and asks no signer or cluster.
@@ -168,7 +170,7 @@ impl Job {
                 }
                 let (issued, failures) = sign::sign(&run.orders(), now, listener);
                 run.fulfil(issued);
-                run.judge(prove::try_each(run.connections(), &self.cancel)?);
+                run.prove(|connections| prove::try_each(connections, &self.cancel))?;
                 commit::commit(&run, &run.steps(), &mut output, listener)?;
                 let mut report = run.report(failures);
                 report.failures = self.name_each(report.failures);
@@ -178,7 +180,6 @@ impl Job {
     }
 
     /// The inventory's `name`, which tells it from others in its output folder.
-    #[doc(hidden)]
     pub fn name(&self) -> &str {
         &self.inventory.name
     }

@@ -22,13 +22,18 @@ pub(super) fn observe(
     (observed.state, observed.state_mode) = output.state()?;
     let mut files: Vec<&str> = inventory.files().collect();
     let wanted: HashSet<&str> = files.iter().copied().collect();
-    let renamed = earlier_names(inventory, &observed.state, options).into_iter().map(|it| it.1);
-    let written = renamed.chain([observed.state.of(&inventory.name)]);
-    let written = written.flat_map(|it| it.files().chain(it.strays.iter().cloned()));
-    // The state file may have been lost, and with it the record of some files.
-    let unrecorded = if options.adopt { output.list_generated() } else { vec![] };
-    let leftovers = written.chain(unrecorded).filter(|file| !wanted.contains(file.as_str()));
-    let leftovers: HashSet<_> = leftovers.collect();
+    let mut leftovers = HashSet::new();
+    let own = (inventory.name.as_str(), observed.state.of(&inventory.name));
+    for (_, written) in earlier_names(inventory, &observed.state, options).into_iter().chain([own])
+    {
+        let recorded = written.files().chain(written.strays.iter().cloned());
+        leftovers.extend(recorded.filter(|file| !wanted.contains(file.as_str())));
+    }
+    if options.adopt {
+        // The state file may have been lost, and with it the record of some files.
+        let listed = output.list_generated().into_iter();
+        leftovers.extend(listed.filter(|file| !wanted.contains(file.as_str())));
+    }
     if !leftovers.is_empty() {
         observed.named = named_files(inventory, &output.path);
         observed.named.extend(respelled(&leftovers, &wanted, &output.path));
@@ -63,10 +68,8 @@ fn respelled(leftovers: &HashSet<String>, wanted: &HashSet<&str>, folder: &Path)
     let wanted: HashMap<_, _> = wanted.iter().map(|file| (file.to_lowercase(), *file)).collect();
     let id = |file: &str| identity(&folder.join(file));
     let is_wanted = |old: &&String| {
-        wanted
-            .get(&old.to_lowercase())
-            .and_then(|new| id(new))
-            .is_some_and(|it| Some(it) == id(old))
+        let wanted_id = wanted.get(&old.to_lowercase()).and_then(|new| id(new));
+        wanted_id.is_some() && wanted_id == id(old)
     };
     leftovers.iter().filter(is_wanted).cloned().collect()
 }
@@ -74,7 +77,7 @@ fn respelled(leftovers: &HashSet<String>, wanted: &HashSet<&str>, folder: &Path)
 /// Reads what the files to be adopted link or refer to, for the certificates that are in use.
 fn read_adopted(observed: &mut Observed, inventory: &Inventory) {
     let links =
-        inventory.files().filter(|it| matches!(observed.files.get(*it), Some(Found::Other)));
+        inventory.files().filter(|file| matches!(observed.files.get(*file), Some(Found::Other)));
     let links = links.map(|file| observed.folder.join(file)).collect();
     read_plain_files(observed, links);
     let written = &observed.state.of(&inventory.name).kubeconfigs;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::fleet::planning::Connection;
+use crate::fleet::planning::{Connection, Outcomes};
 use crate::host::Cancel;
 use crate::model::{Context, User};
 use crate::{Fault, Kubeconfig, LoadingRules, Overrides, Result, Target};
@@ -15,14 +15,21 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 type Outcome = Result<(), Fault>;
 
 /// The outcomes for each pair of an old and a new connection.
-pub(super) fn try_each(pairs: Vec<[Connection; 2]>, cancel: &Cancel) -> Result<Vec<[Outcome; 2]>> {
+pub(super) fn try_each(pairs: Vec<[Connection; 2]>, cancel: &Cancel) -> Result<Vec<Outcomes>> {
     let (mut targets, mut outcomes) = (Vec::new(), Vec::new());
     for [mut old, mut new] in pairs {
         // A credential that this host lacks need not keep the way to the server from being tried.
         if old.user == new.user && !files_of(&new.user).all(Path::is_file) {
             (old.user, new.user) = Default::default();
         }
-        outcomes.push([old, new].map(|side| target(side).map(|target| targets.push(target))));
+        let mut pair = [Ok(()), Ok(())];
+        for (side, outcome) in [old, new].into_iter().zip(&mut pair) {
+            match target(side) {
+                Ok(target) => targets.push(target),
+                Err(fault) => *outcome = Err(fault),
+            }
+        }
+        outcomes.push(pair);
     }
     let asked = outcomes.iter_mut().flatten().filter(|outcome| outcome.is_ok());
     for (outcome, answer) in asked.zip(sign_in(&targets, TIMEOUT, cancel)?) {

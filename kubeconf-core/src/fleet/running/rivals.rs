@@ -9,7 +9,10 @@ impl Job {
     /// Fails if one of `others` would take this job's files for its own, and so prune them.
     ///
     /// Each job comes with what its caller knows it by. One that has no output folder is passed over.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    ///
+    /// `NameTaken`, if one of them has this job's output folder and name.
     pub fn check_rivals<'a>(
         &self,
         label: &str,

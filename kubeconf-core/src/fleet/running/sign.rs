@@ -10,8 +10,6 @@ use crate::fleet::inventory::Signer;
 use crate::fleet::output_folder::observed::placed;
 use crate::fleet::parallel::in_parallel;
 use crate::host::Cancel;
-use crate::pki::Request;
-use crate::signers::settings;
 use crate::{Fault, Result};
 
 /// The new pairs, and why the others could not be had.
@@ -27,121 +25,89 @@ pub(super) fn sign(
             by_remote.entry(order.identity.issuer).or_default().push(order);
         }
     }
+    let mut outcomes = Vec::new();
     // Each signer has a thread, so that one that is down does not hold up the others.
-    let outcomes: Vec<(&Order<'_>, Result<Issued>)> = std::thread::scope(|scope| {
-        let remotes = by_remote.values().map(|orders| {
-            (orders, scope.spawn(|| ask_issuer(orders, &counter, listener.cancel())))
-        });
-        let remotes: Vec<_> = remotes.collect();
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for orders in by_remote.values() {
+            threads.push((orders, scope.spawn(|| ask_issuer(orders, &counter, listener.cancel()))));
+        }
         let local =
             in_parallel(orders, |order| order.sign_locally(now).inspect(|_| counter.advance()));
-        let local = orders.iter().zip(local).filter_map(|(order, outcome)| Some((order, outcome?)));
-        let remote = remotes.into_iter().flat_map(|(orders, thread)| {
-            orders
-                .iter()
-                .copied()
-                .zip(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
-        local.chain(remote).collect()
+        for (order, outcome) in orders.iter().zip(local) {
+            outcomes.extend(outcome.map(|outcome| (order, outcome)));
+        }
+        for (orders, thread) in threads {
+            let answers = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            outcomes.extend(orders.iter().copied().zip(answers));
+        }
     });
 
-    let mut issued = Vec::new();
-    let mut failed = BTreeMap::new();
+    // Those who fail alike are reported together, under the first one's name.
+    let (mut issued, mut failed) = (Vec::new(), BTreeMap::new());
     for (order, outcome) in outcomes {
         match outcome {
             Ok(pair) => issued.push(pair),
             Err(error) => {
-                failed
-                    .entry((order.identity.issuer, error.to_string()))
-                    .or_insert((order, error, 0))
-                    .2 += 1
+                let alike = failed.entry((order.identity.issuer, error.to_string()));
+                let (_, _, count) = alike.or_insert((order, error, 0));
+                *count += 1;
             }
         }
     }
-    let failures = failed.into_values().flat_map(|(order, error, count)| {
+    let mut failures = Vec::new();
+    for (Order { identity, issuer, .. }, error, count) in failed.into_values() {
         let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
-        let (issuer, user) = (order.issuer, &order.identity.subject.user);
-        placed(
-            error,
-            &format!(
-                "the issuer {:?} gave no {} for {user:?}{others}: ",
-                issuer.name,
-                order.identity.kind()
-            ),
-            issuer.position,
-        )
-    });
-    (issued, failures.collect())
+        let (name, kind, user) = (&issuer.name, identity.kind(), &identity.subject.user);
+        let context = format!("the issuer {name:?} gave no {kind} for {user:?}{others}: ");
+        failures.extend(placed(error, &context, issuer.position));
+    }
+    (issued, failures)
 }
 
 /// `orders` are all of one remote issuer's.
+#[cfg(feature = "client")]
 fn ask_issuer(
     orders: &[&Order<'_>],
     counter: &Counter<'_>,
     cancel: &Cancel,
 ) -> Vec<Result<Issued>> {
-    match orders.first().map(|order| &order.issuer.signer) {
-        Some(Signer::Remote { remote, .. }) => sign_remotely(remote, orders, counter, cancel),
-        Some(Signer::Tokens(api)) => {
-            let requests = Vec::from_iter(orders.iter().filter_map(|it| it.identity.token.clone()));
-            let tokens = request_tokens(api, &requests, || counter.advance(), cancel);
-            orders
-                .iter()
-                .zip(tokens)
-                .map(|(order, token)| Ok(order.accept_token(&token?)))
-                .collect()
+    use crate::pki::Request;
+    use crate::signers::clients::{SignOptions, request_tokens, sign_with_cas};
+
+    let advance = || counter.advance();
+    let options = SignOptions::default().cancel(cancel.clone()).on_issued(&advance);
+    let mut outcomes = Vec::new();
+    match &orders[0].issuer.signer {
+        Signer::Tokens(api) => {
+            let requests =
+                Vec::from_iter(orders.iter().filter_map(|order| order.identity.token.clone()));
+            for (order, token) in orders.iter().zip(request_tokens(api, &requests, &options)) {
+                outcomes.push(token.map(|token| order.accept_token(&token)));
+            }
         }
-        _ => vec![],
+        Signer::Remote { remote, .. } => {
+            let request = |order: &&Order<'_>| {
+                let key = order.key()?;
+                Ok((Request::new(&order.identity.subject, &key, order.identity.lifetime)?, key))
+            };
+            let (requests, keys): (Vec<_>, Vec<_>) = match orders.iter().map(request).collect() {
+                Ok(made) => made,
+                Err(error) => return vec![Err(error); orders.len()],
+            };
+            let cas = orders[0].ca.certificates.as_deref().unwrap_or_default();
+            let chains = sign_with_cas(remote, cas, &requests, &options);
+            for ((order, key), chain) in orders.iter().zip(keys).zip(chains) {
+                outcomes.push(chain.and_then(|chain| order.accept(&chain, &key)));
+            }
+        }
+        Signer::Local(_) | Signer::Created(_) => {}
     }
-}
-
-fn sign_remotely(
-    signer: &settings::Signer,
-    orders: &[&Order<'_>],
-    counter: &Counter<'_>,
-    cancel: &Cancel,
-) -> Vec<Result<Issued>> {
-    let sign_all = || {
-        let request = |order: &&Order<'_>| {
-            let key = order.key()?;
-            Ok((Request::new(&order.identity.subject, &key, order.identity.lifetime)?, key))
-        };
-        let (requests, keys): (Vec<_>, Vec<_>) =
-            orders.iter().map(request).collect::<Result<_>>()?;
-        let cas = orders.first().and_then(|order| order.ca.certificates.as_deref());
-        let answers = ask(signer, cas.unwrap_or_default(), &requests, || counter.advance(), cancel);
-        let answers = answers.into_iter().zip(keys).zip(orders);
-        Ok(answers.map(|((chain, key), order)| order.accept(&chain?, &key)).collect())
-    };
-    sign_all().unwrap_or_else(|error| vec![Err(error); orders.len()])
-}
-
-#[cfg(feature = "client")]
-use crate::signers::clients::{request_tokens, sign_with_cas as ask};
-
-#[cfg(not(feature = "client"))]
-fn ask(
-    _: &settings::Signer,
-    _: &[crate::pki::Certificate],
-    requests: &[Request],
-    _: impl Fn(),
-    _: &Cancel,
-) -> Vec<Result<crate::pki::Chain>> {
-    without_client(requests.len())
+    outcomes
 }
 
 #[cfg(not(feature = "client"))]
-fn request_tokens(
-    _: &settings::TokenApi,
-    requests: &[settings::TokenRequest],
-    _: impl Fn(),
-    _: &Cancel,
-) -> Vec<Result<settings::Token>> {
-    without_client(requests.len())
-}
-
-#[cfg(not(feature = "client"))]
-fn without_client<T: Clone>(count: usize) -> Vec<Result<T>> {
+fn ask_issuer(orders: &[&Order<'_>], _: &Counter<'_>, _: &Cancel) -> Vec<Result<Issued>> {
     let fault = Fault::new(crate::FaultCode::NotIssued, "this build has no remote signers");
-    vec![Err(fault.remedy("enable kubeconf-core's `client` feature").into()); count]
+    vec![Err(fault.remedy("enable kubeconf-core's `client` feature").into()); orders.len()]
 }

@@ -14,7 +14,6 @@ use crate::{Fault, Result};
 /// A kubeconfig that `apply` wrote for a service's user or an admin.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct WrittenKubeconfig {
     /// The start of its name: the user, the user's `kubeconfig`, or `admin`.
     pub stem: String,
@@ -31,7 +30,6 @@ pub struct WrittenKubeconfig {
 /// # Errors
 ///
 /// Fails if the folder's state file cannot be read or is damaged. A folder without one has no files.
-#[doc(hidden)]
 pub fn written_kubeconfigs(folder: impl AsRef<Path>) -> Result<Vec<WrittenKubeconfig>> {
     system::require_unix("an output folder")?;
     let folder = absolute(folder.as_ref())?;

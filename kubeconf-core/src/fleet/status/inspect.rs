@@ -141,7 +141,8 @@ impl<'a> Inspector<'a> {
             text.lines().any(|line| starts.iter().any(|start| line.starts_with(start)))
         };
         // kubeadm's own settings, for one, are often called kubeadm.conf.
-        let is_other_kind = has_line(&["kind:"]) && !text.lines().any(|it| it == "kind: Config");
+        let is_other_kind =
+            has_line(&["kind:"]) && !text.lines().any(|line| line == "kind: Config");
         has_line(&["contexts:", "current-context:", "- cluster:"])
             || (is_named_so && !is_other_kind)
             || Kubeconfig::parse(contents).is_ok_and(|config| has_entries(&config))
@@ -305,7 +306,7 @@ impl<'a> Inspector<'a> {
     pub(super) fn token(&self, row: Expiry, user: &User) -> Option<Expiry> {
         // kubectl renews an id-token by itself when it has a refresh token.
         let provider = user.auth_provider.as_ref();
-        let provider = provider.filter(|it| it.setting("refresh-token").is_none());
+        let provider = provider.filter(|provider| provider.setting("refresh-token").is_none());
         let written = Some(&user.token).filter(|token| !token.is_empty());
         let written = written.or_else(|| provider?.setting("id-token"));
         let file = self.held(row.clone(), &[], (&user.origin, &user.token_file), || {

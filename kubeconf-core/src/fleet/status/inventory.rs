@@ -26,7 +26,8 @@ impl Inventory {
     pub fn status(&self, observed: &Observed, environment: &dyn Environment) -> Vec<Expiry> {
         let written = observed.state.of(&self.name);
         let mut inspector = Inspector::new(environment);
-        let pairs = written.certificates.values().map(|it| [&*it.certificate, &*it.key]);
+        let pairs =
+            written.certificates.values().map(|record| [&*record.certificate, &*record.key]);
         inspector.known_pairs.extend(pairs);
         let folder = &observed.folder;
         let cas = self.issuers.iter().map(|issuer| issuers::cas(issuer, folder, &inspector));
@@ -175,7 +176,14 @@ impl Status<'_> {
     /// What the consumer of one kubeconfig would load. `issued` has a row for each identity.
     fn loaded(&self, config: &ConfigFile, issued: &[Expiry]) -> Vec<Expiry> {
         let path = self.folder.join(&config.file);
-        let mut rows = self.inspector.kubeconfig(&path, self.inspector.read(&path));
+        let mut rows = match Inspector::parse(&path, self.inspector.read(&path)) {
+            Ok(found) if found.current_context.is_empty() && !found.users.is_empty() => {
+                let whole = Expiry::new(&path, Kubeconfig);
+                return vec![whole.because(Damaged, "it has no current context")];
+            }
+            Ok(found) => self.inspector.entries(&path, &found),
+            Err(row) => return vec![*row],
+        };
         if let Some(index) = config.identity
             && self.inventory.identities[index].token.is_some()
         {

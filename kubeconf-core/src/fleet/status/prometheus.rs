@@ -1,4 +1,7 @@
 //! A status in Prometheus's text format.
+//!
+//! The metrics have no time of their own, so the same files give the same text. The alert for a
+//! stale file goes by the node exporter's.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

@@ -72,8 +72,10 @@ pub(crate) fn checked_plugin(plugin: &Exec, locate: impl FnOnce(&str) -> String)
         faults.push(Fault::invalid("exec has no command").remedy("add `command`"));
     }
     let (mut args, mut env) = (exec.args.iter().flatten(), exec.env.iter().flatten());
-    faults.extend(args.find_map(|it| mask_fault(|| "an argument of the plugin", it)));
-    faults.extend(env.find_map(|it| mask_fault(|| "a variable of the plugin", it.value.expose())));
+    faults.extend(args.find_map(|argument| mask_fault(|| "an argument of the plugin", argument)));
+    faults.extend(
+        env.find_map(|variable| mask_fault(|| "a variable of the plugin", variable.value.expose())),
+    );
     let unknown = |key: &str, choices: &str| {
         Fault::invalid(format!("the plugin's {key} is unknown"))
             .remedy(format!("write one of {choices}"))

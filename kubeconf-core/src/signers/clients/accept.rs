@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::SignOptions;
 use crate::Result;
 use crate::pki::{Certificate, Chain, Request};
 use crate::signers::answers;
@@ -10,7 +11,7 @@ use crate::signers::answers;
 pub(super) struct Accept<'a> {
     /// The CAs that may have signed, if that is known.
     pub cas: Vec<Certificate>,
-    pub on_signed: &'a (dyn Fn() + Sync),
+    pub options: &'a SignOptions<'a>,
 }
 
 impl Accept<'_> {
@@ -19,6 +20,7 @@ impl Accept<'_> {
     }
 
     pub fn chain(&self, request: &Request, given: &Chain) -> Result<Chain> {
-        answers::accept(request, given, &self.cas, Timestamp::now()).inspect(|_| (self.on_signed)())
+        answers::accept(request, given, &self.cas, Timestamp::now())
+            .inspect(|_| self.options.note_issued())
     }
 }

@@ -28,7 +28,7 @@ pub(super) fn load(kubeconfig: &Path, context: Option<&str>, servers: &[String])
     let is_chosen = !context.is_empty() || loaded.config().clusters.len() == 1;
     if is_chosen
         || servers.is_empty()
-        || servers.iter().any(|it| identity(it) == identity(&target.server))
+        || servers.iter().any(|server| identity(server) == identity(&target.server))
     {
         return Ok(target);
     }

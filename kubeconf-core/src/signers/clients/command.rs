@@ -42,11 +42,13 @@ pub(super) async fn sign(
         if let Some(error) = hung.get() {
             return Err(error.clone());
         }
-        let (own, alive) =
-            ((settings.clone(), program.clone(), request.clone()), Arc::downgrade(&alive));
+        let alive = Arc::downgrade(&alive);
         let cancel = Cancel::when(move || alive.strong_count() == 0);
         let finished_before = finished.load(Relaxed);
-        let work = move || run(&own.0, &own.1, &own.2, timeout.unwrap_or(TIMEOUT), &cancel);
+        let work = {
+            let (settings, program, request) = (settings.clone(), program.clone(), request.clone());
+            move || run(&settings, &program, &request, timeout.unwrap_or(TIMEOUT), &cancel)
+        };
         let outcome = tokio::task::spawn_blocking(work).await;
         match outcome.map_err(|error| fault(settings, format!("could not be run: {error}")))? {
             Err(error) if error.code() == FaultCode::TimedOut => {

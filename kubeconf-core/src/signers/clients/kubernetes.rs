@@ -116,8 +116,9 @@ impl Signing<'_> {
                 )));
             }
             let status = &mut object["status"];
-            let is_decided =
-                ["Approved", "Denied", "Failed"].iter().any(|it| condition(status, it).is_some());
+            let is_decided = ["Approved", "Denied", "Failed"]
+                .iter()
+                .any(|kind| condition(status, kind).is_some());
             if is_decided || !self.settings.approve {
                 return Ok(());
             }
@@ -194,7 +195,7 @@ fn object(batch: &Batch, reply: &Reply) -> Result<Value> {
 }
 
 fn condition<'a>(status: &'a Value, kind: &str) -> Option<&'a Value> {
-    status["conditions"].as_array()?.iter().find(|it| it["type"] == kind)
+    status["conditions"].as_array()?.iter().find(|condition| condition["type"] == kind)
 }
 
 fn path(request: &Request) -> String {

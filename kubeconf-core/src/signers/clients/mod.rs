@@ -10,6 +10,7 @@ mod command;
 mod endpoint;
 mod files;
 mod kubernetes;
+mod options;
 mod tokens;
 mod vault;
 
@@ -20,6 +21,7 @@ use crate::client::transport::runtime;
 use crate::host::Cancel;
 use crate::pki::{Certificate, Chain, Request};
 use crate::{Result, Target};
+pub use options::SignOptions;
 pub(crate) use tokens::request_token_as;
 pub use tokens::request_tokens;
 pub(crate) use vault::look_up_tokens;
@@ -28,26 +30,21 @@ pub(crate) use vault::look_up_tokens;
 ///
 /// Each certificate is [checked](Request::check) against its request, and comes with the
 /// intermediates that the signer or [`Signer::ca`] supplies. A request that may succeed later is
-/// tried three times, or ten more if a busy server asks for that; a command runs once. When the signer itself is down, or refuses the account, the rest of the
-/// batch fails at once with equal errors. `on_signed` is called for each certificate.
-///
-/// Once `cancel` says so, every request fails.
-/// What is already filed with a cluster then stays there, until the cluster drops it within a day.
-///
-/// With no requests, nothing is read or sent.
+/// tried three times, or ten more if a busy server asks for that; a command runs once. When the
+/// signer itself is down, or refuses the account, the rest of the batch fails at once with equal
+/// errors. With no requests, nothing is read or sent.
 pub fn sign(
     signer: &Signer,
     requests: &[Request],
-    on_signed: impl Fn() + Sync,
-    cancel: &Cancel,
+    options: &SignOptions<'_>,
 ) -> Vec<Result<Chain>> {
-    sign_with_cas(signer, &[], requests, on_signed, cancel)
+    sign_with_cas(signer, &[], requests, options)
 }
 
 /// Has the cluster of `admin` sign one request, which that account approves.
 pub(crate) fn sign_as(admin: &Target, request: Request, cancel: &Cancel) -> Result<Chain> {
     let settings = CsrApi { approve: true, ..CsrApi::default() };
-    let accept = Accept { cas: Vec::new(), on_signed: &|| () };
+    let accept = Accept { cas: Vec::new(), options: &SignOptions::default() };
     let requests = [request];
     runtime::run(kubernetes::sign_as(admin, &settings, None, &requests, accept), cancel)?.remove(0)
 }
@@ -57,8 +54,7 @@ pub(crate) fn sign_with_cas(
     signer: &Signer,
     known: &[Certificate],
     requests: &[Request],
-    on_signed: impl Fn() + Sync,
-    cancel: &Cancel,
+    options: &SignOptions<'_>,
 ) -> Vec<Result<Chain>> {
     if requests.is_empty() {
         return Vec::new();
@@ -67,8 +63,7 @@ pub(crate) fn sign_with_cas(
         signer.check()?;
         let cas =
             signer.ca.as_deref().map(|path| read(path, Certificate::parse_all)).transpose()?;
-        let accept =
-            Accept { cas: [known, &cas.unwrap_or_default()].concat(), on_signed: &on_signed };
+        let accept = Accept { cas: [known, &cas.unwrap_or_default()].concat(), options };
         match &signer.service {
             Service::Cfssl(settings) => {
                 cfssl::sign(settings, signer.timeout, requests, accept).await
@@ -84,5 +79,5 @@ pub(crate) fn sign_with_cas(
             }
         }
     };
-    runtime::run(work, cancel).unwrap_or_else(|error| vec![Err(error); requests.len()])
+    runtime::run(work, &options.cancel).unwrap_or_else(|error| vec![Err(error); requests.len()])
 }

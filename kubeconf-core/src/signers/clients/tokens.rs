@@ -4,6 +4,7 @@ use http::{Method, StatusCode};
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::SignOptions;
 use super::api::{self, Api};
 use super::batch::{self, Batch};
 use crate::client::transport::failure::{Failure, Stage};
@@ -16,13 +17,11 @@ use crate::{Result, Target};
 
 /// Has a cluster give a token for each of `requests`, several at a time, in order.
 ///
-/// Retries, failures and `cancel` are as for [`sign`](super::sign). `on_issued` is called for each
-/// token. With no requests, nothing is read or sent.
+/// Retries and failures are as for [`sign`](super::sign). With no requests, nothing is read or sent.
 pub fn request_tokens(
     settings: &TokenApi,
     requests: &[TokenRequest],
-    on_issued: impl Fn() + Sync,
-    cancel: &Cancel,
+    options: &SignOptions<'_>,
 ) -> Vec<Result<Token>> {
     if requests.is_empty() {
         return Vec::new();
@@ -34,11 +33,12 @@ pub fn request_tokens(
             settings.server.as_slice(),
         )?;
         let cluster = Cluster::connect(&target, settings).await?;
-        let ask =
-            async |request: &TokenRequest| cluster.token(request).await.inspect(|_| on_issued());
+        let ask = async |request: &TokenRequest| {
+            cluster.token(request).await.inspect(|_| options.note_issued())
+        };
         Ok(batch::each(requests, &ask).await)
     };
-    runtime::run(work, cancel).unwrap_or_else(|error| vec![Err(error); requests.len()])
+    runtime::run(work, &options.cancel).unwrap_or_else(|error| vec![Err(error); requests.len()])
 }
 
 /// Has the cluster of `admin` give one token.

@@ -82,7 +82,7 @@ def _absolute(path: Any, what: str) -> Any:
 
 
 def _with_paths(options: _Data, *keys: str) -> _Data:
-    return {key: _absolute(it, key) if key in keys else it for key, it in options.items()}
+    return {key: _absolute(value, key) if key in keys else value for key, value in options.items()}
 
 
 def _job(function: Callable[..., _T], inventory: Any, pillar: str | None, flags: _Data) -> _T:

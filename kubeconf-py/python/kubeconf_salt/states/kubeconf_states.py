@@ -76,8 +76,9 @@ def watched(name: str, **more: Any) -> _Data:
     changes: _Data = {}
     for state in _applied_states():
         if done := __running__.get(gen_tag(state)):
-            own = (it for it in done["changes"].items() if it[0].endswith(os.path.basename(path)))
-            changes |= {file: change for file, change in own if _in_real_folder(file) == path}
+            for file, change in done["changes"].items():
+                if file.endswith(os.path.basename(path)) and _in_real_folder(file) == path:
+                    changes[file] = change
         elif (place := _destination(state)) and path.startswith(place["folder"] + os.sep):
             return _state(name, False, f"put this state after {state['__id__']}, or require that")
     if changes:
@@ -138,7 +139,8 @@ def absent(name: str, path: str, **more: Any) -> _Data:
 
 
 def _own(arguments: _Data) -> _Data:
-    return {key: it for key, it in arguments.items() if not (key in _NOT_OURS or key[:2] == "__")}
+    own = (key for key in arguments if key not in _NOT_OURS and not key.startswith("__"))
+    return {key: arguments[key] for key in own}
 
 
 def _is_test(arguments: _Data) -> bool:
@@ -151,7 +153,8 @@ def _in_real_folder(path: str) -> str:
 
 
 def _applied_states() -> list[Mapping[str, Any]]:
-    return [it for it in __lowstate__ if (it["state"], it["fun"]) == (__virtualname__, "applied")]
+    ours = (state for state in __lowstate__ if state["state"] == __virtualname__)
+    return [state for state in ours if state["fun"] == "applied"]
 
 
 def _check_rivals() -> None:

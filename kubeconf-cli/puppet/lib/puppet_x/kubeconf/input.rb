@@ -29,7 +29,7 @@ module PuppetX
       end
 
       def redact(text)
-        @pattern ||= Regexp.union(@secrets.uniq.sort_by { |it| -it.size }.map { |it| pattern(it) })
+        @pattern ||= Regexp.union(@secrets.uniq.sort_by { |secret| -secret.size }.map { |secret| pattern(secret) })
         text.gsub(@pattern, '[redacted]')
       end
 
@@ -46,7 +46,7 @@ module PuppetX
           # Puppet resolves a lazy Deferred only where it is an attribute's whole value.
           return plain(value.resolve, secret) if value.respond_to?(:resolve)
 
-          scalar(value).tap { |it| @secrets << it.to_s if secret && it != '' }
+          scalar(value).tap { |plain| @secrets << plain.to_s if secret && plain != '' }
         end
       end
 

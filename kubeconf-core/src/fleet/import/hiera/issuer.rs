@@ -10,12 +10,27 @@ use crate::fleet::inventory::Issuer;
 /// Who signs the certificates of an inventory from [`hiera`](super::hiera()).
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct HieraOptions {
     /// The URL of a cfssl server that knows the CA labels. Without it, and unless the data names
     /// its issuers, a CA is created for each.
     pub cfssl: Option<String>,
     /// The file of that server's auth key; by default `cfssl.key` beside the inventory.
     pub auth_key_file: Option<String>,
+}
+
+impl HieraOptions {
+    /// Sets [`cfssl`](#structfield.cfssl).
+    #[must_use]
+    pub fn cfssl(self, url: impl Into<String>) -> Self {
+        Self { cfssl: Some(url.into()), ..self }
+    }
+
+    /// Sets [`auth_key_file`](#structfield.auth_key_file).
+    #[must_use]
+    pub fn auth_key_file(self, path: impl Into<String>) -> Self {
+        Self { auth_key_file: Some(path.into()), ..self }
+    }
 }
 
 /// The issuer of a label for which the data names none.

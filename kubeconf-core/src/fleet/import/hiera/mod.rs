@@ -229,11 +229,11 @@ fn issuers(
     let position = data.files_with(ISSUERS).next().map(|(_, node)| node.locate(()).position());
     // With a cfssl server, a misspelt label would silently leave its clusters to that server.
     if options.cfssl.is_some() && renewals.keys().any(|label| !named.contains_key(label)) {
-        for (label, it) in named.iter().filter(|(label, _)| !renewals.contains_key(*label)) {
+        for (label, settings) in named.iter().filter(|(label, _)| !renewals.contains_key(*label)) {
             let fault = Fault::invalid(format!("no cluster has the CA label {label:?}"));
             data.refuse(
                 ISSUERS,
-                it.position(),
+                settings.position(),
                 fault.remedy("remove it").suggest(label, renewals.keys()),
             );
         }
@@ -263,7 +263,7 @@ fn services(data: &mut Data<'_>) -> Result<Map<String, Value>> {
     let mut service = |(name, service): (Located<String>, Service)| {
         let users: Option<Vec<_>> = service
             .usernames
-            .map(|users| users.iter().map(|it| user(data, SERVICES, it)).collect());
+            .map(|users| users.iter().map(|written| user(data, SERVICES, written)).collect());
         let service = json!({
             "usernames": users,
             "namespace": data.text(SERVICES, &service.namespace),
@@ -293,7 +293,7 @@ fn user(data: &mut Data<'_>, key: &'static str, user: &User) -> Value {
 
 fn include_admin(data: &mut Data<'_>) -> Result<bool> {
     let node = data.files_with(INCLUDE_ADMIN).next().map(|(_, node)| node);
-    let text = node.and_then(|it| Some(it.locate(it.text()?.into())));
+    let text = node.and_then(|node| Some(node.locate(node.text()?.into())));
     if text.is_some_and(|text| !data.is_literal(INCLUDE_ADMIN, &text)) {
         return Ok(false);
     }
@@ -311,7 +311,8 @@ fn trace(data: &mut Data<'_>, origins: &Origins, mut fault: Fault) {
         [Key::Name(top), rest @ ..] if top == "services" => within(SERVICES, rest),
         [Key::Name(top), rest @ ..] if top == "user_defaults" => within(USER_DEFAULTS, rest),
         [Key::Name(top), Key::Name(label), ..]
-            if top == "issuers" && node(ISSUERS).is_some_and(|it| it.get(label).is_some()) =>
+            if top == "issuers"
+                && node(ISSUERS).is_some_and(|issuers| issuers.get(label).is_some()) =>
         {
             within(ISSUERS, &keys[1..])
         }

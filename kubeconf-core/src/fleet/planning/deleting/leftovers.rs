@@ -50,14 +50,14 @@ impl Leftover {
 pub(crate) fn retirement(survey: &Survey<'_>, stalled: &[&ConfigFile]) -> Retirement {
     let situation @ Situation { inventory, observed, options, .. } = survey.situation;
     let mut retirement = retire(survey, stalled, None);
-    let orphans = retirement.leftovers.iter().filter(|it| !it.ends());
-    let count = orphans.filter(|it| layout::split(&it.record).0.is_empty()).count();
+    let orphans = retirement.leftovers.iter().filter(|leftover| !leftover.ends());
+    let count = orphans.filter(|orphan| layout::is_kubeconfig(&orphan.record)).count();
     if count > 0 {
         let earlier = situation.written().count_when_refused;
         let wanted = inventory.configs.iter().map(|config| &config.file);
-        let files = wanted.chain(retirement.leftovers.iter().map(|it| &it.record));
-        let present =
-            files.filter(|it| layout::split(it).0.is_empty() && observed.files.contains_key(*it));
+        let unwanted = retirement.leftovers.iter().map(|leftover| &leftover.record);
+        let kubeconfigs = wanted.chain(unwanted).filter(|file| layout::is_kubeconfig(file));
+        let present = kubeconfigs.filter(|file| observed.files.contains_key(*file));
         let total = present.count().min(earlier.unwrap_or(usize::MAX));
         if let Some(refusal) = pruning::refusal(situation, count, total) {
             retirement.count_when_refused = options.prune.then_some(total).or(earlier);
@@ -85,7 +85,7 @@ fn retire(
         if is_own { own.push(written) } else { others.push(written) }
     }
     let wanted: HashSet<&str> = inventory.files().collect();
-    let strays = own.iter().flat_map(|it| &it.strays).filter(|file| {
+    let strays = own.iter().flat_map(|written| &written.strays).filter(|file| {
         observed.files.contains_key(*file)
             && !wanted.contains(file.as_str())
             && !survey.owners.writers.contains_key(*file)
@@ -96,10 +96,11 @@ fn retire(
     let is_named = |file: &String| {
         observed.named.contains(file) || named.contains(&*observed.folder.join(file))
     };
-    let stalled = stalled.iter().filter_map(|it| situation.written().kubeconfigs.get(&it.file));
+    let stalled =
+        stalled.iter().filter_map(|config| situation.written().kubeconfigs.get(&config.file));
     let mut in_use: HashSet<_> = stalled.flat_map(|record| record.certificates()).collect();
     let (mut of_absent, mut of_orphans) = (HashMap::new(), HashSet::new());
-    for (file, record) in unwanted(&own, |it| &it.kubeconfigs, &wanted) {
+    for (file, record) in unwanted(&own, |written| &written.kubeconfigs, &wanted) {
         let absence = inventory.absence(record);
         let why_absent = absence.map(Absence::reason_for_kubeconfig);
         if is_named(file) {
@@ -119,7 +120,7 @@ fn retire(
         }
         retirement.leftovers.push(config);
     }
-    for (file, record) in unwanted(&own, |it| &it.certificates, &wanted) {
+    for (file, record) in unwanted(&own, |written| &written.certificates, &wanted) {
         let PairFiles { certificate, key } = PairFiles::beside(file);
         if in_use.contains(file) || [file, &key].into_iter().any(is_named) {
             continue;
@@ -193,5 +194,8 @@ fn unwanted<'a, T>(
     kind: fn(&Written) -> &BTreeMap<String, T>,
     wanted: &HashSet<&str>,
 ) -> BTreeMap<&'a String, &'a T> {
-    own.iter().flat_map(|it| kind(it)).filter(|(file, _)| !wanted.contains(file.as_str())).collect()
+    own.iter()
+        .flat_map(|written| kind(written))
+        .filter(|(file, _)| !wanted.contains(file.as_str()))
+        .collect()
 }

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use crate::fleet::Observed;
 use crate::fleet::inventory::DEFAULT_NAME;
+use crate::fleet::output_folder::layout;
 use crate::fleet::output_folder::layout::PairFiles;
 use crate::fleet::output_folder::observed::pair_paths;
 use crate::fleet::output_folder::state::{CertificateRecord, ConfigRecord, Written, digest};
-use crate::fleet::output_folder::{digest_line, layout};
 use crate::fleet::planning::ownership::Owners;
 use crate::fleet::planning::situation::{Situation, some_of};
 use crate::model::User;
@@ -41,10 +41,11 @@ pub(crate) fn recover(situation: Situation<'_>, owners: &Owners<'_>) -> Recovere
     }
     let wanted: HashSet<&str> = inventory.files().collect();
     let files = observed.files.keys().map(String::as_str);
-    let unrecorded = files.filter(|it| !wanted.contains(it) && !owners.writers.contains_key(*it));
+    let unrecorded =
+        files.filter(|file| !wanted.contains(file) && !owners.writers.contains_key(*file));
     let (mut configs, pair_files): (Vec<_>, Vec<_>) = unrecorded
         .filter(|file| layout::is_generated(file))
-        .partition(|file| layout::split(file).0.is_empty());
+        .partition(|file| layout::is_kubeconfig(file));
     configs.sort_unstable();
 
     let absent = Absent::new(situation);
@@ -52,7 +53,7 @@ pub(crate) fn recover(situation: Situation<'_>, owners: &Owners<'_>) -> Recovere
     let mut logins = HashMap::<String, Vec<(&str, User)>>::new();
     let mut in_use = HashSet::<PathBuf>::new();
     for file in configs {
-        let is_intact = observed.contents(file).is_some_and(digest_line::is_intact);
+        let is_intact = observed.is_intact(file);
         if is_intact && let Some((record, name, user)) = absent.claim(situation, file) {
             written.kubeconfigs.insert(file.into(), record);
             logins.entry(name).or_default().push((file, user));
@@ -64,7 +65,7 @@ pub(crate) fn recover(situation: Situation<'_>, owners: &Owners<'_>) -> Recovere
         }
         if is_intact {
             unclaimed.push(file);
-        } else if groups_and_stems(situation, file).any(|it| absent.by_stem.contains_key(&it.0)) {
+        } else if groups_and_stems(situation, file).any(|key| absent.by_stem.contains_key(&key)) {
             written.strays.insert(file.into());
         }
     }
@@ -115,14 +116,14 @@ fn record_of_copy(
 }
 
 /// Each way to read `file` as a kubeconfig of one of the inventory's clusters: a key of `services`
-/// that applies there and the stem, and then the cluster's name or alias.
+/// that applies there, and the stem.
 fn groups_and_stems<'a>(
     situation: Situation<'a>,
     file: &'a str,
-) -> impl Iterator<Item = ([&'a str; 2], &'a str)> {
+) -> impl Iterator<Item = [&'a str; 2]> {
     layout::stems_and_clusters(file).flat_map(move |(stem, cluster)| {
         let keys = situation.inventory.service_keys.get(cluster).into_iter().flatten();
-        keys.map(move |key| ([key.as_str(), stem], cluster))
+        keys.map(move |key| [key.as_str(), stem])
     })
 }
 

@@ -26,7 +26,7 @@ pub(crate) fn newly_retired(survey: &Survey<'_>, work: &Work<'_>) -> Vec<Retired
         reasons.push((&identity.files.certificate, renewal.replaced.as_deref(), reason));
     }
     for leftover in &work.retirement.leftovers {
-        let is_pair = layout::split(&leftover.record).0 == layout::PKI;
+        let is_pair = !layout::is_kubeconfig(&leftover.record);
         // Without a reason to delete it, it stays, or is another inventory's too.
         if let Some(reason) = leftover.reason_to_delete.filter(|_| is_pair) {
             reasons.push((&leftover.record, None, reason));

@@ -20,7 +20,7 @@ pub(super) fn of_cluster<'a>(
 
 /// The kubeconfigs of issuers that the planner would like to have read.
 pub(crate) fn issuer_kubeconfigs(inventory: &Inventory) -> impl Iterator<Item = &Path> {
-    inventory.clusters.iter().filter_map(|it| Some(of_cluster(inventory, it)?.0))
+    inventory.clusters.iter().filter_map(|cluster| Some(of_cluster(inventory, cluster)?.0))
 }
 
 /// The cluster entry that each cluster's issuer connects to, by the cluster's index.

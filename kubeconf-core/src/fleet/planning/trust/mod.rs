@@ -1,33 +1,35 @@
 //! What a cluster's files trust for its server, which changes only when someone writes it down.
 //!
 //! A cluster without `ca` takes its issuer's CA. Its kubeconfigs are the record of what that was,
-//! so a change of issuer is held against them.
+//! so a change of issuer is held against them. Older folders are thus guarded with no migration.
+//! Only files whose digest is intact count, so a CA that was edited by hand is repaired.
 
-mod guard;
+mod current_files;
 mod issuer_kubeconfig;
 mod other_cluster;
-mod present;
-mod rebuilt;
+mod rebuilt_cluster;
 mod trusted;
+mod unasked_change;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-pub(super) use guard::keep_unchanged;
 pub(crate) use issuer_kubeconfig::issuer_kubeconfigs;
 pub(super) use other_cluster::{borrowed_pairs, foreign_tokens, moved_files};
-pub(super) use rebuilt::{ca_digests, outlived_tokens};
+pub(super) use rebuilt_cluster::{ca_digests, outlived_tokens};
 use trusted::ca_path;
 pub(super) use trusted::{Trusted, server_of};
+pub(super) use unasked_change::keep_unchanged;
 
 use super::situation::Situation;
+use super::sources::note;
 use crate::Fault;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{CaSource, Cluster, Signer, path_as_text};
 use crate::fleet::output_folder::observed::placed;
 use crate::fleet::{Inventory, Observed, Options};
 use crate::model::redact::DATA_OMITTED;
-use crate::pki::{self, Certificate};
+use crate::pki::{self, Certificate, portable};
 
 /// What each cluster's files would trust, going by the inventory.
 pub(super) fn resolve(
@@ -41,7 +43,7 @@ pub(super) fn resolve(
     });
     let created: HashMap<_, _> = created.collect();
     let of_issuers = issuer_kubeconfig::entries(inventory, observed);
-    let resolve = |(index, cluster): (usize, &Cluster)| match (&cluster.ca, cluster.issuer) {
+    let resolve = |index: usize, cluster: &Cluster| match (&cluster.ca, cluster.issuer) {
         _ if !cluster.has_files => Ok(Trusted::default()),
         (Some(sources), _) => load(situation, cluster, sources, &created),
         (None, None) => Ok(Trusted::default()),
@@ -59,13 +61,18 @@ pub(super) fn resolve(
             Signer::Remote { .. } | Signer::Tokens(_) => Ok(Trusted::default()),
         },
     };
-    let resolved = inventory.clusters.iter().enumerate().map(resolve);
-    resolved.map(|it| it.map_err(|found| faults.extend(found)).unwrap_or_default()).collect()
+    let mut resolved = Vec::new();
+    for (index, cluster) in inventory.clusters.iter().enumerate() {
+        resolved.push(note(faults, resolve(index, cluster)).unwrap_or_default());
+    }
+    resolved
 }
 
 /// The certificate of a created CA, or a placeholder until it has been made.
 pub(super) fn created_pem(ca: &Ca) -> Vec<u8> {
-    ca.authority.as_ref().map_or(DATA_OMITTED.into(), |it| it.certificate().to_pem().into())
+    ca.authority
+        .as_ref()
+        .map_or(DATA_OMITTED.into(), |authority| authority.certificate().to_pem().into())
 }
 
 /// `created` has the CAs that kubeconf makes, by path, since their files may not exist yet.
@@ -77,12 +84,14 @@ fn load(
 ) -> Result<Trusted, Vec<Fault>> {
     let path = match sources {
         [] => return Ok(Trusted::default()),
-        [CaSource::File(path)] if cluster.has_file_by_path => {
+        [CaSource::File(path)]
+            if cluster.has_file_by_path && !observed.at(path).is_some_and(needs_copying) =>
+        {
             Some(path_as_text(path).map_err(Vec::from_iter)?)
         }
         _ => None,
     };
-    if cluster.ca.is_some() && !cluster.embeds_ca() {
+    if path.is_some() && cluster.ca.is_some() && !cluster.embeds_ca() {
         return Ok(Trusted::new(path, ""));
     }
     let (mut joined, mut faults, mut is_pending) = (String::new(), Vec::new(), false);
@@ -108,6 +117,11 @@ fn load(
     Ok(Trusted::new(path, pem))
 }
 
+/// Whether kubectl finds no CA in a file that has some, as when it has a byte order mark.
+fn needs_copying(pem: &[u8]) -> bool {
+    portable::authorities(pem).is_err() && Certificate::parse_trusted(pem).is_ok()
+}
+
 /// The CA files that the planner would like to have read, though no kubeconfig is to embed them.
 pub(crate) fn referred_cas(
     inventory: &Inventory,
@@ -115,13 +129,14 @@ pub(crate) fn referred_cas(
     options: &Options,
 ) -> Vec<PathBuf> {
     let of_issuers = issuer_kubeconfig::entries(inventory, observed).into_values();
-    let present = present::entries(inventory, observed, options).into_values().flatten();
-    let entries = of_issuers.chain(present).chain(present::at_other_servers(inventory, observed));
+    let present = current_files::entries(inventory, observed, options).into_values().flatten();
+    let entries =
+        of_issuers.chain(present).chain(current_files::at_other_servers(inventory, observed));
     let named = inventory.clusters.iter().filter(|cluster| cluster.has_file_by_path);
     let named = named.flat_map(|cluster| cluster.ca.iter().flatten().filter_map(CaSource::path));
     let named = named.map(|path| path.value.clone());
     // The CA of an issuer that has left the inventory can still be suggested by its path.
-    let left = observed.state.authorities.keys().filter(|it| !observed.files.contains_key(*it));
+    let left = observed.state.authorities.keys().filter(|file| !observed.files.contains_key(*file));
     let left = left.map(|file| observed.folder.join(file));
     entries.filter_map(|entry| ca_path(&entry)).chain(left).chain(named).collect()
 }

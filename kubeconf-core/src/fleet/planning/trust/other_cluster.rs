@@ -9,9 +9,9 @@ use super::issuer_kubeconfig::entry_of;
 use super::trusted::{Trusted, server_of};
 use crate::fleet::Observed;
 use crate::fleet::inventory::{ConfigFile, Signer};
-use crate::fleet::output_folder::digest_line;
 use crate::fleet::output_folder::observed::pair_paths;
 use crate::fleet::planning::deleting::leftovers::Retirement;
+use crate::fleet::planning::proving::gets_another_issuer;
 use crate::fleet::planning::render;
 use crate::fleet::planning::situation::{Situation, some_of};
 use crate::fleet::planning::survey::Survey;
@@ -74,16 +74,22 @@ pub(crate) fn moved_files(survey: &Survey<'_>, moved: &[&ConfigFile]) -> Vec<Fau
     for config in moved {
         let cluster = &inventory.clusters[config.cluster].name;
         // The files of one name agree, so one speaks for them all. An edit is simply repaired.
-        let is_intact = observed.contents(&config.file).is_some_and(digest_line::is_intact);
-        if !is_intact || !seen.insert((config.cluster, &config.record.cluster)) {
+        if !observed.is_intact(&config.file)
+            || !seen.insert((config.cluster, &config.record.cluster))
+        {
             continue;
         }
-        let Some((_, old)) = observed.current_cluster(&config.file) else { continue };
+        let Some((old, old_user)) = observed.current_entries(&config.file) else { continue };
         let new = render::cluster(survey, config, config.login.embed);
         // An alias or a component may move from one of the inventory's clusters to another.
         let is_handed_over =
             config.record.cluster != cluster.value && servers.contains(&server_of(&old));
-        if is_handed_over || !is_another_cluster(&old, &new, observed) {
+        // The system's CAs vouch for anyone's server, so there the CA of the clients has to tell.
+        let has_other_client_ca = survey.trusted[config.cluster].is_system()
+            && server_of(&old) != server_of(&new)
+            && config.identity.is_some_and(|index| survey.identity(index).token.is_none())
+            && gets_another_issuer(survey, config, &old_user);
+        if is_handed_over || !(has_other_client_ca || is_another_cluster(&old, &new, observed)) {
             continue;
         }
         let cause = format!(

@@ -79,7 +79,7 @@ impl Trusted {
 
     pub(super) fn is_like(&self, other: &Self) -> bool {
         self.pem == other.pem
-            || anchors(&self.pem).is_some_and(|it| Some(it) == anchors(&other.pem))
+            || anchors(&self.pem).is_some_and(|own| Some(own) == anchors(&other.pem))
     }
 
     /// Like [`is_like`](Self::is_like), but CAs that were not read are told apart by their paths.

@@ -45,7 +45,7 @@ Puppet::Type.type(:kubeconf_inventory).provide(:cli) do
   end
 
   def each_change(report)
-    report['changes'].each { |it| yield "#{it['action']} #{kubeconf.redact("#{it['path']}: #{it['reason']}")}", it['path'] }
+    report['changes'].each { |change| yield "#{change['action']} #{kubeconf.redact("#{change['path']}: #{change['reason']}")}", change['path'] }
   end
 
   def inventory

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use super::login::Credential;
-use super::values::Checker;
-use super::{ConfigFile, Identity, Inventory, Signer};
+use crate::fleet::inventory::checker::Checker;
+use crate::fleet::inventory::{ConfigFile, Identity, Inventory, Signer};
 use crate::fleet::output_folder::access::Readers;
 use crate::fleet::output_folder::layout;
 use crate::fleet::output_folder::layout::PairFiles;
@@ -14,7 +14,7 @@ use crate::text::yaml::Position;
 use crate::{Fault, FaultCode};
 
 #[derive(Default)]
-pub(super) struct Claims {
+pub(crate) struct Claims {
     /// Where each file is asked for.
     files: HashMap<String, Position>,
     /// The first kubeconfig with each context, and with each user entry.

@@ -1,21 +1,29 @@
 //! From clusters, services and components to one entry per kubeconfig.
 
+mod claims;
+mod cluster_files;
+pub(super) mod login;
+
 use std::collections::{HashMap, HashSet};
 
-use super::claims::Claims;
-use super::files::ClusterFiles;
-use super::members::Members;
+use self::claims::Claims;
+use self::cluster_files::ClusterFiles;
+use super::checker::Checker;
 use super::schema::{self, Document, Text};
-use super::values::Checker;
-use super::{Cluster, Inventory, cluster_groups};
+use super::services::Members;
+use super::services::cluster_groups;
+use super::{Cluster, Inventory};
 use crate::naming::Domain;
 use crate::{Fault, FaultCode, limits};
 
-pub(super) fn expand(document: &Document, inventory: &mut Inventory, check: &mut Checker<'_>) {
+pub(crate) fn expand(document: &Document, inventory: &mut Inventory, check: &mut Checker<'_>) {
     let members = Members::new(document, inventory, check);
     let counts = document.clusters.iter().map(|(name, cluster)| {
         let users: usize = members.parts(name, cluster).map(<[_]>::len).sum();
-        let nodes = cluster.components.values().filter_map(|it| Some(it.nodes.as_ref()?.len()));
+        let nodes = cluster
+            .components
+            .values()
+            .filter_map(|component| Some(component.nodes.as_ref()?.len()));
         (cluster.aliases.len() + 1) * (users + 1) + nodes.sum::<usize>()
     });
     if counts.sum::<usize>() > limits::KUBECONFIGS {

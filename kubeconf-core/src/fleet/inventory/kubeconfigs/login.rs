@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::issuer::SHORTEST_LIFETIME;
-use super::schema::{self, Text};
-use super::values::{Checker, path_as_text};
 use crate::Secret;
+use crate::fleet::inventory::checker::{Checker, path_as_text};
+use crate::fleet::inventory::issuers::SHORTEST_LIFETIME;
+use crate::fleet::inventory::schema::{self, Text};
 use crate::fleet::output_folder::access::Readers;
 use crate::generate::login;
 use crate::model::{Exec, ExecSettings, Redact};
@@ -100,9 +100,9 @@ impl Checker<'_> {
 
     fn credential(&mut self, user: &schema::User, position: Position) -> Credential {
         let files = self.path_pair(&user.client_certificate, &user.client_key);
-        let token = user.token.as_ref().map(|it| self.token(it).unwrap_or_default());
-        let token_file = user.token_file.as_ref().map(|it| self.path_as_text(it).into());
-        let plugin = user.exec.as_ref().map(|it| self.plugin(it).unwrap_or_default());
+        let token = user.token.as_ref().map(|token| self.token(token).unwrap_or_default());
+        let token_file = user.token_file.as_ref().map(|path| self.path_as_text(path).into());
+        let plugin = user.exec.as_ref().map(|exec| self.plugin(exec).unwrap_or_default());
         let chosen = Credential::choose([
             ("client_certificate", files.map(Credential::Files)),
             ("token", token.map(Credential::Token)),
@@ -144,7 +144,8 @@ impl Checker<'_> {
 
     fn plugin(&mut self, plugin: &Located<ExecSettings>) -> Option<Exec> {
         let exec = plugin.value.clone().into();
-        let exec = login::checked_plugin(&exec, |it| self.path_as_text(&plugin.with(it.into())));
+        let exec =
+            login::checked_plugin(&exec, |command| self.path_as_text(&plugin.with(command.into())));
         self.accept(plugin.position(), exec)
     }
 
@@ -159,7 +160,9 @@ fn is_placeholder(text: &str) -> bool {
     let brackets = [("${", "}"), ("$(", ")"), ("{{", "}}"), ("%{", "}"), ("<%", "%>")];
     let is_name = |name: &str| {
         name.starts_with(|c: char| c.is_ascii_uppercase())
-            && name.bytes().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == b'_')
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
     };
     text.strip_prefix('$').is_some_and(is_name)
         || brackets.into_iter().any(|(open, close)| text.starts_with(open) && text.ends_with(close))

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::present;
+use super::current_files;
 use super::trusted::{Anchors, Trusted, anchors};
 use crate::fleet::Observed;
 use crate::fleet::ca::Ca;
@@ -19,7 +19,7 @@ pub(crate) fn keep_unchanged(
     trusted: &mut [Trusted],
 ) -> Result<()> {
     let Situation { inventory, observed, options, .. } = situation;
-    let mut entries = present::entries(inventory, observed, options);
+    let mut entries = current_files::entries(inventory, observed, options);
     let new_issuers = LazyCell::new(|| clusters_with_new_issuers(situation, cas));
     let files = LazyCell::new(|| files_by_anchors(observed));
     let mut faults = Vec::new();
@@ -29,15 +29,16 @@ pub(crate) fn keep_unchanged(
         }
         let entries = entries.remove(&index).unwrap_or_default();
         let mut present =
-            entries.iter().filter_map(|it| Trusted::of_entry(it, observed)).peekable();
+            entries.iter().filter_map(|entry| Trusted::of_entry(entry, observed)).peekable();
         if present.peek().is_none() {
             faults.extend(new_issuers.contains(&index).then(|| unknown_trust(cluster)));
         }
         let Some(old) = present.find(|old| !old.is_like(new)) else { continue };
         // Such files were written before the issuer's kubeconfig could be consulted.
-        let is_mended = cluster.issuer.is_some_and(|it| inventory.issuers[it].csr_api().is_some())
-            && old.is_system()
-            && !new_issuers.contains(&index);
+        let is_mended =
+            cluster.issuer.is_some_and(|issuer| inventory.issuers[issuer].csr_api().is_some())
+                && old.is_system()
+                && !new_issuers.contains(&index);
         if new.is_unknown {
             // Nothing is known to have changed, and the signer reports the file if it is asked.
             *new = old;
@@ -102,6 +103,11 @@ fn as_setting(trusted: &Trusted, files: &HashMap<Anchors, String>) -> String {
 /// A file for each set of CAs that was observed.
 fn files_by_anchors(observed: &Observed) -> HashMap<Anchors, String> {
     let created = observed.state.authorities.keys().map(|file| observed.folder.join(file));
-    let paths = BTreeSet::from_iter(observed.inputs.keys().cloned().chain(created));
-    paths.iter().filter_map(|it| Some((anchors(observed.at(it)?)?, it.to_str()?.into()))).collect()
+    let mut files = HashMap::new();
+    for path in BTreeSet::from_iter(observed.inputs.keys().cloned().chain(created)) {
+        if let (Some(cas), Some(path)) = (observed.at(&path).and_then(anchors), path.to_str()) {
+            files.insert(cas, path.into());
+        }
+    }
+    files
 }

@@ -1,8 +1,8 @@
 //! The services and users that have `ensure: absent`, whose files are to be deleted.
 
-use super::Inventory;
-use super::schema::{self, Text};
-use super::values::Checker;
+use crate::fleet::inventory::Inventory;
+use crate::fleet::inventory::checker::Checker;
+use crate::fleet::inventory::schema::{self, Text};
 use crate::fleet::output_folder::state::ConfigRecord;
 
 /// What a service that is absent, or has absent users, still says of their files.
@@ -40,7 +40,7 @@ impl Absence {
 
 impl AbsentService {
     /// `None` for a service that is present with all its users.
-    pub(super) fn of(service: &schema::Service, namespace: &str) -> Option<Self> {
+    pub(crate) fn of(service: &schema::Service, namespace: &str) -> Option<Self> {
         let is_whole = service.is_absent();
         let mut users_and_stems = Vec::new();
         for user in service.usernames.iter().flatten() {

@@ -64,8 +64,9 @@ fn action(survey: &Survey<'_>, file: &str, target: Target) -> Option<(Action, Re
                 _ => {}
             }
             if is_ours {
-                access::drift(*access, survey.situation.access(target))
-                    .for_each(|it| reason.add(it));
+                for drift in access::drift(*access, survey.situation.access(target)) {
+                    reason.add(drift);
+                }
             }
         }
         _ if is_ours => reason.add("it was replaced by a link or another kind of file"),
@@ -92,8 +93,8 @@ fn compare(survey: &Survey<'_>, index: usize, contents: &[u8], reason: &mut Reas
         None if digest_line::body(contents) == Some(wanted.to_yaml().as_bytes()) => return,
         None => {}
     }
-    let is_whole = |it: &Kubeconfig| {
-        !it.clusters.is_empty() && !it.users.is_empty() && !it.contexts.is_empty()
+    let is_whole = |config: &Kubeconfig| {
+        !config.clusters.is_empty() && !config.users.is_empty() && !config.contexts.is_empty()
     };
     let Some(old) = Kubeconfig::parse(contents).ok().filter(is_whole) else {
         return reason.add("it is not a whole kubeconfig");

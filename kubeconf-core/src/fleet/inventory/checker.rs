@@ -15,7 +15,7 @@ use crate::text::yaml::{Located, Position};
 use crate::text::{Url, duration, is_unprintable};
 use crate::{Fault, FaultCode, Result};
 
-pub(super) struct Checker<'a> {
+pub(crate) struct Checker<'a> {
     /// Makes a path absolute.
     pub locate: &'a dyn Fn(&str) -> PathBuf,
     pub faults: Vec<Fault>,
@@ -215,6 +215,6 @@ pub(crate) fn path_as_text(path: &Located<PathBuf>) -> Result<String> {
 
 fn has_bad_port(host: &str) -> bool {
     let after_ipv6 = host.rsplit(']').next();
-    let port = after_ipv6.and_then(|it| it.split_once(':')).map_or("", |(_, port)| port);
+    let port = after_ipv6.and_then(|rest| rest.split_once(':')).map_or("", |(_, port)| port);
     !port.is_empty() && !port.contains(':') && port.parse::<std::num::NonZeroU16>().is_err()
 }

@@ -1,11 +1,14 @@
 //! Who signs certificates, and for how long.
 
+mod remote;
+mod service_account;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::ca::CaSource;
+use super::checker::Checker;
 use super::schema::{self, Text};
-use super::values::Checker;
 use crate::fleet::output_folder::layout::PairFiles;
 use crate::generate::login::lifetime::{MissingUnit, missing_unit};
 use crate::signers::settings;
@@ -13,7 +16,7 @@ use crate::signers::settings::{CsrApi, Service, TokenApi, VaultLogin};
 use crate::text::yaml::{Located, Position};
 
 /// Certificates count in whole seconds.
-pub(super) const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
+pub(crate) const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
 const DAY: Duration = Duration::from_hours(24);
 
 #[derive(Debug)]
@@ -41,7 +44,7 @@ impl Issuer {
     pub const DEFAULT_LIFETIME: Duration = Duration::from_hours(672);
 
     /// How long before its end a certificate of this `lifetime`, which may be a user's own, is renewed.
-    pub(super) fn renew_before_for(&self, lifetime: Duration) -> Duration {
+    pub(crate) fn renew_before_for(&self, lifetime: Duration) -> Duration {
         if lifetime < self.lifetime {
             self.renew_before.min(usual_renew_before(lifetime))
         } else {
@@ -57,26 +60,27 @@ impl Issuer {
     }
 
     /// What it takes to reach a remote signer.
-    pub(super) fn signer_files(&self) -> Vec<&Path> {
+    pub(crate) fn signer_files(&self) -> Vec<&Path> {
         let Signer::Remote { remote, .. } = &self.signer else {
             return Vec::from_iter(self.kubeconfig().map(|(path, _)| path));
         };
         match &remote.service {
             Service::Kubernetes(api) => vec![&api.kubeconfig],
-            Service::Cfssl(it) => {
-                let tls = [&it.server_ca, &it.client_cert, &it.client_key].into_iter().flatten();
-                tls.chain([&it.auth_key_file]).map(PathBuf::as_path).collect()
+            Service::Cfssl(cfssl) => {
+                let tls =
+                    [&cfssl.server_ca, &cfssl.client_cert, &cfssl.client_key].into_iter().flatten();
+                tls.chain([&cfssl.auth_key_file]).map(PathBuf::as_path).collect()
             }
-            Service::Vault(it) => {
-                let login = match &it.login {
+            Service::Vault(vault) => {
+                let login = match &vault.login {
                     VaultLogin::TokenFile(path) => vec![path],
                     VaultLogin::AppRole { role_id_file, secret_id_file, .. } => {
                         vec![role_id_file, secret_id_file]
                     }
                 };
-                login.into_iter().chain(&it.server_ca).map(PathBuf::as_path).collect()
+                login.into_iter().chain(&vault.server_ca).map(PathBuf::as_path).collect()
             }
-            Service::Command(it) => vec![&it.program],
+            Service::Command(command) => vec![&command.program],
         }
     }
 
@@ -159,7 +163,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn lifetime(&mut self, of: &str, text: &Option<Text>) -> Option<Duration> {
+    pub(crate) fn lifetime(&mut self, of: &str, text: &Option<Text>) -> Option<Duration> {
         let (lifetime, text) = (self.duration(text)?, text.as_ref()?);
         let what = format!("the lifetime of {of}");
         if let Some(MissingUnit { cause, remedy, is_error }) = missing_unit(&what, text, lifetime) {

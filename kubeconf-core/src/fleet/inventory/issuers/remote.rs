@@ -2,10 +2,10 @@
 
 use std::path::{PathBuf, is_separator};
 
-use super::Signer;
-use super::schema::{self, Cas, Text};
-use super::values::Checker;
 use crate::FaultCode;
+use crate::fleet::inventory::Signer;
+use crate::fleet::inventory::checker::Checker;
+use crate::fleet::inventory::schema::{self, Cas, Text};
 use crate::model::redact;
 use crate::signers::settings;
 use crate::signers::settings::{Cfssl, Command, CsrApi, Service, Vault, VaultLogin};

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::schema::{self, Text};
-use super::values::Checker;
-use super::{Cluster, ConfigFile, Signer};
+use crate::fleet::inventory::checker::Checker;
+use crate::fleet::inventory::schema::{self, Text};
+use crate::fleet::inventory::{Cluster, ConfigFile, Signer};
 use crate::signers::settings::{TokenApi, TokenRequest};
 
 impl Checker<'_> {
@@ -24,7 +24,8 @@ impl Checker<'_> {
         })
     }
 
-    /// What to ask `api` for on behalf of `user`. The first cluster to ask binds `api` to its server.
+    /// What to ask `api` for on behalf of `user`. The first cluster to ask binds `api` to its server,
+    /// or a `use-context` in its kubeconfig would replace working tokens with another cluster's.
     pub fn token_request(
         &mut self,
         api: &mut TokenApi,

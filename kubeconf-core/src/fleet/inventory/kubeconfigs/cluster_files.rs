@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::claims::Claims;
 use super::login::{Credential, Login};
-use super::members::Member;
-use super::schema::{self, Text};
-use super::values::Checker;
-use super::{ConfigFile, Inventory, Signer};
+use crate::fleet::inventory::checker::Checker;
+use crate::fleet::inventory::schema::{self, Text};
+use crate::fleet::inventory::services::Member;
+use crate::fleet::inventory::{ConfigFile, Inventory, Signer};
 use crate::fleet::output_folder::access::Readers;
 use crate::fleet::output_folder::layout;
 use crate::fleet::output_folder::state::ConfigRecord;
@@ -56,7 +56,7 @@ const ADMIN_USER: &str = "kubernetes-admin";
 const ADMIN_GROUP: &str = "system:masters";
 
 /// Adds the files of one cluster.
-pub(super) struct ClusterFiles<'a, 'b> {
+pub(crate) struct ClusterFiles<'a, 'b> {
     pub index: usize,
     pub domain: Domain,
     pub claims: &'a mut Claims,

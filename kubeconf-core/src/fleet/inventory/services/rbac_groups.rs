@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::schema::{GroupRule, Text};
-use super::values::Checker;
+use crate::fleet::inventory::checker::Checker;
+use crate::fleet::inventory::schema::{GroupRule, Text};
 use crate::pki::Subject;
 use crate::text::yaml::Located;
 
-pub(super) struct GroupRules<'a> {
+pub(crate) struct GroupRules<'a> {
     rules: &'a [Located<GroupRule>],
     by_name: HashMap<&'a str, Vec<usize>>,
     /// Each pattern with a star, its rule, and whether it has matched anyone.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::trusted::{Trusted, server_of};
-use crate::fleet::output_folder::digest_line;
+
 use crate::fleet::{Inventory, Observed, Options};
 use crate::model::Cluster;
 
@@ -23,7 +23,7 @@ pub(super) fn entries(inventory: &Inventory, observed: &Observed, options: &Opti
             continue;
         }
         let (is_recorded, is_intact) =
-            (records.contains_key(&config.file), is_intact(observed, &config.file));
+            (records.contains_key(&config.file), observed.is_intact(&config.file));
         // Adopting with new keys is the way to say that what was there before does not matter.
         let counts = if is_recorded { is_intact } else { options.adopt && !options.rotate_keys };
         let found = counts.then(|| observed.current_cluster(&config.file)).flatten();
@@ -33,7 +33,8 @@ pub(super) fn entries(inventory: &Inventory, observed: &Observed, options: &Opti
         let is_this_cluster = if is_intact {
             config.record.cluster == *cluster.name || name == config.names.cluster() || has_server()
         } else {
-            has_server() && Trusted::of_entry(&entry, observed).is_none_or(|it| !it.is_system())
+            has_server()
+                && Trusted::of_entry(&entry, observed).is_none_or(|trusted| !trusted.is_system())
         };
         if is_this_cluster {
             sampled.insert(kind);
@@ -66,29 +67,30 @@ pub(super) fn at_other_servers(inventory: &Inventory, observed: &Observed) -> Ve
 /// A cluster that is renamed, or whose services all are, has only files that are about to leave.
 fn add_leaving(inventory: &Inventory, observed: &Observed, entries: &mut Entries) {
     let records = &observed.state.of(&inventory.name).kubeconfigs;
-    let clusters = inventory.clusters.iter().enumerate();
-    let unseen =
-        clusters.filter(|(at, it)| it.ca.is_none() && it.has_files && !entries.contains_key(at));
-    let unseen: Vec<_> = unseen.collect();
+    let mut unseen = Vec::from_iter(inventory.clusters.iter().enumerate());
+    unseen.retain(|(index, cluster)| {
+        cluster.ca.is_none() && cluster.has_files && !entries.contains_key(index)
+    });
     if unseen.is_empty() || records.is_empty() {
         return;
     }
     let wanted: HashSet<_> = inventory.configs.iter().map(|config| &config.file).collect();
     let mut leaving = HashMap::new();
-    for (file, record) in records.iter().filter(|(file, it)| !it.orphaned && !wanted.contains(file))
-    {
-        if !leaving.contains_key(&record.cluster) && is_intact(observed, file) {
-            leaving.extend(observed.current_cluster(file).map(|it| (&record.cluster, it.1)));
+    for (file, record) in records {
+        if !record.orphaned
+            && !wanted.contains(file)
+            && !leaving.contains_key(&record.cluster)
+            && observed.is_intact(file)
+            && let Some((_, entry)) = observed.current_cluster(file)
+        {
+            leaving.insert(&record.cluster, entry);
         }
     }
-    let by_server: HashMap<_, _> = leaving.values().map(|it| (server_of(it), it)).collect();
+    let by_server: HashMap<_, _> =
+        leaving.values().map(|entry| (server_of(entry), entry)).collect();
     for (index, cluster) in unseen {
         let by_server = || by_server.get(&server_of(&cluster.entry)).copied();
         let entry = leaving.get(&cluster.name.value).or_else(by_server);
         entries.extend(entry.map(|entry| (index, vec![entry.clone()])));
     }
-}
-
-fn is_intact(observed: &Observed, file: &str) -> bool {
-    observed.contents(file).is_some_and(digest_line::is_intact)
 }

@@ -1,14 +1,18 @@
 //! The users of the services, and the clusters on which each gets a file.
 
+pub(super) mod absent;
+pub(super) mod cluster_groups;
+mod rbac_groups;
+
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::cluster_groups::{cluster_keys, group_of};
-use super::login::Login;
-use super::rbac_groups::GroupRules;
+use self::cluster_groups::{cluster_keys, group_of};
+use self::rbac_groups::GroupRules;
+use super::checker::Checker;
+use super::kubeconfigs::login::Login;
 use super::schema::{self, Document, Text};
-use super::values::Checker;
 use super::{AbsentService, Inventory};
 use crate::Fault;
 use crate::fleet::output_folder::access::Readers;
@@ -20,7 +24,7 @@ use crate::text::yaml::{Located, Position};
 const MOST_COMPARED: usize = 100;
 
 /// An item of `usernames`, which gets a file on each cluster of its service.
-pub(super) struct Member<'a> {
+pub(crate) struct Member<'a> {
     pub subject: Subject,
     /// Where its own `groups` are written, if it has any.
     pub own_groups: Option<Position>,
@@ -33,7 +37,7 @@ pub(super) struct Member<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Members<'a> {
+pub(crate) struct Members<'a> {
     /// Those of the services that run on every cluster that their key in `services` stands for.
     by_key: HashMap<&'a str, Vec<Member<'a>>>,
     /// Those of each service that names its `clusters`.

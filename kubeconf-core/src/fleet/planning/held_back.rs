@@ -1,4 +1,7 @@
 //! What a run leaves as it is, though the inventory asks for something else.
+//!
+//! A signer's failure, a failed proof and a new CA all end here, so that one rule says what has to
+//! stay with a file for it to go on working.
 
 use std::collections::HashSet;
 

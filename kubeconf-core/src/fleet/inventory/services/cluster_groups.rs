@@ -2,19 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::schema::{Cluster, Document, Text};
-use super::values::Checker;
+use crate::fleet::inventory::checker::Checker;
+use crate::fleet::inventory::schema::{Cluster, Document, Text};
 use crate::{Fault, text};
 
 /// Comparing names is slow, so no more clusters than this are held against every cluster group.
 const MOST_COMPARED: usize = 100;
 
-pub(super) fn group_of<'a>(name: &'a Text, cluster: &'a Cluster) -> &'a str {
+pub(crate) fn group_of<'a>(name: &'a Text, cluster: &'a Cluster) -> &'a str {
     cluster.group.as_ref().unwrap_or(name)
 }
 
 /// The keys of `services` that name one cluster and no cluster group, each with that cluster's group.
-pub(super) fn cluster_keys(document: &Document) -> HashMap<&str, &str> {
+pub(crate) fn cluster_keys(document: &Document) -> HashMap<&str, &str> {
     let groups = used_groups(document);
     let defined: HashSet<_> = document.services.keys().map(|key| key.as_str()).collect();
     let mut keys = HashMap::new();
@@ -31,18 +31,18 @@ fn used_groups(document: &Document) -> HashSet<&str> {
 }
 
 /// A mistyped cluster group would make orphans of a cluster's files, and so stop their renewal.
-pub(super) fn check(document: &Document, check: &mut Checker<'_>) {
+pub(crate) fn check(document: &Document, check: &mut Checker<'_>) {
     let known = || document.services.keys().map(|group| group.as_str());
     let defined: HashSet<_> = known().collect();
     let mut used = used_groups(document);
     used.extend(cluster_keys(document).into_keys());
     let unused = document.services.iter().filter(|(group, services)| {
-        !used.contains(group.as_str()) && services.values().any(|it| !it.is_absent())
+        !used.contains(group.as_str()) && services.values().any(|service| !service.is_absent())
     });
     let unused: Vec<_> = unused.map(|(group, _)| group.as_str()).collect();
 
     let clusters = document.clusters.iter();
-    let without = clusters.filter(|(name, it)| !defined.contains(group_of(name, it)));
+    let without = clusters.filter(|(name, cluster)| !defined.contains(group_of(name, cluster)));
     for (number, (name, cluster)) in without.enumerate() {
         let group = cluster.group.as_ref().unwrap_or(name);
         // A cluster that names no group may well be called like one, as main-2 is.
