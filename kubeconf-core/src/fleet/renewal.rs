@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::ca::Ca;
-use super::inventory::{Identity, Issuer, Signer};
+use super::inventory::{Identity, Issuer};
 use super::output_folder::state::{CertificateRecord, digest};
 use crate::generate::login::Pair;
 use crate::generate::login::renewal::{Cause, is_near, reason_to_renew};
@@ -205,9 +205,7 @@ pub(crate) fn margin(
     end: Timestamp,
     record: Option<&CertificateRecord>,
 ) -> Duration {
-    let issued = record
-        .and_then(|record| record.issued)
-        .filter(|_| matches!(issuer.signer, Signer::Remote { .. } | Signer::Tokens(_)));
+    let issued = record.and_then(|record| record.issued).filter(|_| issuer.is_remote());
     match issued.and_then(|issued| Duration::try_from(issued.duration_until(end)).ok()) {
         // A signer that grants about renew_before, or less, would otherwise be asked on every run.
         Some(granted)

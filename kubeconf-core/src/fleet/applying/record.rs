@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 
-use crate::fleet::inventory::Signer;
 use crate::fleet::output_folder::state::{
     AuthorityRecord, CertificateRecord, Retired, State, Written,
 };
@@ -27,8 +26,8 @@ pub(super) fn before_signing(survey: &Survey<'_>) -> Option<State> {
     let (inventory, recorded) = (survey.situation.inventory, &survey.situation.written().rotations);
     let mut asked = Vec::new();
     for (index, file) in rotations(survey) {
-        let signer = &inventory.issuers[survey.identity(index).issuer].signer;
-        if matches!(signer, Signer::Remote { .. } | Signer::Tokens(_)) && !recorded.contains(file) {
+        if inventory.issuers[survey.identity(index).issuer].is_remote() && !recorded.contains(file)
+        {
             asked.push(file.clone());
         }
     }
@@ -47,11 +46,7 @@ fn rotations<'a>(survey: &'a Survey<'_>) -> impl Iterator<Item = (usize, &'a Str
         let observed = survey.situation.observed;
         let was_issued = renewal.replaced.is_some()
             || observed.files.contains_key(&files.key)
-            || observed
-                .state
-                .inventories
-                .values()
-                .any(|written| written.rotations.contains(&files.certificate));
+            || observed.state.is_rotating(&files.certificate);
         (renewal.is_rotation && was_issued).then_some((index, &files.certificate))
     })
 }

@@ -187,6 +187,11 @@ impl State {
         all.filter(move |(other, _)| *other != name)
     }
 
+    /// Whether a rotation is unfinished. A shared pair is rotated by whichever inventory runs next.
+    pub fn is_rotating(&self, certificate: &str) -> bool {
+        self.inventories.values().any(|written| written.rotations.contains(certificate))
+    }
+
     fn stays_in_its_folder(&self) -> bool {
         let is_in = |folder: &str, file: &String| {
             let name = file.strip_prefix(folder);

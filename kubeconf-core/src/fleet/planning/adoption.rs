@@ -90,5 +90,5 @@ pub(super) fn check_cas(
     let cause = "a CA other than the inventory's issued the certificates in";
     let remedy = "name that CA as the issuer, since a CA that kubeconf has just created is \
          trusted by no cluster; or pass `rotate_keys` too, to replace them anyway";
-    Err(situation.conflict(cause, &files, &remedy).with_code(FaultCode::TrustChange).into())
+    Err(situation.conflict(cause, &files, remedy).with_code(FaultCode::TrustChange).into())
 }

@@ -4,7 +4,7 @@ use super::situation::{Part, Situation, Target};
 use super::survey::Survey;
 use super::trust::created_pem;
 use crate::Kubeconfig;
-use crate::fleet::inventory::{ConfigFile, Credential};
+use crate::fleet::inventory::{ConfigFile, Credential, Identity};
 use crate::generate::login::{Pair, embedding, referring};
 use crate::model::redact::DATA_OMITTED;
 use crate::model::{Cluster, User};
@@ -49,33 +49,30 @@ pub(super) fn cluster(survey: &Survey<'_>, config: &ConfigFile, embed: bool) -> 
 }
 
 pub(super) fn user(survey: &Survey<'_>, config: &ConfigFile, embed: bool) -> User {
-    let Situation { inventory, observed, .. } = survey.situation;
     match (&config.login.credential, config.identity) {
+        (_, Some(identity)) => issued_user(survey, identity, embed),
         (Credential::Files(paths), _) if embed => {
             embedding(survey.sources.pairs[&paths.clone().map(|path| path.value)].clone())
         }
         (Credential::Files(paths), _) => {
             referring(paths.each_ref().map(|path| path.to_string_lossy().into()))
         }
-        (Credential::Issued(()), Some(index)) if inventory.identities[index].token.is_some() => {
-            match embed {
-                true => User {
-                    token: (*String::from_utf8_lossy(pair(survey, index).key.expose())).into(),
-                    ..User::default()
-                },
-                false => User {
-                    token_file: observed.reference(&inventory.identities[index].files.key),
-                    ..User::default()
-                },
-            }
+        (other, _) => other.entry().unwrap_or_default(),
+    }
+}
+
+fn issued_user(survey: &Survey<'_>, index: usize, embed: bool) -> User {
+    let (observed, Identity { token, files, .. }) =
+        (survey.situation.observed, survey.identity(index));
+    match (token, embed) {
+        (Some(_), true) => {
+            User::new().token(&*String::from_utf8_lossy(pair(survey, index).key.expose()))
         }
-        (Credential::Issued(()), Some(index)) if embed => embedding(pair(survey, index)),
-        (Credential::Issued(()), Some(index)) => {
-            let files = &inventory.identities[index].files;
+        (Some(_), false) => User::new().token_file(observed.reference(&files.key)),
+        (None, true) => embedding(pair(survey, index)),
+        (None, false) => {
             referring([&files.certificate, &files.key].map(|file| observed.reference(file)))
         }
-        (Credential::Issued(()), None) => unreachable!("a cluster without an issuer is refused"),
-        (other, _) => other.entry().unwrap_or_default(),
     }
 }
 

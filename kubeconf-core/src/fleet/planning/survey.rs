@@ -74,16 +74,18 @@ fn unknown_users(Situation { inventory, options, .. }: Situation<'_>) -> Vec<Fau
         return vec![];
     }
     let users: HashSet<_> = inventory.identities.iter().flat_map(Identity::names).collect();
-    let unknown =
-        options.rotate_key.iter().filter(|user| !users.contains(user.as_str())).map(|user| {
-            let cause = format!(
-                "`rotate_key` names {user:?}, for whom the inventory issues no certificate or token"
-            );
-            Fault::new(FaultCode::UserNotFound, cause)
-                .remedy("name the user as in its certificate, such as kubernetes-admin")
-                .suggest(user, inventory.identities.iter().map(|identity| &identity.subject.user))
-        });
-    unknown.collect()
+    let mut faults = Vec::new();
+    for user in options.rotate_key.iter().filter(|user| !users.contains(user.as_str())) {
+        let cause = format!(
+            "`rotate_key` names {user:?}, for whom the inventory issues no certificate or token"
+        );
+        let fault = Fault::new(FaultCode::UserNotFound, cause)
+            .remedy("name the user as in its certificate, such as kubernetes-admin");
+        faults.push(
+            fault.suggest(user, inventory.identities.iter().map(|known| &known.subject.user)),
+        );
+    }
+    faults
 }
 
 fn judge_certificates(
@@ -96,9 +98,6 @@ fn judge_certificates(
     let Situation { inventory, observed, options, now } = situation;
     let spares = adopted.by_identity();
     let rotated: HashSet<_> = options.rotate_key.iter().map(String::as_str).collect();
-    // A shared pair is rotated by whichever of its inventories runs next.
-    let unfinished = observed.state.inventories.values().flat_map(|written| &written.rotations);
-    let unfinished: HashSet<_> = unfinished.collect();
     // Only a renewal asks, so an idle run does not search the kubeconfigs.
     let referred = LazyLock::new(|| certificates_in_use_by_path(situation));
     let identities = Vec::from_iter(inventory.identities.iter().enumerate());
@@ -126,7 +125,7 @@ fn judge_certificates(
             is_read_by_path: &is_read_by_path,
             wants_new_key: options.rotate_keys
                 || identity.names().any(|name| rotated.contains(name))
-                || unfinished.contains(&files.certificate),
+                || observed.state.is_rotating(&files.certificate),
             has_new_cluster_ca: outlived_tokens.contains(&index),
             now,
         };

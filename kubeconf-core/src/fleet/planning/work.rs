@@ -39,16 +39,20 @@ impl<'a> Work<'a> {
     pub fn new(survey: &Survey<'a>) -> Result<Self> {
         let inventory = survey.situation.inventory;
         let parts = |files: &'a PairFiles| files.all().zip([Part::Key, Part::Certificate]);
-        let authorities = inventory.issuers.iter().enumerate().flat_map(|(index, issuer)| {
-            let files = issuer.created_files().into_iter().flat_map(parts);
-            files.map(move |(file, part)| (file, Target::Authority(index, part)))
-        });
-        let identities = inventory.identities.iter().enumerate().flat_map(|(index, identity)| {
-            parts(&identity.files).map(move |(file, part)| (file, Target::Identity(index, part)))
-        });
-        let configs = inventory.configs.iter().enumerate();
-        let configs = configs.map(|(index, config)| (config.file.as_str(), Target::Config(index)));
-        let targets: Vec<_> = authorities.chain(identities).chain(configs).collect();
+        let mut targets = Vec::new();
+        for (index, issuer) in inventory.issuers.iter().enumerate() {
+            for (file, part) in issuer.created_files().into_iter().flat_map(parts) {
+                targets.push((file, Target::Authority(index, part)));
+            }
+        }
+        for (index, identity) in inventory.identities.iter().enumerate() {
+            for (file, part) in parts(&identity.files) {
+                targets.push((file, Target::Identity(index, part)));
+            }
+        }
+        for (index, config) in inventory.configs.iter().enumerate() {
+            targets.push((&config.file, Target::Config(index)));
+        }
         let writes = in_parallel(&targets, |&(file, target)| {
             let (action, reason) = changed_files::change(survey, file, target)?;
             Some(Write { file, target, repair: None, action, reason: reason.into() })

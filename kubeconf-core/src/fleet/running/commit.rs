@@ -40,7 +40,7 @@ pub(super) fn commit(
     output: &mut Output,
     listener: Listener<'_>,
 ) -> Result<()> {
-    listener.cancel().check()?;
+    listener.cancel.check()?;
     let _signals = signals::defer();
     // What a killed run left may hold keys.
     sweep(output)?;
@@ -69,7 +69,7 @@ fn stage(
     let counter = listener.start(Stage::Writing, sources.len());
     let is_batch = sources.len() > WORTH_ONE_SYNC;
     let staged = in_parallel(sources, |(number, source)| {
-        listener.cancel().check()?;
+        listener.cancel.check()?;
         let (contents, access) = match source {
             Source::State(state) => {
                 (state.to_bytes(), Access { owner: None, group: None, mode: STATE_MODE })

@@ -42,20 +42,21 @@ impl Output {
                 Err(_) if index > 0 => break,
                 _ => Folder::open(&self.path),
             };
-            match opened.as_ref().map_err(|error| (error, error.kind(), system::obstacle(error))) {
-                Ok(_) | Err((_, io::ErrorKind::NotFound, _)) => {}
-                // That matters only if one of its files is needed.
-                Err((.., Some(Obstacle::Closed))) if index > 0 => {}
-                Err((_, io::ErrorKind::NotADirectory, _) | (.., Some(Obstacle::Symlink))) => {
-                    let cause = format!(
-                        "{} is a symlink or a file, not a folder",
-                        self.path.join(name).display()
-                    );
-                    return Err(self
-                        .fault(Fault::new(FaultCode::FileNotOurs, cause).remedy("move it away"))
-                        .into());
+            if let Err(error) = &opened {
+                match (error.kind(), system::obstacle(error)) {
+                    (io::ErrorKind::NotFound, _) => {}
+                    // That matters only if one of its files is needed.
+                    (_, Some(Obstacle::Closed)) if index > 0 => {}
+                    (io::ErrorKind::NotADirectory, _) | (_, Some(Obstacle::Symlink)) => {
+                        let path = self.path.join(name);
+                        let cause =
+                            format!("{} is a symlink or a file, not a folder", path.display());
+                        let fault =
+                            Fault::new(FaultCode::FileNotOurs, cause).remedy("move it away");
+                        return Err(self.fault(fault).into());
+                    }
+                    _ => return Err(self.failure("open", name, again(error)).into()),
                 }
-                Err((error, ..)) => return Err(self.failure("open", name, again(error)).into()),
             }
             self.folders[index] = opened;
         }

@@ -71,19 +71,23 @@ impl Lock {
         exclusive: bool,
         listener: Listener<'_>,
     ) -> Result<Self> {
-        let claim = retry(listener.cancel(), |waited| {
+        let mut claim = None;
+        retry(listener.cancel, |waited| {
             let attempt = if exclusive { file.try_lock() } else { file.try_lock_shared() };
             let remedy = match is_taken(attempt) {
-                Ok(true) => return Ok(Some(None)),
+                Ok(true) => return Ok(Some(())),
                 Ok(false) => "wait for it, or stop it".into(),
                 Err(error) if !system::lacks_locks(&error) => {
                     return Err(output.failure("lock", LOCK, error).into());
                 }
-                Err(_) if !exclusive => return Ok(Some(None)),
-                Err(_) => match Claim::attempt(output)? {
-                    Some(claim) => return Ok(Some(Some(claim))),
-                    None => format!("if none is running, a crash has left {CLAIM}: delete it"),
-                },
+                Err(_) if !exclusive => return Ok(Some(())),
+                Err(_) => {
+                    claim = Claim::attempt(output)?;
+                    if claim.is_some() {
+                        return Ok(Some(()));
+                    }
+                    format!("if none is running, a crash has left {CLAIM}: delete it")
+                }
             };
             if waited > PATIENCE {
                 let message = "another run has held this folder for ten minutes";

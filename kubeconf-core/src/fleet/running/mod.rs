@@ -143,7 +143,7 @@ impl Job {
     /// that is refused, is no error: the rest goes ahead, so check [`Report::failures`].
     pub fn apply(&self, options: &Options, progress: &(dyn Fn(Progress) + Sync)) -> Result<Report> {
         self.run(|| {
-            let listener = Listener(progress, &self.cancel);
+            let listener = Listener { on_progress: progress, cancel: &self.cancel };
             let mut output = Output::open(&self.folder()?)?;
             let mut lock = Lock::if_used(&mut output, true, listener)?;
             loop {
@@ -161,12 +161,7 @@ impl Job {
                 }
                 let first_steps = run.first_steps();
                 if !first_steps.is_empty() {
-                    commit::commit(
-                        &run,
-                        &first_steps,
-                        &mut output,
-                        Listener(&|_| {}, &self.cancel),
-                    )?;
+                    commit::commit(&run, &first_steps, &mut output, Listener::quiet(&self.cancel))?;
                 }
                 let (issued, failures) = sign::sign(&run.orders(), now, listener);
                 run.fulfil(issued);
@@ -202,7 +197,7 @@ impl Job {
 
     fn observe(&self, options: &Options) -> Result<Observed> {
         let mut output = Output::open(&self.folder()?)?;
-        let _lock = Lock::if_used(&mut output, false, Listener(&|_| {}, &self.cancel))?;
+        let _lock = Lock::if_used(&mut output, false, Listener::quiet(&self.cancel))?;
         observe::observe(&self.inventory, &output, options)
     }
 
@@ -215,13 +210,13 @@ impl Job {
     /// Runs `work` in a pool whose threads have ended when this returns, so callers may fork afterwards.
     fn run<T: Send>(&self, work: impl Fn() -> Result<T> + Sync) -> Result<T> {
         system::require_unix("an inventory's output folder")?;
-        let pooled = (self.inventory.configs.len() >= WORTH_THREADS).then(|| {
-            let threads = std::thread::available_parallelism()
-                .map_or(1, |count| count.get().min(MOST_THREADS));
-            let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
-            builder.build_scoped(|thread| thread.run(), |pool| pool.install(&work)).ok()
-        });
-        pooled.flatten().unwrap_or_else(work).map_err(|error| self.name_in(error))
+        let mut outcome = None;
+        if self.inventory.configs.len() >= WORTH_THREADS {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            let builder = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS));
+            outcome = builder.build_scoped(|thread| thread.run(), |pool| pool.install(&work)).ok();
+        }
+        outcome.unwrap_or_else(work).map_err(|error| self.name_in(error))
     }
 
     fn name_each(&self, faults: Vec<Fault>) -> Vec<Fault> {
@@ -229,6 +224,7 @@ impl Job {
     }
 
     fn name_in(&self, error: Error) -> Error {
-        self.file.iter().fold(self.inventory.add_keys(error), Error::in_file)
+        let error = self.inventory.add_keys(error);
+        if let Some(file) = &self.file { error.in_file(file) } else { error }
     }
 }

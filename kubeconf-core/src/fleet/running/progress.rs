@@ -32,7 +32,10 @@ pub enum Stage {
 
 /// The caller of a run, who hears of its progress and may cancel it.
 #[derive(Clone, Copy)]
-pub(super) struct Listener<'a>(pub &'a (dyn Fn(Progress) + Sync), pub &'a Cancel);
+pub(super) struct Listener<'a> {
+    pub on_progress: &'a (dyn Fn(Progress) + Sync),
+    pub cancel: &'a Cancel,
+}
 
 pub(super) struct Counter<'a> {
     listener: Listener<'a>,
@@ -42,13 +45,13 @@ pub(super) struct Counter<'a> {
 }
 
 impl<'a> Listener<'a> {
-    pub fn cancel(self) -> &'a Cancel {
-        self.1
+    pub fn quiet(cancel: &'a Cancel) -> Self {
+        Self { on_progress: &|_| {}, cancel }
     }
 
     pub fn start(self, stage: Stage, total: usize) -> Counter<'a> {
         if total > 0 {
-            self.0(Progress { stage, done: 0, total });
+            (self.on_progress)(Progress { stage, done: 0, total });
         }
         Counter { listener: self, stage, done: AtomicUsize::new(0), total }
     }
@@ -57,6 +60,6 @@ impl<'a> Listener<'a> {
 impl Counter<'_> {
     pub fn advance(&self) {
         let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
-        self.listener.0(Progress { stage: self.stage, done, total: self.total });
+        (self.listener.on_progress)(Progress { stage: self.stage, done, total: self.total });
     }
 }

@@ -6,7 +6,6 @@ use jiff::Timestamp;
 
 use super::progress::{Counter, Listener, Stage};
 use crate::fleet::applying::{Issued, Order};
-use crate::fleet::inventory::Signer;
 use crate::fleet::output_folder::observed::placed;
 use crate::fleet::parallel::in_parallel;
 use crate::host::Cancel;
@@ -20,17 +19,15 @@ pub(super) fn sign(
 ) -> (Vec<Issued>, Vec<Fault>) {
     let counter = listener.start(Stage::Signing, orders.len());
     let mut by_remote = BTreeMap::<_, Vec<_>>::new();
-    for order in orders {
-        if matches!(order.issuer.signer, Signer::Remote { .. } | Signer::Tokens(_)) {
-            by_remote.entry(order.identity.issuer).or_default().push(order);
-        }
+    for order in orders.iter().filter(|order| order.issuer.is_remote()) {
+        by_remote.entry(order.identity.issuer).or_default().push(order);
     }
     let mut outcomes = Vec::new();
     // Each signer has a thread, so that one that is down does not hold up the others.
     std::thread::scope(|scope| {
         let mut threads = Vec::new();
         for orders in by_remote.values() {
-            threads.push((orders, scope.spawn(|| ask_issuer(orders, &counter, listener.cancel()))));
+            threads.push((orders, scope.spawn(|| ask_issuer(orders, &counter, listener.cancel))));
         }
         let local =
             in_parallel(orders, |order| order.sign_locally(now).inspect(|_| counter.advance()));
@@ -72,6 +69,7 @@ fn ask_issuer(
     counter: &Counter<'_>,
     cancel: &Cancel,
 ) -> Vec<Result<Issued>> {
+    use crate::fleet::inventory::Signer;
     use crate::pki::Request;
     use crate::signers::clients::{SignOptions, request_tokens, sign_with_cas};
 

@@ -302,6 +302,14 @@ impl<'a> Inspector<'a> {
         }
     }
 
+    /// The row of a file that holds a token, as for [`token`](Self::token).
+    pub(super) fn token_file(&self, path: &Path) -> Option<Expiry> {
+        self.token(
+            Expiry::new(path, ExpiryKind::Token),
+            &User::new().token_file(path.to_string_lossy()),
+        )
+    }
+
     /// Only a JWT has dates, so any other token is listed only if it cannot be loaded.
     pub(super) fn token(&self, row: Expiry, user: &User) -> Option<Expiry> {
         // kubectl renews an id-token by itself when it has a refresh token.

@@ -15,7 +15,6 @@ use crate::fleet::renewal::margin;
 use crate::fleet::{Inventory, Observed};
 use crate::generate::login::renewal::is_near;
 use crate::loading::Environment;
-use crate::model::User;
 use crate::pki::{self, Subject};
 
 impl Inventory {
@@ -121,7 +120,9 @@ impl Status<'_> {
     fn issued(&self, identity: &Identity) -> Expiry {
         let path = self.folder.join(&identity.files.certificate);
         let mut row = match identity.token {
-            Some(_) => self.token_file(&path),
+            Some(_) => self.inspector.token_file(&path).unwrap_or_else(|| {
+                Expiry::new(&path, Token).because(Damaged, "it is not a ServiceAccount's token")
+            }),
             None => self.certificate_file(&path, identity),
         };
         self.hold_against_renewal(&mut row, identity);
@@ -166,13 +167,6 @@ impl Status<'_> {
         }
     }
 
-    fn token_file(&self, path: &Path) -> Expiry {
-        let user = User { token_file: path.to_string_lossy().into(), ..User::default() };
-        let row = Expiry::new(path, Token);
-        let judged = self.inspector.token(row.clone(), &user);
-        judged.unwrap_or_else(|| row.because(Damaged, "it is not a ServiceAccount's token"))
-    }
-
     /// What the consumer of one kubeconfig would load. `issued` has a row for each identity.
     fn loaded(&self, config: &ConfigFile, issued: &[Expiry]) -> Vec<Expiry> {
         let path = self.folder.join(&config.file);
@@ -187,12 +181,8 @@ impl Status<'_> {
         if let Some(index) = config.identity
             && self.inventory.identities[index].token.is_some()
         {
-            self.hold_against_token(
-                &mut rows,
-                &path,
-                &self.inventory.identities[index],
-                &issued[index],
-            );
+            let identity = &self.inventory.identities[index];
+            self.hold_against_token(&mut rows, &path, identity, &issued[index]);
             return rows;
         }
         let needs_certificate = config.login.credential.is_certificate()

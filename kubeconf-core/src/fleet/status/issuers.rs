@@ -7,7 +7,6 @@ use super::ExpiryKind::{Certificate, Kubeconfig, Token};
 use super::ExpiryState::{Damaged, Valid};
 use super::inspect::{Inspector, NO_EXPIRY, entry};
 use crate::fleet::inventory::{CaSource, Issuer, Signer};
-use crate::model::User;
 use crate::pki;
 use crate::signers::settings::{Service, VaultLogin};
 
@@ -71,22 +70,19 @@ fn of_context(path: &Path, context: Option<&String>, inspector: &Inspector<'_>) 
 }
 
 fn of_service(service: &Service, inspector: &Inspector<'_>) -> Vec<Expiry> {
-    let secret = |path: &Path| {
-        let user = User { token_file: path.to_string_lossy().into(), ..User::default() };
-        inspector.token(Expiry::new(path, Token), &user)
-    };
     match service {
         Service::Vault(vault) => {
             let path = match &vault.login {
                 VaultLogin::TokenFile(path) => path,
                 VaultLogin::AppRole { secret_id_file, .. } => secret_id_file,
             };
-            vec![secret(path).unwrap_or_else(|| Expiry::new(path, Token).because(Valid, NO_EXPIRY))]
+            let undated = || Expiry::new(path, Token).because(Valid, NO_EXPIRY);
+            vec![inspector.token_file(path).unwrap_or_else(undated)]
         }
         Service::Cfssl(cfssl) => {
             let client =
                 cfssl.client_cert.iter().flat_map(|path| inspector.file(path, Certificate));
-            client.chain(secret(&cfssl.auth_key_file)).collect()
+            client.chain(inspector.token_file(&cfssl.auth_key_file)).collect()
         }
         Service::Kubernetes(_) | Service::Command(_) => vec![],
     }

@@ -95,7 +95,8 @@ impl Batch {
                 }
             };
             // Under a rate limit the calls take turns, and waiting for a turn uses up no retry.
-            if std::mem::replace(&mut answered, self.answered.load(Relaxed)) != answered {
+            if self.answered.load(Relaxed) != answered {
+                answered = self.answered.load(Relaxed);
                 retries = 0..RETRIES;
             }
             let pause = match failure.retry_after {

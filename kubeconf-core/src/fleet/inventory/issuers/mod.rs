@@ -52,6 +52,11 @@ impl Issuer {
         }
     }
 
+    /// Whether a server or a program signs, which may fail or grant less than was asked.
+    pub fn is_remote(&self) -> bool {
+        matches!(self.signer, Signer::Remote { .. } | Signer::Tokens(_))
+    }
+
     pub fn created_files(&self) -> Option<&PairFiles> {
         match &self.signer {
             Signer::Created(files) => Some(files),
@@ -134,14 +139,11 @@ impl Checker<'_> {
         if self.faults.len() == known_faults
             && (renew_before >= lifetime || renew_before.is_zero() || lifetime < SHORTEST_LIFETIME)
         {
+            let written = issuer.renew_before.as_ref().or(issuer.lifetime.as_ref()).unwrap_or(name);
+            let cause = "renew_before must be more than zero and less than lifetime";
             self.refuse(
-                issuer
-                    .renew_before
-                    .as_ref()
-                    .or(issuer.lifetime.as_ref())
-                    .unwrap_or(name)
-                    .position(),
-                "renew_before must be more than zero and less than lifetime",
+                written.position(),
+                cause,
                 "leave time both to use a certificate and to renew it",
             );
         }

@@ -43,7 +43,7 @@ impl Job {
         let (mut rows, contexts) = self.run(|| {
             check_in_order(self.faults.clone())?;
             let mut output = Output::open(&self.folder()?)?;
-            let _lock = Lock::if_used(&mut output, false, Listener(&|_| {}, &cancel))?;
+            let _lock = Lock::if_used(&mut output, false, Listener::quiet(&cancel))?;
             let observed = Observed { state: output.state()?.0, ..Observed::empty(&output.path) };
             let contexts = options.live.then(|| self.contexts(&output.path));
             Ok((self.inventory.status(&observed, &Host), contexts))
