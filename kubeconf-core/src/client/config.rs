@@ -25,6 +25,7 @@ use crate::{Result, Secret, Target};
 ///
 /// Impersonation is in `auth_info`. If you set another user there, converting drops the UID, groups
 /// and extras that came with the old one, as [`Overrides::as_user`](crate::Overrides::as_user) does.
+/// kube-client takes only ASCII there, so converting moves any other impersonation to `headers`.
 ///
 /// ```
 /// use kubeconf_core::client::kube_client::Config;
@@ -154,7 +155,26 @@ impl From<ClientConfig> for Config {
             auth.impersonate_user_extra
                 .take_if(|extra| old.impersonate_user_extra.as_ref() == Some(extra));
         }
+        move_unicode_to_headers(&mut config);
         config
+    }
+}
+
+fn move_unicode_to_headers(config: &mut Config) {
+    let auth = &mut config.auth_info;
+    let Some(user) = auth.impersonate.clone() else { return };
+    let role = Impersonation {
+        user,
+        uid: auth.impersonate_uid.clone().unwrap_or_default(),
+        groups: auth.impersonate_groups.clone().unwrap_or_default(),
+        extra: auth.impersonate_user_extra.clone().unwrap_or_default().into_iter().collect(),
+    };
+    // What no header can carry stays where it is, for kube-client to refuse.
+    let Ok(headers) = headers::acting_as(&role) else { return };
+    if headers.values().any(|value| !value.as_bytes().is_ascii()) {
+        (auth.impersonate, auth.impersonate_uid) = (None, None);
+        (auth.impersonate_groups, auth.impersonate_user_extra) = (None, None);
+        config.headers.extend(headers.iter().map(|(name, value)| (name.clone(), value.clone())));
     }
 }
 

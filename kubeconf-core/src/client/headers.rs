@@ -3,6 +3,7 @@
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::loading::Impersonation;
 use crate::{Fault, Result, Target};
 
 pub(crate) const JSON: HeaderValue = HeaderValue::from_static("application/json");
@@ -11,7 +12,10 @@ pub(crate) const JSON: HeaderValue = HeaderValue::from_static("application/json"
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub(super) fn impersonation(target: &Target) -> Result<HeaderMap> {
-    let Some(role) = &target.impersonation else { return Ok(HeaderMap::new()) };
+    target.impersonation.as_ref().map_or(Ok(HeaderMap::new()), acting_as)
+}
+
+pub(super) fn acting_as(role: &Impersonation) -> Result<HeaderMap> {
     let mut fields = vec![("user".to_owned(), &role.user)];
     fields.extend((!role.uid.is_empty()).then(|| ("uid".into(), &role.uid)));
     fields.extend(role.groups.iter().map(|group| ("group".into(), group)));
