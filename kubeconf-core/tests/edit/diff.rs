@@ -6,7 +6,7 @@ use crate::{edited, token};
 fn a_changed_secret_is_a_changed_line() {
     let text = "users:\n- name: a\n  user:\n    token: hunter2\n";
     assert_eq!(
-        edited(text, |it| it.set_credentials("a", &token("hunter3"))).diff().unwrap(),
+        edited(text, |document| document.set_credentials("a", &token("hunter3"))).diff().unwrap(),
         "--- -\n+++ -\n@@ -1,4 +1,4 @@\n users:\n - name: a\n   user:\n-    token: REDACTED\n+    token: REDACTED\n"
     );
 }
@@ -31,7 +31,7 @@ fn no_style_shows_a_secret_in_context() {
         "---\n'hunter2",
     ] {
         let text = format!("contexts: [{{name: old}}]\n{rest}\n");
-        let diff = edited(&text, |it| it.rename_context("old", "new")).diff().unwrap();
+        let diff = edited(&text, |document| document.rename_context("old", "new")).diff().unwrap();
         assert!(diff.contains("+contexts: [{name: new}]") && !diff.contains("hunter2"), "{diff}");
         assert_eq!(diff.lines().count(), 4 + text.lines().count().min(4), "{diff}");
     }

@@ -80,7 +80,7 @@ proptest! {
         };
         let mut merged = parse(&(target.0.clone(), merged.to_text().unwrap()));
         let original = parse(&target);
-        let servers: Vec<_> = sources.iter().flat_map(|it| it.config().clusters.values()).map(|it| &it.server).collect();
+        let servers: Vec<_> = sources.iter().flat_map(|source| source.config().clusters.values()).map(|cluster| &cluster.server).collect();
         for name in original.config().contexts.keys() {
             let (was, now) = (meaning(original.config(), name), meaning(merged.config(), name));
             // Overwriting may change a source's cluster, or move one that has a source's CA.
@@ -88,7 +88,7 @@ proptest! {
         }
         for source in &sources {
             for name in source.config().contexts.keys() {
-                let rename = renames.iter().find(|it| it.kind == Kind::Context && it.from == *name && *it.source == *source.file().unwrap());
+                let rename = renames.iter().find(|rename| rename.kind == Kind::Context && rename.from == *name && *rename.source == *source.file().unwrap());
                 let now = rename.map_or(name, |rename| &rename.to);
                 prop_assert_eq!(meaning(merged.config(), now), meaning(source.config(), name));
                 let kept = variables(merged.config(), now);

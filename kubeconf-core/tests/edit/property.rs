@@ -30,16 +30,16 @@ fn only_the_property_changes() {
 
 #[test]
 fn a_defined_name_may_hold_a_fields_name() {
-    let document = edited(TEXT, |it| it.set("contexts.admin.cluster.local.user", "b"));
+    let document = edited(TEXT, |document| document.set("contexts.admin.cluster.local.user", "b"));
     assert_eq!(document.to_text().unwrap(), TEXT.replace("user: a}", "user: b}"));
-    let document = edited(TEXT, |it| it.unset("contexts.admin.cluster.local"));
+    let document = edited(TEXT, |document| document.unset("contexts.admin.cluster.local"));
     assert!(document.config().contexts.is_empty());
 }
 
 #[test]
 fn a_field_beats_an_entry_of_the_same_spelling() {
     let text = "contexts: [{name: a, context: {user: u}}, {name: a.user}]";
-    let document = edited(text, |it| it.unset("contexts.a.user"));
+    let document = edited(text, |document| document.unset("contexts.a.user"));
     assert_eq!(document.config().contexts.len(), 2);
     assert_eq!(document.config().contexts["a"].user, "");
 }
@@ -48,7 +48,7 @@ fn a_field_beats_an_entry_of_the_same_spelling() {
 fn embedded_data_is_base64_unless_it_is_raw() {
     let raw = PropertyValue::Raw(b"\xff\n".to_vec().into());
     for value in [raw, "/wo=".into()] {
-        let document = edited("", |it| it.set("users.a.client-key-data", value));
+        let document = edited("", |document| document.set("users.a.client-key-data", value));
         assert_eq!(document.config().users["a"].client_key_data.expose(), b"\xff\n");
     }
 }
@@ -99,6 +99,8 @@ fn several_names_go_together_or_not_at_all() {
     assert_eq!(error.code(), FaultCode::UserNotFound);
     assert!(!documents.iter().any(Document::is_changed));
     delete(["a", "c", "a"]).apply(&mut documents, 0).unwrap();
-    let left = documents.each_ref().map(|it| Vec::from_iter(it.config().users.keys().cloned()));
+    let left = documents
+        .each_ref()
+        .map(|document| Vec::from_iter(document.config().users.keys().cloned()));
     assert_eq!(left, [["b"], ["a"]]);
 }

@@ -74,19 +74,22 @@ fn apply(document: &mut Document, kind: u8, name: &str, value: &str) -> kubeconf
         8 => document.set_cluster(name, &ClusterFields::default().server(value)),
         9 => document.set_cluster(name, &ClusterFields::default().certificate_authority(value)),
         10 => document.set_credentials(name, &token(value)),
-        11 => {
-            document.set_credentials(name, &user(|it, value| it.exec_command = Some(value.into())))
-        }
-        12 => document
-            .set_credentials(name, &user(|it, value| it.exec_api_version = Some(value.into()))),
+        11 => document
+            .set_credentials(name, &user(|fields, value| fields.exec_command = Some(value.into()))),
+        12 => document.set_credentials(
+            name,
+            &user(|fields, value| fields.exec_api_version = Some(value.into())),
+        ),
         13 => document.set_credentials(
             name,
-            &user(|it, value| it.exec_args = Some(value.split(' ').map(Into::into).collect())),
+            &user(|fields, value| {
+                fields.exec_args = Some(value.split(' ').map(Into::into).collect())
+            }),
         ),
         _ => document.set_credentials(
             name,
-            &user(|it, value| {
-                it.exec_env = [("A".into(), None), (value.into(), Some(value.into()))].into()
+            &user(|fields, value| {
+                fields.exec_env = [("A".into(), None), (value.into(), Some(value.into()))].into()
             }),
         ),
     }

@@ -106,7 +106,7 @@ users:
     let mut target = Document::parse(&text).unwrap();
     let merged = merge(&mut target, &with_token("east", "ca", &jwt("ada", 2)));
     assert_eq!(target.to_text().unwrap(), text.replace(&jwt("ada", 1), &jwt("ada", 2)));
-    assert!(merged.warnings.is_empty() && merged.renames.iter().all(|it| !it.is_new));
+    assert!(merged.warnings.is_empty() && merged.renames.iter().all(|rename| !rename.is_new));
 }
 
 #[test]
@@ -312,7 +312,8 @@ fn a_user_that_another_cluster_shares_stays_with_that_one() {
 #[test]
 fn the_latest_of_several_sources_counts() {
     for expiries in [[1, 2], [2, 1]] {
-        let sources = expiries.map(|it| document(&with_token("east", "ca", &jwt("ada", it))));
+        let sources =
+            expiries.map(|expiry| document(&with_token("east", "ca", &jwt("ada", expiry))));
         let mut target = Document::parse("").unwrap();
         assert_eq!(target.merge(&sources, &options(false, None)).unwrap().warnings.len(), 1);
         assert_eq!(logins(&target), [["default", "east", "ca", &jwt("ada", 2)]]);
@@ -373,7 +374,7 @@ fn a_name_and_a_server_import_one_context() {
 #[test]
 fn many_sources_of_one_name_and_host_are_numbered() {
     let sources: Vec<_> =
-        (0..300).map(|it| document(&with_token("east", &format!("{it}"), "t"))).collect();
+        (0..300).map(|number| document(&with_token("east", &format!("{number}"), "t"))).collect();
     let mut target = Document::parse("").unwrap();
     target.merge(&sources, &options(false, None)).unwrap();
     assert!(target.config().contexts.contains_key("default-east-299"));
@@ -436,7 +437,9 @@ fn tangled_file() -> impl Strategy<Value = Value> {
 
 fn is_same_or_renewed(old: &str, new: &str) -> bool {
     let renews = |subject| {
-        (1..4).any(|it| old == jwt(subject, it) && (it..4).any(|it| new == jwt(subject, it)))
+        (1..4).any(|expiry| {
+            old == jwt(subject, expiry) && (expiry..4).any(|later| new == jwt(subject, later))
+        })
     };
     old == new || renews("ada") || renews("bob")
 }
@@ -457,7 +460,7 @@ proptest! {
         let is_kept = |old: &[String; 4], new: &[String; 4]| old[1..3] == new[1..3] && is_same_or_renewed(&old[3], &new[3]);
         for old in logins(&target) {
             let new = result.iter().find(|new| new[0] == old[0]).unwrap();
-            let is_replaced = old[3] == new[3] || offered.iter().any(|it| it[1..] == new[1..]);
+            let is_replaced = old[3] == new[3] || offered.iter().any(|login| login[1..] == new[1..]);
             prop_assert!(is_kept(&old, new) || overwrite && is_replaced && (old[1] == new[1] || old[2] == new[2]));
         }
         prop_assert!(offered.iter().all(|old| result.iter().any(|new| is_kept(old, new))));
@@ -474,7 +477,7 @@ proptest! {
         for (step, time) in steps.into_iter().zip(1..) {
             match step {
                 Step::Merge { cluster, user, overwrite, rebuilt } => {
-                    let known = model.iter().position(|it| (it.0, it.1) == (cluster, user));
+                    let known = model.iter().position(|login| (login.0, login.1) == (cluster, user));
                     let overwrite = overwrite && known.is_some();
                     if overwrite && rebuilt {
                         cas[cluster] = format!("ca{cluster}-{time}");
@@ -488,7 +491,7 @@ proptest! {
                         prop_assert_eq!(old, &after.contexts[name]);
                         prop_assert_eq!(&before.clusters[&old.cluster].proxy_url, &after.clusters[&old.cluster].proxy_url);
                     }
-                    match (known, after.contexts.keys().find(|it| !before.contexts.contains_key(*it))) {
+                    match (known, after.contexts.keys().find(|name| !before.contexts.contains_key(*name))) {
                         (Some(at), None) => model[at].3 = token,
                         (None, Some(name)) => model.push((cluster, user, name.clone(), token)),
                         other => prop_assert!(false, "{other:?}"),

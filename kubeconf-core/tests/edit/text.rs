@@ -37,7 +37,10 @@ fn a_value_changes_where_it_is() {
     let file =
         |body| format!("# é\nusers:\n- name: a\n  user:\n    {body}\nkind: Config\n---\nx: 1\n");
     for (before, after) in cases {
-        check(|it| it.set_credentials("a", &token("new")), &[(&file(before), &file(after))]);
+        check(
+            |document| document.set_credentials("a", &token("new")),
+            &[(&file(before), &file(after))],
+        );
     }
 }
 
@@ -68,7 +71,7 @@ fn lists_grow_in_the_style_around_them() {
             "{\n\t\"users\": [\n\t\t{\n\t\t\t\"name\": \"a\",\n\t\t\t\"user\": {\n\t\t\t\t\"token\": \"t\"\n\t\t\t}\n\t\t}\n\t]\n}\n",
         ),
     ];
-    check(|it| it.set_credentials("a", &token("t")), &cases);
+    check(|document| document.set_credentials("a", &token("t")), &cases);
 }
 
 #[test]
@@ -85,18 +88,18 @@ fn an_entry_takes_only_its_own_lines_with_it() {
         ("users: [{name: b}, {name: a}]", "users: [{name: b}]"),
         ("users:\n- name: a\n  x: &x 1\nw: *x\nz: *x\n", "users: []\nw: &x 1\nz: *x\n"),
     ];
-    check(|it| it.remove_user("a"), &cases);
+    check(|document| document.remove_user("a"), &cases);
 }
 
 #[test]
 fn aliases_keep_their_value() {
     let before = "users:\n- name: a\n  user: &u\n    token: t\n- name: b\n  user: *u\n- name: c\n  user:\n    <<: *u\n";
     let anchor = "users:\n- name: a\n  user:\n    token: new\n- name: b\n  user: &u\n    token: t\n- name: c\n  user:\n    <<: *u\n";
-    check(|it| it.set_credentials("a", &token("new")), &[(before, anchor)]);
+    check(|document| document.set_credentials("a", &token("new")), &[(before, anchor)]);
     let alias = before.replace("user: *u", "user:\n    token: new");
-    check(|it| it.set_credentials("b", &token("new")), &[(before, &alias)]);
+    check(|document| document.set_credentials("b", &token("new")), &[(before, &alias)]);
     let cleared = format!("{before}    token: null\n");
-    check(|it| it.set_credentials("c", &token("")), &[(before, &cleared)]);
+    check(|document| document.set_credentials("c", &token("")), &[(before, &cleared)]);
 }
 
 #[test]
@@ -109,7 +112,7 @@ fn an_inherited_setting_of_a_provider_can_be_removed() {
     let before = file("        <<: *x\n        e: f # mine\n");
     let after = file("        e: f # mine\n        c: d\n");
     let fields = UserFields::default().auth_provider_arg("a", None);
-    check(|it| it.set_credentials("a", &fields), &[(&before, &after)]);
+    check(|document| document.set_credentials("a", &fields), &[(&before, &after)]);
 }
 
 #[test]
@@ -118,7 +121,10 @@ fn a_plugin_keeps_what_was_not_set() {
         format!("users:\n- name: a\n  user:\n    exec:\n      env:\n{env}      - name: B # mine\n")
     };
     let fields = UserFields::default().exec_env("A", None);
-    check(|it| it.set_credentials("a", &fields), &[(&file("      - name: A\n"), &file(""))]);
+    check(
+        |document| document.set_credentials("a", &fields),
+        &[(&file("      - name: A\n"), &file(""))],
+    );
 }
 
 #[test]
@@ -128,10 +134,10 @@ fn renames_take_references_and_unknown_fields_along() {
             "users:\n- {{name: {a}, x: 1}}\n- {{name: {b}, user: {{as: z}}}}\ncontexts:\n- context: {{user: {a}}}\n"
         )
     };
-    let swap = |it: &mut Document| {
+    let swap = |document: &mut Document| {
         [("a", "c"), ("b", "a"), ("c", "b")]
             .iter()
-            .try_for_each(|(old, new)| it.rename_user(old, new))
+            .try_for_each(|(old, new)| document.rename_user(old, new))
     };
     check(swap, &[(&file("a", "b"), &file("b", "a"))]);
 }
@@ -155,7 +161,7 @@ fn the_encoding_stays() {
 fn a_key_is_found_by_what_it_means() {
     // The second key is base64, and so is not `contexts`.
     let text = "contexts: [{name: a}, {name: b}]\n!!binary contexts: [x]\n";
-    let renamed = edited(text, |it| it.rename_context("b", "c")).to_text().unwrap();
+    let renamed = edited(text, |document| document.rename_context("b", "c")).to_text().unwrap();
     assert_eq!(renamed, text.replace("name: b", "name: c"));
 }
 
@@ -163,15 +169,17 @@ fn a_key_is_found_by_what_it_means() {
 fn a_result_that_would_mean_something_else_is_refused() {
     // Without the entry between them, the comment would become a line of the scalar.
     let text = "users:\n- name: a\n  x: |\n    y\n- name: b\n\n    # note\n";
-    let error = edited(text, |it| it.remove_user("b")).to_bytes().unwrap_err();
+    let error = edited(text, |document| document.remove_user("b")).to_bytes().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Invalid);
     // kubectl ignores what follows the null, but would not after a mapping.
     let error =
-        edited("~ # a\n# b\n  \"c\": d", |it| it.set_credentials("a", &token("t"))).to_bytes();
+        edited("~ # a\n# b\n  \"c\": d", |document| document.set_credentials("a", &token("t")))
+            .to_bytes();
     assert_eq!(error.unwrap_err().kind(), ErrorKind::Invalid);
     // kubectl takes `b` for a key, though it does not start its line.
     let text = "    a: [\n    x\n  ]b:\n   y\n";
-    let error = edited(text, |it| it.set_credentials("a", &token("t"))).to_bytes().unwrap_err();
+    let error =
+        edited(text, |document| document.set_credentials("a", &token("t"))).to_bytes().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Invalid);
 }
 

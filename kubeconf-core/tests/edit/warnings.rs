@@ -25,23 +25,23 @@ fn a_context_that_cannot_work() {
     assert_eq!(set("new", [None, None, None]), 1);
     assert_eq!(set("new", [Some("c"), Some("u"), Some("web")]), 0);
     assert_eq!(set("overlay", [None, None, Some("web")]), 0);
-    assert_eq!(warnings(|it| it.remove_cluster("c")), 1);
-    assert_eq!(warnings(|it| it.remove_context("x", true)), 1);
-    assert_eq!(warnings(|it| it.rename_user("u", "v")), 0);
+    assert_eq!(warnings(|document| document.remove_cluster("c")), 1);
+    assert_eq!(warnings(|document| document.remove_context("x", true)), 1);
+    assert_eq!(warnings(|document| document.rename_user("u", "v")), 0);
 }
 
 #[test]
 fn a_user_that_cannot_work_as_it_was_set() {
-    assert_eq!(warnings(|it| it.set_credentials("u", &token("outranked"))), 1);
-    assert_eq!(warnings(|it| it.set_credentials("new", &token("alone"))), 0);
+    assert_eq!(warnings(|document| document.set_credentials("u", &token("outranked"))), 1);
+    assert_eq!(warnings(|document| document.set_credentials("new", &token("alone"))), 0);
     let plugin = |command: Option<&str>| {
         let mut fields =
             UserFields::default().exec_api_version("client.authentication.k8s.io/v1beta1");
         fields.exec_command = command.map(Into::into);
         fields
     };
-    assert_eq!(warnings(|it| it.set_credentials("new", &plugin(Some("login")))), 0);
-    assert_eq!(warnings(|it| it.set_credentials("new", &plugin(Some("")))), 1);
+    assert_eq!(warnings(|document| document.set_credentials("new", &plugin(Some("login")))), 0);
+    assert_eq!(warnings(|document| document.set_credentials("new", &plugin(Some("")))), 1);
     let edit = Edit::SetCredentials("new".into(), plugin(None));
     assert_eq!(edit.apply(&mut [Document::parse(CONFIG).unwrap()], 0).unwrap().len(), 1);
 }
