@@ -9,7 +9,7 @@ SOURCE = ROOT / "kubeconf-core/src"
 
 # A module belongs to the longest of these paths that it starts with.
 LAYERS = [
-    ["bindings"],
+    ["bindings", "clap"],
     ["fleet::running", "client::access"],
     ["signers::clients"],
     ["client"],

@@ -21,7 +21,7 @@ const PATH: &str = "path";
 /// `request` is a shell's name and then its words up to the cursor, without their quotes.
 /// bash cannot take those off, so it gives its line, and the text that a reply will replace.
 pub fn answer(request: &[OsString]) -> ExitCode {
-    let request: Vec<_> = request.iter().map(|it| it.to_string_lossy().into_owned()).collect();
+    let request: Vec<_> = request.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let replies = match &request[..] {
         [shell, line, replaced] if shell == "bash" => for_bash(line, replaced),
         [shell, words @ ..] if shell == "zsh" => described(words, |value, help| {
@@ -88,16 +88,24 @@ fn candidates(words: &[String]) -> Option<Vec<(String, String)>> {
     let mut command = prepared(command, &named_file(before));
     let last = arguments.len() - 1;
     let mut found = engine::complete(&mut command, arguments, last, None).unwrap_or_default();
-    let has_id =
-        |it: &CompletionCandidate, start| it.get_id().is_some_and(|id| id.starts_with(start));
+    let has_id = |candidate: &CompletionCandidate, start| {
+        candidate.get_id().is_some_and(|id| id.starts_with(start))
+    };
     // Flags beside names would leave them no common start.
-    found.retain(|it| !it.is_hide_set() && (typed.starts_with('-') || !has_id(it, "arg::")));
-    if found.extract_if(.., |it| has_id(it, PATH)).count() > 0 && found.is_empty() {
+    let wants_flag = typed.starts_with('-');
+    found.retain(|candidate| {
+        !candidate.is_hide_set() && (wants_flag || !has_id(candidate, "arg::"))
+    });
+    let takes_path = found.extract_if(.., |candidate| has_id(candidate, PATH)).count() > 0;
+    if takes_path && found.is_empty() {
         return None;
     }
-    let parts = found.iter().map(|it| {
-        let help = it.get_help().map(ToString::to_string).unwrap_or_default();
-        (it.get_value().to_string_lossy().into(), help.lines().next().unwrap_or_default().into())
+    let parts = found.iter().map(|candidate| {
+        let help = candidate.get_help().map(ToString::to_string).unwrap_or_default();
+        (
+            candidate.get_value().to_string_lossy().into(),
+            help.lines().next().unwrap_or_default().into(),
+        )
     });
     Some(parts.collect())
 }
@@ -118,9 +126,10 @@ fn named_file(words: &[String]) -> Option<PathBuf> {
 
 /// Completers are added here, and not where the arguments are defined, so that no other run builds them.
 fn prepared(command: Command, file: &Option<PathBuf>) -> Command {
-    let reads_kubeconfig = command.get_arguments().any(|it| it.get_id() == "kubeconfig");
+    let reads_kubeconfig =
+        command.get_arguments().any(|flag| flag.get_long() == Some("kubeconfig"));
     let prepare = |argument: Arg| {
-        let placeholder = argument.get_value_names().and_then(<[_]>::first).map_or("", |it| it);
+        let placeholder = argument.get_value_names().and_then(<[_]>::first).map_or("", |name| name);
         let names = match argument.get_long().unwrap_or(placeholder) {
             "context" | "CONTEXT" => Some(Loaded::context_names as fn(&Loaded) -> _),
             "cluster" | "CLUSTER" => Some(Loaded::cluster_names as _),

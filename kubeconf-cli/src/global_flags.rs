@@ -70,13 +70,15 @@ impl Args for GlobalFlags {
     fn augment_args(command: Command) -> Command {
         let argument = |id: &'static str, longs: &[&'static str], shorts: &[char]| {
             let own = || command.get_arguments();
-            let mut longs = longs.iter().filter(|it| own().all(|own| own.get_long() != Some(it)));
-            let shorts = shorts.iter().filter(|it| own().all(|own| own.get_short() != Some(**it)));
+            let mut longs =
+                longs.iter().filter(|long| own().all(|own| own.get_long() != Some(long)));
+            let shorts =
+                shorts.iter().filter(|short| own().all(|own| own.get_short() != Some(**short)));
             let argument = Arg::new(id).long(longs.next().copied()).aliases(longs.copied());
             argument.short_aliases(shorts.copied()).hide(true)
         };
-        let valued = |it: Arg| {
-            it.action(ArgAction::Append).value_name(PLACEHOLDER).allow_hyphen_values(true)
+        let valued = |flag: Arg| {
+            flag.action(ArgAction::Append).value_name(PLACEHOLDER).allow_hyphen_values(true)
         };
         let arguments = [
             valued(argument("global-settings", &SETTINGS, &['n', 's'])),
@@ -103,7 +105,7 @@ impl FromArgMatches for GlobalFlags {
 
 /// clap knows a global flag by the first name of its kind. One that lacks its value is the last argument.
 pub fn with_typed_name(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
-    if error.get(ContextKind::InvalidArg).is_some_and(|it| it.to_string().contains(PLACEHOLDER))
+    if error.get(ContextKind::InvalidArg).is_some_and(|flag| flag.to_string().contains(PLACEHOLDER))
         && error.kind() == ErrorKind::InvalidValue
         && let Some(last) = arguments.last()
     {

@@ -30,16 +30,16 @@ pub fn grouped(error: Error, arguments: &[OsString]) -> Error {
     }
     let command = crate::command::Command::command();
     let (header, literal) = (command.get_styles().get_header(), command.get_styles().get_literal());
-    let commands = || command.get_subcommands().filter(|it| !it.is_hide_set());
-    let width = commands().map(|it| it.get_name().len()).max().unwrap_or_default();
-    let line = |it: &Command| {
-        let about = it.get_about().cloned().unwrap_or_default();
-        format!("  {literal}{:width$}{literal:#}  {about}\n", it.get_name())
+    let commands = || command.get_subcommands().filter(|entry| !entry.is_hide_set());
+    let width = commands().map(|entry| entry.get_name().len()).max().unwrap_or_default();
+    let line = |entry: &Command| {
+        let about = entry.get_about().cloned().unwrap_or_default();
+        format!("  {literal}{:width$}{literal:#}  {about}\n", entry.get_name())
     };
     let mut template = StyledStr::from("{about-with-newline}\n{usage-heading} {usage}\n\n");
     for (index, heading) in HEADINGS.into_iter().enumerate() {
         let lines: String =
-            commands().filter(|it| group(it.get_name()) == index).map(line).collect();
+            commands().filter(|entry| group(entry.get_name()) == index).map(line).collect();
         let _ = writeln!(template, "{header}{heading}:{header:#}\n{lines}");
     }
     let _ = write!(template, "{header}Options:{header:#}\n{{options}}{{after-help}}");

@@ -16,7 +16,7 @@ pub fn subcommand_first(arguments: &mut Vec<OsString>) -> bool {
         arguments.remove(at);
         at = next_word(arguments, at);
     }
-    if arguments.get(at).and_then(|it| it.to_str()).is_some_and(Command::has_subcommand) {
+    if arguments.get(at).and_then(|word| word.to_str()).is_some_and(Command::has_subcommand) {
         arguments[1..=at].rotate_right(1);
     }
     has_config
@@ -24,7 +24,7 @@ pub fn subcommand_first(arguments: &mut Vec<OsString>) -> bool {
 
 /// The first argument from `at` on that is neither a flag nor a flag's value.
 fn next_word(arguments: &[OsString], mut at: usize) -> usize {
-    while let Some(flag) = arguments.get(at).map(|it| it.to_string_lossy()) {
+    while let Some(flag) = arguments.get(at).map(|word| word.to_string_lossy()) {
         let takes_next = match flag.strip_prefix("--") {
             Some(long) => !long.contains('=') && !SWITCHES.contains(&long),
             None if flag.starts_with('-') => flag.len() == 2,

@@ -50,7 +50,7 @@ fn main() -> ExitCode {
     });
     let (as_json, command) = parsed.unwrap_or_else(|error| {
         let error = global_flags::with_typed_name(help::grouped(error, &arguments), &arguments);
-        usage::without_values(error).exit()
+        kubeconf_core::clap::without_values(error).exit()
     });
 
     let outcome = match command {

@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(long)]
     run_plugin: bool,
     /// Act as a Terraform `external` data source, whose query is a provider's `kubernetes` block
-    #[arg(long, conflicts_with_all = ["explain", "output", "kubeconfig", "provider_block"])]
+    #[arg(long, conflicts_with_all = ["explain", "output", "--kubeconfig", "provider_block"])]
     external: bool,
     /// With -o env: where the deployer finds its token [default: the user's tokenFile]
     #[arg(long, value_name = "PATH")]
@@ -61,8 +61,9 @@ impl Arguments {
             self.connection.resolve()?
         };
         let credentials = self.run_plugin.then(|| target.credentials());
-        let mut settings =
-            credentials.as_ref().map_or_else(|| Ok(target.settings()), |it| it.settings())?;
+        let mut settings = credentials
+            .as_ref()
+            .map_or_else(|| Ok(target.settings()), |credentials| credentials.settings())?;
         if self.external {
             let answer = terraform::Answer::new(&settings, &Host)?;
             let fields = if self.raw { answer.with_secrets() } else { answer.without_secrets() };
@@ -73,7 +74,7 @@ impl Arguments {
             settings.redact();
         } else if self.explain {
             output::protect(|| {
-                bindings::to_yaml(&settings).is_ok_and(|it| bindings::holds_secret(&it))
+                bindings::to_yaml(&settings).is_ok_and(|yaml| bindings::holds_secret(&yaml))
             })?;
         }
         let text = match (self.explain, self.output) {

@@ -110,7 +110,8 @@ impl TypedValueParser for FormatParser {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let Self { raw, minify, flatten, context, .. } = self;
-        let options = View { raw, minify, flatten, context };
+        let mut options = View::default().raw(raw).minify(minify).flatten(flatten);
+        options.context = context;
         let is_raw = options.shows_secrets();
         if options.context.as_ref().is_some_and(|name| !name.is_empty()) && !minify {
             output::warnings(&["--context has no effect without --minify, as in kubectl".into()]);
@@ -130,7 +131,7 @@ impl Arguments {
                 })
             }
             Format::Template { given, is_file, language } => {
-                let given = match self.template.filter(|it| !it.is_empty()) {
+                let given = match self.template.filter(|template| !template.is_empty()) {
                     Some(_) if !given.is_empty() => {
                         let fault = Fault::new(
                             FaultCode::InvalidValue,

@@ -14,6 +14,8 @@ pub mod naming;
 // These are built on them.
 #[doc(hidden)]
 pub mod bindings;
+#[cfg(feature = "clap")]
+pub mod clap;
 #[cfg(feature = "fleet")]
 pub mod fleet;
 mod formats;

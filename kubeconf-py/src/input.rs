@@ -148,5 +148,7 @@ impl FromPyObject<'_, '_> for Span {
 #[pyfunction]
 pub fn is_path_option(keys: Vec<String>, value: &Bound<'_, PyAny>) -> bool {
     let keys: Vec<_> = keys.iter().map(String::as_str).collect();
-    value.cast::<PyString>().is_ok_and(|it| GenerateSettings::is_path(&keys, &it.to_string_lossy()))
+    value
+        .cast::<PyString>()
+        .is_ok_and(|text| GenerateSettings::is_path(&keys, &text.to_string_lossy()))
 }

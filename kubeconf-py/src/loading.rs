@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::iter::repeat;
 use std::path::PathBuf;
 
-use kubeconf_core::bindings::{FLAGS, Setter, Sources, Values, parse_timeout};
+use kubeconf_core::bindings::{self, FLAGS, Setter, Sources, Values, parse_timeout};
 use kubeconf_core::host::Host;
 use kubeconf_core::loading::{self, PluginPolicy, ProviderBlock, View};
 use kubeconf_core::{Kubeconfig, LoadingRules, Overrides, Result};
 use pyo3::exceptions::{PyTypeError, PyUnicodeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 
 use crate::call::{Plain, call, call_plain, call_quick, exception, plain};
 use crate::input::{Input, Several, Span, UserPath};
@@ -90,11 +90,11 @@ impl Loaded {
     }
 
     fn clusters<'py>(&self, py: Python<'py>) -> Plain<'py> {
-        call_plain(py, |_| Ok(self.0.cluster_summaries()))
+        call_plain(py, |_| Ok(bindings::cluster_summaries(&self.0)))
     }
 
     fn users<'py>(&self, py: Python<'py>) -> Plain<'py> {
-        call_plain(py, |_| Ok(self.0.user_summaries()))
+        call_plain(py, |_| Ok(bindings::user_summaries(&self.0)))
     }
 
     fn to_dict<'py>(&self, py: Python<'py>, view: ViewOptions) -> Plain<'py> {
@@ -110,7 +110,8 @@ impl Loaded {
 impl Loaded {
     fn view(&self, py: Python<'_>, options: ViewOptions) -> PyResult<Kubeconfig> {
         let (raw, minify, flatten, context) = options;
-        let options = View { raw, minify, flatten, context };
+        let mut options = View::default().raw(raw).minify(minify).flatten(flatten);
+        options.context = context;
         call_quick(py, || located(self.0.view(&options), &self.1))
     }
 }
@@ -146,7 +147,7 @@ pub fn resolve_provider(
 }
 
 fn read_overrides(keywords: &Bound<'_, PyDict>) -> PyResult<Overrides> {
-    let mut overrides = Overrides::new();
+    let mut overrides = bindings::keyword_overrides();
     for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
         let name: String = name.extract()?;
         overrides = with_override(overrides, &name, &value).map_err(|error| {
@@ -175,6 +176,19 @@ fn with_override(
             Err(_) => PluginPolicy::Allowlist(value.extract::<Several<UserPath>>()?.paths()),
         }));
     }
+    if name == "token_file" {
+        return Ok(overrides.token_file(value.extract::<UserPath>()?.0));
+    }
+    if let Ok(pem) = value.cast::<PyBytes>() {
+        match name {
+            "certificate_authority" => {
+                return Ok(overrides.certificate_authority_data(pem.as_bytes()));
+            }
+            "client_certificate" => return Ok(overrides.client_certificate_data(pem.as_bytes())),
+            "client_key" => return Ok(overrides.client_key_data(pem.as_bytes())),
+            _ => {}
+        }
+    }
     let Some(flag) = FLAGS.iter().find(|flag| flag.keyword == name) else {
         return Err(PyTypeError::new_err("there is no such override; see kubeconf.Overrides"));
     };
@@ -186,7 +200,7 @@ fn with_override(
         Setter::Pairs(set) => {
             let lists: BTreeMap<String, Vec<String>> = value.extract()?;
             let pairs = lists.into_iter().flat_map(|(key, values)| repeat(key).zip(values));
-            pairs.fold(overrides, |it, (key, value)| set(it, key, value))
+            pairs.fold(overrides, |so_far, (key, value)| set(so_far, key, value))
         }
         Setter::Timeout(set) if value.is_instance_of::<PyString>() => {
             let timeout = parse_timeout(&value.extract::<String>()?);

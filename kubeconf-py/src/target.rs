@@ -33,11 +33,11 @@ impl From<kubeconf_core::Target> for Target {
 impl Target {
     #[staticmethod]
     fn restore(py: Python<'_>, stored: &[u8]) -> PyResult<Self> {
-        call_quick(py, || kubeconf_core::Target::restore(stored, Host)).map(Self::from)
+        call_quick(py, || kubeconf_core::bindings::restore_target(stored, Host)).map(Self::from)
     }
 
     fn store(&self) -> Vec<u8> {
-        self.target.store()
+        kubeconf_core::bindings::store_target(&self.target)
     }
 
     fn to_kubeconfig(&self, py: Python<'_>, run_plugin: bool) -> PyResult<Vec<u8>> {

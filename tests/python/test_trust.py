@@ -60,7 +60,7 @@ def test_the_typed_keywords_are_the_flags_of_the_command(cli):
     words = cli("whoami", "-h").stdout.partition("Connection:")[2].replace("[", " ").split()
     flags = {word[2:] for word in words if word.startswith("--")}
     assert flags - typed == {"kubeconfig", "untrusted", "provider-block", "deny-plugins"}
-    assert typed <= flags
+    assert typed - flags == {"token-file"}
 
 
 @pytest.mark.parametrize("form", [str, Path])

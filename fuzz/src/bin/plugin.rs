@@ -4,7 +4,8 @@
 
 use std::sync::LazyLock;
 
-use kubeconf_core::loading::{Authentication, Kept, Plugin, Snapshot, Tokens};
+use kubeconf_core::bindings::{Kept, Tokens, parse_reply};
+use kubeconf_core::loading::{Authentication, Plugin, Snapshot};
 use kubeconf_core::model::Exec;
 use kubeconf_core::{LoadingRules, Overrides, Secret};
 use kubeconf_fuzz::{SECRET, accepted};
@@ -65,7 +66,7 @@ fn check_issuer(input: &[u8]) {
 }
 
 fn token_of(output: &[u8]) -> Option<Secret> {
-    let outcome = PLUGIN.parse_reply(output);
+    let outcome = parse_reply(&PLUGIN, output);
     let shown = format!("{outcome:?}");
     assert!(!shown.contains(SECRET), "{shown}");
     let reply = accepted(outcome)?;

@@ -25,9 +25,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut shown = vec![format!("{config:?}"), text::to_json(&report).unwrap()];
     shown.push(config.clone().redacted().to_yaml());
     shown.push(text::to_json(&loaded.contexts(&[]).unwrap()).unwrap());
-    accepted(loaded.view(&View { flatten: true, ..View::default() }));
+    accepted(loaded.view(&View::default().flatten(true)));
     for context in config.contexts.keys().take(3).map(String::as_str).chain([""]) {
-        let minify = View { minify: true, context: Some(context.into()), ..View::default() };
+        let minify = View::default().minify(true).context(context);
         shown.extend(accepted(loaded.view(&minify)).as_ref().map(Kubeconfig::to_yaml));
         let outcome = loaded.resolve(&Overrides::new().context(context));
         shown.push(format!("{outcome:?}"));

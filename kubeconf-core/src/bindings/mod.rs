@@ -23,8 +23,13 @@ pub use crate::host::private_files::{usable_runtime_folder, write_private_file};
 #[cfg(feature = "host")]
 pub use crate::host::programs::cached_plugin::{Relayed, run_cached};
 pub use crate::loading::pickle::Sources;
-pub use crate::loading::resolving::overrides::{FLAGS, Flag, Setter, parse_timeout};
+pub use crate::loading::pickle::{restore_target, store_target};
+pub use crate::loading::plugins::{cached_reply::Kept, exec_credential::parse_reply, oidc::Tokens};
+pub use crate::loading::resolving::overrides::{
+    FLAGS, Flag, Setter, keyword_overrides, parse_timeout,
+};
 pub use crate::loading::views::summary::CertificateSummary;
+pub use crate::loading::views::summary::{cluster_summaries, user_summaries};
 pub use crate::model::values::{Values, check_unmasked};
 pub use crate::text::yaml::to_yaml;
 

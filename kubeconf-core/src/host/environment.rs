@@ -87,9 +87,7 @@ impl LoadingRules {
     /// `InvalidValue` if the path is empty. It also fails if standard input cannot be read.
     pub fn from_argument(path: Option<&Path>) -> Result<Self> {
         Ok(match path {
-            Some(path) if path == "-" => {
-                Self::Text(super::read_argument(path)?.into()).trusted(true)
-            }
+            Some(path) if path == "-" => Self::text(super::read_argument(path)?).trusted(true),
             // kubectl would turn to the usual files, and so to whoever runs the script.
             Some(path) if path == "" => {
                 let fault = Fault::invalid("the kubeconfig's path is empty");

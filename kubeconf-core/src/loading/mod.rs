@@ -27,10 +27,11 @@ pub(crate) mod views;
 
 pub use explaining::explain::{Dropped, Explained, Explanation};
 pub use explaining::trace::Source;
-pub use plugins::cached_reply::Kept;
-pub use plugins::credential::Reply;
+pub(crate) use plugins::cached_reply::Kept;
+pub(crate) use plugins::credential::Reply;
 pub(crate) use plugins::exec_credential::EXEC_INFO;
-pub use plugins::oidc::{Oidc, Tokens};
+pub use plugins::oidc::Oidc;
+pub(crate) use plugins::oidc::Tokens;
 pub(crate) use plugins::plugin::PLUGIN_EXTENSION;
 pub use plugins::plugin::Plugin;
 pub use plugins::policy::PluginPolicy;

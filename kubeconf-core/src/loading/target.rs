@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::explaining::trace::Trace;
 use super::resolving::entries_on_disk::Entries;
-use super::{Environment, Oidc, Plugin};
+use super::{Environment, Explanation, Oidc, Plugin, Settings};
 use crate::model::{Origin, SecretData, User, redact};
 use crate::{Result, Secret};
 
@@ -105,7 +107,7 @@ pub enum Authentication {
 }
 
 /// The `Impersonate-*` headers.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Impersonation {
     /// The user's name.
@@ -119,6 +121,31 @@ pub struct Impersonation {
 }
 
 impl Target {
+    /// The effective settings, under their kubeconfig keys.
+    pub fn settings(&self) -> Settings {
+        Settings::of(self)
+    }
+
+    /// Explains `settings`, which are this target's, redacted or not.
+    ///
+    /// ```
+    /// use kubeconf_core::{LoadingRules, Overrides, loading::Snapshot, model::Redact};
+    ///
+    /// let overrides = Overrides::new().server("http://localhost:8001").token("hunter2");
+    /// let target = LoadingRules::Default.load_in(Snapshot::default())?.resolve(&overrides)?;
+    /// let explanation = target.explain(&target.settings().redacted());
+    /// assert_eq!(explanation.settings[0].dropped[0].key, "token");
+    /// # Ok::<(), kubeconf_core::Error>(())
+    /// ```
+    pub fn explain(&self, settings: &Settings) -> Explanation {
+        self.trace.explain(settings)
+    }
+
+    /// What the overrides did not do although they seem to ask for it, as in kubectl.
+    pub fn warnings(&self) -> Vec<String> {
+        self.trace.warnings(self.server.starts_with("https:"))
+    }
+
     /// The environment that this was resolved in. Its files, variables and time are the only ones used.
     pub fn environment(&self) -> &dyn Environment {
         &*self.environment
@@ -188,6 +215,12 @@ impl Impersonation {
             groups: user.as_groups.clone(),
             extra: user.as_user_extra.clone(),
         })
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Target").field(&self.settings()).finish()
     }
 }
 

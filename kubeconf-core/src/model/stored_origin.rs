@@ -24,7 +24,9 @@ impl From<Origin> for StoredOrigin {
         Self {
             file: origin.file().map(Into::into),
             line: origin.line,
-            joined: joined.map(|(id, it)| (*id, it.line, it.stray_line, it.words)).collect(),
+            joined: joined
+                .map(|(id, value)| (*id, value.line, value.stray_line, value.words))
+                .collect(),
         }
     }
 }

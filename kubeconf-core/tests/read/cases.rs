@@ -35,7 +35,8 @@ fn with_files(snapshot: Snapshot, root: &Path, folder: &Path) -> Snapshot {
 fn view(case: &Case, folder: &Path) -> Result<Kubeconfig> {
     let has = |flag| case.args.iter().any(|argument| argument == flag);
     let context = case.args.iter().find_map(|it| it.strip_prefix("--context=")).map(Into::into);
-    let view = View { raw: true, minify: has("--minify"), flatten: has("--flatten"), context };
+    let mut view = View::default().raw(true).minify(has("--minify")).flatten(has("--flatten"));
+    view.context = context;
     let listed = Snapshot::default().variable("KUBECONFIG", case.kubeconfig.join(":"));
     LoadingRules::Default.load_in(with_files(listed, folder, folder))?.view(&view)
 }

@@ -129,11 +129,10 @@ fn a_view_that_may_be_saved_gives_each_context_its_own_entries() {
     let dev = file("dev", "k: server: 'https://api.dev'", "admin: token: d");
     let own =
         ["dev: admin-dev of k-dev, d to https://api.dev", "prod: admin of k, p to https://prod"];
-    let (raw, flat) =
-        (View { raw: true, ..View::default() }, View { flatten: true, ..View::default() });
+    let (raw, flat) = (View::default().raw(true), View::default().flatten(true));
     for view in [raw.clone(), flat.clone()] {
         assert_eq!(saved(&prod, &dev, view.clone()), own);
-        let one = View { minify: true, context: Some("dev".into()), ..view };
+        let one = view.minify(true).context("dev");
         assert_eq!(saved(&prod, &dev, one), own[..1]);
     }
     let overlay = "users: [{name: admin, user: {token: new}}]";

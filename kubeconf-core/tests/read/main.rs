@@ -4,6 +4,8 @@ mod cases;
 #[cfg(feature = "host")]
 mod credentials;
 mod debug;
+#[cfg(feature = "clap")]
+mod flags;
 mod identity;
 mod names;
 mod near_misses;

@@ -216,7 +216,7 @@ fn flattening_leaves_no_path_that_depends_on_the_folder() {
         let text = config("", &format!("tokenFile: ../token, exec: {{command: {command}}}"));
         let files = Snapshot::default().file("/team/config", text);
         let loaded = LoadingRules::File("team/config".into()).load_in(files).unwrap();
-        let user = &loaded.view(&View { flatten: true, ..View::default() }).unwrap().users["u"];
+        let user = &loaded.view(&View::default().flatten(true)).unwrap().users["u"];
         assert_eq!(
             (&*user.token_file, &*user.exec.as_ref().unwrap().command),
             ("/token", expected)

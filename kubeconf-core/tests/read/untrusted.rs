@@ -61,7 +61,7 @@ fn resolving_flattening_and_lint_refuse_each_reference_unopened() {
             [LoadingRules::text(&text), LoadingRules::File("/config".into()).trusted(false)]
         {
             let loaded = rules.load_in(environment.clone()).unwrap();
-            let flattened = loaded.view(&View { flatten: true, ..View::default() });
+            let flattened = loaded.view(&View::default().flatten(true));
             for error in [loaded.resolve(&Overrides::new()).unwrap_err(), flattened.unwrap_err()] {
                 assert_eq!(fault(&error), (FaultCode::Untrusted, keys.clone()));
             }
@@ -137,7 +137,7 @@ fn a_refusal_shows_no_line_that_yaml_joined_to_a_name() {
     let text = "users:\n- name: me\n    token:zqxj\n  user: {tokenFile: /host}";
     let loaded = LoadingRules::text(text).load_in(Snapshot::default()).unwrap();
     let resolved = loaded.resolve(&Overrides::new().server("https://a").user("me token:zqxj"));
-    let flattened = loaded.view(&View { flatten: true, ..View::default() });
+    let flattened = loaded.view(&View::default().flatten(true));
     for error in [resolved.unwrap_err(), flattened.unwrap_err()] {
         assert_eq!(error.code(), FaultCode::Untrusted);
         assert!(!format!("{error:?}").contains("zqxj"), "{error:?}");

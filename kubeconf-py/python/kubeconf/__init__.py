@@ -75,7 +75,7 @@ if TYPE_CHECKING:
         WrittenKubeconfig,
     )
     from ._serving import Served
-    from ._types import GenerateOptions, Overrides
+    from ._types import FaultCode, GenerateOptions, Overrides
 else:
 
     def __getattr__(name):
@@ -120,6 +120,7 @@ __all__ = [
     "Expiry",
     "Explanation",
     "Fault",
+    "FaultCode",
     "FieldChange",
     "FileChange",
     "FileError",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ._results import Fault, Report
+from ._types import FaultCode
 
 
 class Error(Exception):
@@ -19,7 +20,7 @@ class Error(Exception):
             cls.__module__ = "kubeconf"
 
     @property
-    def code(self) -> str | None:
+    def code(self) -> FaultCode | None:
         """The code of the first fault, such as `context-not-found`."""
         return self.faults[0].code if self.faults else None
 

@@ -8,15 +8,17 @@ from typing import Any
 
 from . import _native
 from ._record import Field, Record, each, moment, optional
+from ._types import FaultCode
 
 _any: Callable[[Any], Any] = deepcopy
+_code: Callable[[Any], FaultCode] = deepcopy
 _key: Callable[[Any], str | int] = deepcopy
 
 
 class Fault(Record):
     """One thing that is wrong: its place, as far as that is known, its cause and its remedy."""
 
-    code = Field(str)
+    code = Field(_code)
     kind = Field(str)
     file = Field(optional(Path))
     line = Field(optional(int))

@@ -1,9 +1,9 @@
-"""The types of arguments."""
+"""The types of arguments, and the codes of faults."""
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from os import PathLike
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 StrPath: TypeAlias = str | PathLike[str]
 Pem: TypeAlias = StrPath | bytes
@@ -11,13 +11,58 @@ Source: TypeAlias = Pem | Mapping[str, Any]
 Sources: TypeAlias = Source | Sequence[Source]
 Paths: TypeAlias = Source | Sequence[StrPath]
 Duration: TypeAlias = timedelta | float | str
+FaultCode: TypeAlias = Literal[
+    "malformed",
+    "wrong-type",
+    "unknown-key",
+    "missing-key",
+    "repeated",
+    "encoding",
+    "mangled",
+    "invalid-pem",
+    "damaged-state",
+    "limit-exceeded",
+    "invalid-value",
+    "contents-as-path",
+    "untrusted",
+    "shadowed-entry",
+    "unsupported",
+    "file-not-found",
+    "created-ca-missing",
+    "no-configuration",
+    "no-current-context",
+    "context-not-found",
+    "cluster-not-found",
+    "user-not-found",
+    "service-not-found",
+    "name-taken",
+    "changed-meanwhile",
+    "file-not-ours",
+    "trust-change",
+    "too-many-deletions",
+    "would-lock-out",
+    "locked",
+    "permission-denied",
+    "io",
+    "unusable-credential",
+    "expired",
+    "plugin-failed",
+    "unauthorized",
+    "not-issued",
+    "connection-failed",
+    "timed-out",
+    "tls-failed",
+    "not-ready",
+    "request-refused",
+    "cancelled",
+]
 
 
 class Overrides(TypedDict, total=False):
     """The keywords of `resolve`, named as kubectl's flags. `None` overrides nothing.
 
     A credential that is given here replaces all of the kubeconfig's. An empty user, credential
-    or impersonation is an error.
+    or impersonation is an error. A CA, certificate or key is a path, or PEM as bytes.
     `allow_plugins` is true, false or the commands that may run; by default the kuberc file decides.
     """
 
@@ -27,13 +72,14 @@ class Overrides(TypedDict, total=False):
     namespace: str | None
     server: str | None
     tls_server_name: str | None
-    certificate_authority: StrPath | None
+    certificate_authority: Pem | None
     insecure_skip_tls_verify: bool | None
     disable_compression: bool | None
     proxy_url: str | None
-    client_certificate: StrPath | None
-    client_key: StrPath | None
+    client_certificate: Pem | None
+    client_key: Pem | None
     token: str | None
+    token_file: StrPath | None
     username: str | None
     password: str | None
     as_user: str | None

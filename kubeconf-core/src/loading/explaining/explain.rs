@@ -5,8 +5,8 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::trace::{Assignment, Outcome, Source};
-use crate::loading::{Settings, Target};
+use super::trace::{Assignment, Outcome, Source, Trace};
+use crate::loading::Settings;
 use crate::text::printable;
 
 /// Each effective setting and where it came from. `Display` gives what `resolve --explain` prints.
@@ -47,28 +47,17 @@ pub struct Dropped {
 
 const FIRST_KEYS: [&str; 5] = ["context", "cluster", "user", "server", "namespace"];
 
-impl Target {
-    /// Explains `settings`, which are this target's, redacted or not.
-    ///
-    /// ```
-    /// use kubeconf_core::{LoadingRules, Overrides, loading::Snapshot, model::Redact};
-    ///
-    /// let overrides = Overrides::new().server("http://localhost:8001").token("hunter2");
-    /// let target = LoadingRules::Default.load_in(Snapshot::default())?.resolve(&overrides)?;
-    /// let explanation = target.explain(&target.settings().redacted());
-    /// assert_eq!(explanation.settings[0].dropped[0].key, "token");
-    /// # Ok::<(), kubeconf_core::Error>(())
-    /// ```
-    pub fn explain(&self, settings: &Settings) -> Explanation {
+impl Trace {
+    pub(crate) fn explain(&self, settings: &Settings) -> Explanation {
         let values = match serde_json::to_value(settings) {
             Ok(Value::Object(values)) => values,
             _ => unreachable!("settings are a struct with text keys"),
         };
         let explained = |(key, value): (String, Value)| Explained {
             // A credential that no layer set came from the plugin.
-            source: match self.trace.source(&key) {
+            source: match self.source(&key) {
                 Source::Default if key == "token" || key.starts_with("client-") => {
-                    self.trace.source("exec").clone()
+                    self.source("exec").clone()
                 }
                 source => source.clone(),
             },
@@ -81,7 +70,7 @@ impl Target {
         settings.sort_by_key(|setting| {
             FIRST_KEYS.iter().position(|key| *key == setting.key).unwrap_or(FIRST_KEYS.len())
         });
-        for assignment in &self.trace.assignments {
+        for assignment in &self.assignments {
             let position = |key: &str| settings.iter().position(|setting| setting.key == key);
             let (cause, reason) = match (assignment.outcome, position(assignment.key)) {
                 (Outcome::Effective, _) => continue,
@@ -106,18 +95,14 @@ impl Target {
         Explanation { settings }
     }
 
-    /// What the overrides did not do although they seem to ask for it, as in kubectl.
-    pub fn warnings(&self) -> Vec<String> {
-        let server = self.trace.source("server");
+    pub(crate) fn warnings(&self, is_https: bool) -> Vec<String> {
+        let server = self.source("server");
         let mut warnings = Vec::new();
-        for Assignment { key, source, outcome } in &self.trace.assignments {
+        for Assignment { key, source, outcome } in &self.assignments {
             let Outcome::Dropped(cause) = outcome else { continue };
             if source.is_override() {
                 warnings.push(format!("{source} has no effect: {}", cause.rule));
-            } else if *key == "tls-server-name"
-                && self.server.starts_with("https:")
-                && server.is_override()
-            {
+            } else if *key == "tls-server-name" && is_https && server.is_override() {
                 let setting = match server {
                     Source::Flag(_) => "--tls-server-name",
                     _ => "`tls_server_name`",

@@ -23,7 +23,8 @@ pub(crate) fn explain<'a>(
 ) -> Error {
     let is_missing = error.kind() == ErrorKind::NotFound;
     let mut faults: Vec<_> = error.into_iter().collect();
-    let by_file: HashMap<_, _> = origins.clone().map(|it| (it.file.clone(), it)).collect();
+    let by_file: HashMap<_, _> =
+        origins.clone().map(|origin| (origin.file.clone(), origin)).collect();
     for fault in &mut faults {
         if let Some(origin) = by_file.get(&fault.location.file) {
             origin.blame_stray_line(fault);

@@ -1,6 +1,9 @@
 //! Where each setting came from, and what became of it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Location;
+use crate::loading::pickle::source::{Constant, StoredSource, constant};
 use crate::model::is_unset;
 
 /// Where a setting came from.
@@ -24,19 +27,21 @@ pub enum Source {
 }
 
 /// Every value that was given for a setting, weakest first. Settings go by their kubeconfig keys.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Trace {
     pub(crate) assignments: Vec<Assignment>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Assignment {
-    pub(crate) key: &'static str,
+    #[serde(deserialize_with = "constant")]
+    pub(crate) key: Constant,
+    #[serde(with = "StoredSource")]
     pub(crate) source: Source,
     pub(crate) outcome: Outcome,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Outcome {
     Effective,
     Shadowed,
@@ -44,10 +49,12 @@ pub(crate) enum Outcome {
 }
 
 /// The setting that keeps another from being used, and the rule that says so.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Cause {
-    pub(crate) key: &'static str,
-    pub(crate) rule: &'static str,
+    #[serde(deserialize_with = "constant")]
+    pub(crate) key: Constant,
+    #[serde(deserialize_with = "constant")]
+    pub(crate) rule: Constant,
 }
 
 impl Trace {

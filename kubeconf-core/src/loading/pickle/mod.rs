@@ -2,6 +2,7 @@
 //!
 //! The bytes hold secrets, and say what is trusted, so they must come from a process of one's own.
 
+pub(crate) mod source;
 pub(super) mod target;
 
 use std::ffi::OsString;
@@ -67,21 +68,17 @@ impl Sources {
     }
 }
 
-impl Target {
-    /// The bytes for [`restore`](Self::restore). They hold no other context, and no plugin's answer.
-    #[doc(hidden)]
-    pub fn store(&self) -> Vec<u8> {
-        encode(&StoredTarget::from(self.clone()))
-    }
+/// The bytes for [`restore_target`]. They hold no other context, and no plugin's answer.
+pub fn store_target(target: &Target) -> Vec<u8> {
+    encode(&StoredTarget::from(target.clone()))
+}
 
-    /// The target that `bytes` were stored from.
-    ///
-    /// # Errors
-    /// `Malformed` if they are damaged, or from another version.
-    #[doc(hidden)]
-    pub fn restore(bytes: &[u8], environment: impl Environment + 'static) -> Result<Self> {
-        Ok(decode::<StoredTarget>(bytes)?.into_target(Arc::new(environment)))
-    }
+/// The target that `bytes` were stored from.
+///
+/// # Errors
+/// `Malformed` if they are damaged, or from another version.
+pub fn restore_target(bytes: &[u8], environment: impl Environment + 'static) -> Result<Target> {
+    Ok(decode::<StoredTarget>(bytes)?.into_target(Arc::new(environment)))
 }
 
 fn encode(value: &impl Serialize) -> Vec<u8> {

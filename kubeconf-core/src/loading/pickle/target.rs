@@ -1,44 +1,65 @@
-//! A target as plain data. The public types have no `Deserialize`, which would make a trusted
-//! target out of any text.
+//! A target as plain data. `Target` and `Plugin` have no `Deserialize`, which would make a trusted
+//! target out of any text, so serde is told of their fields here. A forgotten field does not compile.
 //!
-//! Every struct is taken apart without `..`, so that a new field cannot be forgotten.
+//! What serde cannot store is skipped there, and stored beside it. That is mostly paths, which
+//! serde refuses unless they are UTF-8.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::loading::explaining::trace::{Assignment, Cause, Outcome, Trace};
+use super::source::StoredSource;
+use crate::Secret;
+use crate::loading::explaining::trace::Trace;
+use crate::loading::plugins::shared_run::Runs;
 use crate::loading::resolving::entries_on_disk::Entries;
 use crate::loading::{
     Authentication, ClientCertificate, Environment, Impersonation, Oidc, Pem, Plugin, PluginPolicy,
-    Source, Target,
+    Snapshot, Source, Target,
 };
-use crate::model::{AuthProvider, Exec, Extension, SecretData, StoredOrigin};
-use crate::{Location, Secret};
-
-type Attributes = BTreeMap<String, Vec<String>>;
+use crate::model::{AuthProvider, Exec, Extension, Origin, SecretData, StoredOrigin};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredTarget {
-    names: [Option<String>; 3],
+    #[serde(with = "TargetFields")]
+    target: Target,
+    certificate_authority: Option<StoredPem>,
+    client_certificate: Option<(StoredPem, StoredPem)>,
+    authentication: Option<StoredAuthentication>,
+    damaged_user: Option<StoredOrigin>,
+    entries: Option<Entries>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Target")]
+struct TargetFields {
+    context: Option<String>,
+    cluster: Option<String>,
+    user: Option<String>,
     server: String,
     namespace: String,
     tls_server_name: Option<String>,
     insecure_skip_tls_verify: bool,
-    certificate_authority: Option<StoredPem>,
     proxy_url: Option<Secret>,
     disable_compression: bool,
     timeout: Option<Duration>,
-    client_certificate: Option<(StoredPem, StoredPem)>,
-    authentication: Option<StoredAuthentication>,
-    impersonation: Option<(String, String, Vec<String>, Attributes)>,
-    trace: Vec<(String, StoredSource, StoredOutcome)>,
-    damaged_user: Option<StoredOrigin>,
-    entries: Option<Entries>,
+    impersonation: Option<Impersonation>,
+    trace: Trace,
+    #[serde(skip)]
+    certificate_authority: Option<Pem>,
+    #[serde(skip)]
+    client_certificate: Option<ClientCertificate>,
+    #[serde(skip)]
+    authentication: Option<Authentication>,
+    #[serde(skip)]
+    damaged_user: Option<Origin>,
+    #[serde(skip)]
+    entries: Option<Arc<Entries>>,
+    #[serde(skip, default = "no_environment")]
+    environment: Arc<dyn Environment>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,182 +69,88 @@ enum StoredPem {
 }
 
 #[derive(Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "a target has only one")]
 enum StoredAuthentication {
     Token(Secret, Option<OsString>),
     Basic(String, Secret),
     Oidc(AuthProvider, Option<(OsString, String)>, Option<String>),
-    Plugin(Box<StoredPlugin>),
+    Plugin(#[serde(with = "PluginFields")] Plugin, Option<OsString>, Option<StoredPolicy>),
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredPlugin {
+#[serde(remote = "Plugin")]
+struct PluginFields {
     exec: Exec,
-    file: Option<OsString>,
     timeout: Option<Duration>,
-    source: StoredSource,
+    #[serde(with = "StoredSource")]
+    source: Source,
     user: String,
-    policy: Option<StoredPolicy>,
     is_cached: bool,
     cluster_config: Option<Extension>,
+    #[serde(skip)]
+    file: Option<PathBuf>,
+    #[serde(skip)]
+    policy: Option<PluginPolicy>,
+    #[serde(skip)]
+    runs: Runs,
 }
 
 #[derive(Serialize, Deserialize)]
 enum StoredPolicy {
     AllowAll,
+    Only(Vec<OsString>),
     DenyAll,
-    Allowlist(Vec<OsString>),
 }
 
-#[derive(Serialize, Deserialize)]
-enum StoredSource {
-    File(StoredLocation),
-    Flag(String),
-    Method(String),
-    Variable(String),
-    Block(String, StoredLocation),
-    Pod,
-    Default,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredLocation(Option<OsString>, Option<u32>);
-
-#[derive(Serialize, Deserialize)]
-enum StoredOutcome {
-    Effective,
-    Shadowed,
-    Dropped(String, String),
+fn no_environment() -> Arc<dyn Environment> {
+    Arc::new(Snapshot::default())
 }
 
 impl From<Target> for StoredTarget {
-    fn from(target: Target) -> Self {
-        let Target {
-            context,
-            cluster,
-            user,
-            server,
-            namespace,
-            tls_server_name,
-            insecure_skip_tls_verify,
-            certificate_authority,
-            proxy_url,
-            disable_compression,
-            timeout,
-            client_certificate,
-            authentication,
-            impersonation,
-            trace,
-            environment: _,
-            damaged_user,
-            entries,
-        } = target;
-        let assignment = |Assignment { key, source, outcome }| {
-            let outcome = match outcome {
-                Outcome::Effective => StoredOutcome::Effective,
-                Outcome::Shadowed => StoredOutcome::Shadowed,
-                Outcome::Dropped(it) => StoredOutcome::Dropped(it.key.into(), it.rule.into()),
-            };
-            (key.into(), source.into(), outcome)
-        };
+    fn from(mut target: Target) -> Self {
+        let pair = target.client_certificate.take();
         Self {
-            names: [context, cluster, user],
-            server,
-            namespace,
-            tls_server_name,
-            insecure_skip_tls_verify,
-            certificate_authority: certificate_authority.map(Into::into),
-            proxy_url,
-            disable_compression,
-            timeout,
-            client_certificate: client_certificate
-                .map(|ClientCertificate { certificate, key }| (certificate.into(), key.into())),
-            authentication: authentication.map(Into::into),
-            impersonation: impersonation
-                .map(|Impersonation { user, uid, groups, extra }| (user, uid, groups, extra)),
-            trace: trace.assignments.into_iter().map(assignment).collect(),
-            damaged_user: damaged_user.map(Into::into),
-            entries: entries.map(Arc::unwrap_or_clone),
+            certificate_authority: target.certificate_authority.take().map(Into::into),
+            client_certificate: pair.map(|pair| (pair.certificate.into(), pair.key.into())),
+            authentication: target.authentication.take().map(Into::into),
+            damaged_user: target.damaged_user.take().map(Into::into),
+            entries: target.entries.take().map(Arc::unwrap_or_clone),
+            target,
         }
     }
 }
 
 impl StoredTarget {
     pub(super) fn into_target(self, environment: Arc<dyn Environment>) -> Target {
-        let [context, cluster, user] = self.names;
-        let assignment = |(key, source, outcome): (_, StoredSource, _)| {
-            let outcome = match outcome {
-                StoredOutcome::Effective => Outcome::Effective,
-                StoredOutcome::Shadowed => Outcome::Shadowed,
-                StoredOutcome::Dropped(key, rule) => {
-                    Outcome::Dropped(Cause { key: constant(key), rule: constant(rule) })
-                }
-            };
-            Assignment { key: constant(key), source: source.into(), outcome }
-        };
         Target {
-            context,
-            cluster,
-            user,
-            server: self.server,
-            namespace: self.namespace,
-            tls_server_name: self.tls_server_name,
-            insecure_skip_tls_verify: self.insecure_skip_tls_verify,
             certificate_authority: self.certificate_authority.map(Into::into),
-            proxy_url: self.proxy_url,
-            disable_compression: self.disable_compression,
-            timeout: self.timeout,
             client_certificate: self.client_certificate.map(|(certificate, key)| {
                 ClientCertificate { certificate: certificate.into(), key: key.into() }
             }),
             authentication: self.authentication.map(Into::into),
-            impersonation: self.impersonation.map(|(user, uid, groups, extra)| Impersonation {
-                user,
-                uid,
-                groups,
-                extra,
-            }),
-            trace: Trace { assignments: self.trace.into_iter().map(assignment).collect() },
-            environment,
             damaged_user: self.damaged_user.map(Into::into),
             entries: self.entries.map(Arc::new),
+            environment,
+            ..self.target
         }
     }
 }
 
-/// Converts between an enum and its stored form, whose variants have the same names and fields.
-macro_rules! mirror {
-    ($type:ident, $stored:ident: $($variant:ident $(($($field:ident $(by $back:ident)?),*))?),*) => {
-        impl From<$type> for $stored {
-            fn from(value: $type) -> Self {
-                match value {
-                    $($type::$variant $(($($field),*))? => Self::$variant $(($($field.into()),*))?),*
-                }
-            }
+impl From<Pem> for StoredPem {
+    fn from(pem: Pem) -> Self {
+        match pem {
+            Pem::File(file) => Self::File(file.into()),
+            Pem::Data(data) => Self::Data(data),
         }
-
-        impl From<$stored> for $type {
-            fn from(value: $stored) -> Self {
-                match value {
-                    $($stored::$variant $(($($field),*))? => Self::$variant $(($($($back)?($field).into()),*))?),*
-                }
-            }
-        }
-    };
-}
-
-mirror!(Pem, StoredPem: File(file), Data(data));
-mirror!(Source, StoredSource:
-    File(place), Flag(name by constant), Method(name), Variable(name by constant), Block(name by constant, place), Pod, Default);
-
-impl From<Location> for StoredLocation {
-    fn from(Location { file, line }: Location) -> Self {
-        Self(file.as_deref().map(Into::into), line)
     }
 }
 
-impl From<StoredLocation> for Location {
-    fn from(StoredLocation(file, line): StoredLocation) -> Self {
-        Self { file: file.map(|file| Path::new(&file).into()), line }
+impl From<StoredPem> for Pem {
+    fn from(stored: StoredPem) -> Self {
+        match stored {
+            StoredPem::File(file) => Self::File(file.into()),
+            StoredPem::Data(data) => Self::Data(data),
+        }
     }
 }
 
@@ -236,7 +163,17 @@ impl From<Authentication> for StoredAuthentication {
                 let entry = entry.map(|(file, user)| (file.into(), user));
                 Self::Oidc(provider, entry, subject.get().cloned())
             }
-            Authentication::Plugin(plugin) => Self::Plugin(Box::new(plugin.into())),
+            Authentication::Plugin(mut plugin) => {
+                let file = plugin.file.take().map(Into::into);
+                let policy = plugin.policy.take().map(|policy| match policy {
+                    PluginPolicy::AllowAll => StoredPolicy::AllowAll,
+                    PluginPolicy::DenyAll => StoredPolicy::DenyAll,
+                    PluginPolicy::Allowlist(allowed) => {
+                        StoredPolicy::Only(allowed.into_iter().map(Into::into).collect())
+                    }
+                });
+                Self::Plugin(plugin, file, policy)
+            }
         }
     }
 }
@@ -252,67 +189,16 @@ impl From<StoredAuthentication> for Authentication {
                 let subject = Arc::new(subject.map(Into::into).unwrap_or_default());
                 Self::Oidc(Oidc { subject, ..oidc })
             }
-            Stored::Plugin(plugin) => Self::Plugin((*plugin).into()),
+            Stored::Plugin(plugin, file, policy) => {
+                let policy = policy.map(|policy| match policy {
+                    StoredPolicy::AllowAll => PluginPolicy::AllowAll,
+                    StoredPolicy::DenyAll => PluginPolicy::DenyAll,
+                    StoredPolicy::Only(allowed) => {
+                        PluginPolicy::Allowlist(allowed.into_iter().map(Into::into).collect())
+                    }
+                });
+                Self::Plugin(Plugin { file: file.map(Into::into), policy, ..plugin })
+            }
         }
     }
-}
-
-impl From<Plugin> for StoredPlugin {
-    fn from(plugin: Plugin) -> Self {
-        let Plugin {
-            exec,
-            file,
-            timeout,
-            runs: _,
-            source,
-            user,
-            policy,
-            is_cached,
-            cluster_config,
-        } = plugin;
-        let policy = policy.map(|policy| match policy {
-            PluginPolicy::AllowAll => StoredPolicy::AllowAll,
-            PluginPolicy::DenyAll => StoredPolicy::DenyAll,
-            PluginPolicy::Allowlist(it) => {
-                StoredPolicy::Allowlist(it.into_iter().map(Into::into).collect())
-            }
-        });
-        let (file, source) = (file.map(Into::into), source.into());
-        Self { exec, file, timeout, source, user, policy, is_cached, cluster_config }
-    }
-}
-
-impl From<StoredPlugin> for Plugin {
-    fn from(stored: StoredPlugin) -> Self {
-        let StoredPlugin { exec, file, timeout, source, user, policy, is_cached, cluster_config } =
-            stored;
-        let policy = policy.map(|policy| match policy {
-            StoredPolicy::AllowAll => PluginPolicy::AllowAll,
-            StoredPolicy::DenyAll => PluginPolicy::DenyAll,
-            StoredPolicy::Allowlist(it) => {
-                PluginPolicy::Allowlist(it.into_iter().map(Into::into).collect())
-            }
-        });
-        let (file, source) = (file.map(Into::into), source.into());
-        Self {
-            exec,
-            file,
-            timeout,
-            runs: Default::default(),
-            source,
-            user,
-            policy,
-            is_cached,
-            cluster_config,
-        }
-    }
-}
-
-/// `text`, which was one of this crate's few constants, as a constant again. Each is kept once.
-fn constant(text: String) -> &'static str {
-    static KNOWN: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    let constant = known.get(&*text).copied().unwrap_or_else(|| text.leak());
-    known.insert(constant);
-    constant
 }

@@ -11,7 +11,6 @@ const MARGINS: (i64, i64) = (10, 60);
 const LONGEST_SECONDS: i64 = 15 * 60;
 
 /// A reply from the cache.
-#[doc(hidden)]
 pub struct Kept<'a> {
     /// What the plugin printed.
     pub output: &'a [u8],

@@ -10,7 +10,6 @@ use crate::model::SecretData;
 /// What a plugin answered: a token, a certificate, or both.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Reply {
     /// A bearer token.
     pub token: Option<Secret>,

@@ -13,6 +13,11 @@ use crate::{Fault, Result, Secret};
 /// The variable in which a plugin gets its request.
 pub(crate) const EXEC_INFO: &str = "KUBERNETES_EXEC_INFO";
 
+/// Reads the output of `plugin` without running it, for the fuzzer.
+pub fn parse_reply(plugin: &Plugin, output: &[u8]) -> Result<Reply, Fault> {
+    plugin.parse_reply(output)
+}
+
 impl Plugin {
     /// The value of `KUBERNETES_EXEC_INFO`.
     pub(crate) fn request(&self, target: &Target, interactive: bool) -> Result<String> {
@@ -50,8 +55,7 @@ impl Plugin {
     ///
     /// # Errors
     /// `PluginFailed`, if the output is malformed or holds no credential.
-    #[doc(hidden)]
-    pub fn parse_reply(&self, output: &[u8]) -> Result<Reply, Fault> {
+    pub(crate) fn parse_reply(&self, output: &[u8]) -> Result<Reply, Fault> {
         let wrong = |cause: &str| {
             self.fault(cause)
                 .remedy("run it by hand: it must print one ExecCredential, and nothing else")

@@ -114,7 +114,7 @@ impl AuthProvider {
     pub(crate) fn needs_refresh(&self, now: Timestamp) -> bool {
         self.setting("refresh-token").is_some()
             && (self.setting("id-token").is_none()
-                || self.refresh_time().is_some_and(|it| it <= now))
+                || self.refresh_time().is_some_and(|time| time <= now))
     }
 }
 
@@ -128,7 +128,6 @@ fn expiry(token: &Secret) -> Option<Timestamp> {
 
 /// What an issuer answered to a refresh token.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct Tokens {
     /// The new id-token, if there is one that can be sent.
     pub id_token: Option<Secret>,

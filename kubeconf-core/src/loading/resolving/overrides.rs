@@ -47,16 +47,31 @@ pub struct Overrides {
     blank: BTreeSet<&'static str>,
     /// Whether the caller asked for the server to be verified, which does not undo a file's `true`.
     pub(super) asks_to_verify: bool,
-    pub(crate) are_flags: bool,
+    pub(crate) spelling: Spelling,
     /// Where a provider block's settings came from, by kubeconfig key.
     pub(crate) sources: Vec<(&'static str, Source)>,
+}
+
+/// How the caller wrote its overrides, and so how messages name them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    #[default]
+    Methods,
+    Flags,
+    /// Python's are named as the methods, but one keyword takes both a file and its contents.
+    Keywords,
+}
+
+/// No overrides yet, for Python's keywords to be added to.
+pub fn keyword_overrides() -> Overrides {
+    Overrides { spelling: Spelling::Keywords, ..Overrides::new() }
 }
 
 /// An override that the command offers as a flag, and Python as a keyword.
 pub struct Flag {
     /// The name of its method, which is also the keyword.
     pub keyword: &'static str,
-    /// The flag without its dashes.
+    /// The flag, with its dashes.
     pub name: &'static str,
     /// What stands for its value in the help.
     pub placeholder: &'static str,
@@ -88,7 +103,15 @@ macro_rules! overrides {
         $name:ident($($argument:ident: $type:ty),*) $(as $flag:literal $placeholder:literal $setter:ident)? $body:block
     )*) => {
         impl Overrides {
-            crate::model::builders! { $this: $(#[doc = $help] $name($($argument: $type),*) $body)* }
+            $(
+                #[doc = $help]
+                #[must_use]
+                pub fn $name(self, $($argument: $type),*) -> Self {
+                    let mut $this = self;
+                    $body;
+                    $this
+                }
+            )*
         }
 
         /// The overrides that the command and Python offer.
@@ -102,83 +125,91 @@ macro_rules! overrides {
     };
 }
 
-overrides! { it:
+overrides! { this:
     /// The context to use, in place of the current one.
-    context(name: impl Into<String>) as "context" "NAME" Text { it.context = name.into() }
+    context(name: impl Into<String>) as "--context" "NAME" Text { this.context = name.into() }
     /// The cluster to use, in place of the context's.
-    cluster(name: impl Into<String>) as "cluster" "NAME" Text { it.cluster = name.into() }
+    cluster(name: impl Into<String>) as "--cluster" "NAME" Text { this.cluster = name.into() }
     /// The user to use, in place of the context's.
-    user(name: impl Into<String>) as "user" "NAME" Text { it.user = it.needed("user", name.into()) }
+    user(name: impl Into<String>) as "--user" "NAME" Text
+        { this.user = this.needed("user", name.into()) }
     /// The namespace.
-    namespace(name: impl Into<String>) as "namespace" "NAME" Text { it.namespace = name.into() }
+    namespace(name: impl Into<String>) as "--namespace" "NAME" Text { this.namespace = name.into() }
 
     /// The API server's address.
-    server(url: impl Into<String>) as "server" "URL" Text { it.cluster_fields.server = url.into() }
+    server(url: impl Into<String>) as "--server" "URL" Text
+        { this.cluster_fields.server = url.into() }
     /// The name to expect in the server's certificate.
-    tls_server_name(name: impl Into<String>) as "tls-server-name" "NAME" Text
-        { it.cluster_fields.tls_server_name = name.into() }
+    tls_server_name(name: impl Into<String>) as "--tls-server-name" "NAME" Text
+        { this.cluster_fields.tls_server_name = name.into() }
     /// The file of CA certificates to trust.
-    certificate_authority(file: impl AsRef<Path>) as "certificate-authority" "FILE" Path
-        { it.cluster_fields.certificate_authority = path_text(file) }
+    certificate_authority(file: impl AsRef<Path>) as "--certificate-authority" "FILE" Path
+        { this.cluster_fields.certificate_authority = path_text(file) }
     /// The CA certificates to trust, as PEM.
     certificate_authority_data(pem: impl AsRef<[u8]>)
-        { it.cluster_fields.certificate_authority_data = pem.as_ref().into() }
+        { this.cluster_fields.certificate_authority_data = pem.as_ref().into() }
     /// Accept any server certificate.
-    insecure_skip_tls_verify(skip: bool) as "insecure-skip-tls-verify" "BOOL" Switch
-        { (it.cluster_fields.insecure_skip_tls_verify, it.asks_to_verify) = (skip, !skip) }
+    insecure_skip_tls_verify(skip: bool) as "--insecure-skip-tls-verify" "BOOL" Switch
+        { (this.cluster_fields.insecure_skip_tls_verify, this.asks_to_verify) = (skip, !skip) }
     /// An http, https or socks5 proxy for every request.
-    proxy_url(url: impl Into<String>) as "proxy-url" "URL" Text { it.cluster_fields.proxy_url = url.into() }
+    proxy_url(url: impl Into<String>) as "--proxy-url" "URL" Text
+        { this.cluster_fields.proxy_url = url.into() }
     /// Ask for uncompressed replies.
-    disable_compression(disable: bool) as "disable-compression" "BOOL" Switch
-        { it.cluster_fields.disable_compression = disable }
+    disable_compression(disable: bool) as "--disable-compression" "BOOL" Switch
+        { this.cluster_fields.disable_compression = disable }
     /// Settings for a cluster that does not have them.
-    cluster_defaults(cluster: Cluster) { it.cluster_defaults = cluster }
+    cluster_defaults(cluster: Cluster) { this.cluster_defaults = cluster }
 
     /// The file of a client certificate, in place of the user's credentials.
-    client_certificate(file: impl AsRef<Path>) as "client-certificate" "FILE" Path
-        { it.user_fields.client_certificate = it.needed("client-certificate", path_text(file)) }
+    client_certificate(file: impl AsRef<Path>) as "--client-certificate" "FILE" Path
+        { this.user_fields.client_certificate = this.needed("client-certificate", path_text(file)) }
     /// A client certificate as PEM, in place of the user's credentials.
     client_certificate_data(pem: impl AsRef<[u8]>)
-        { it.user_fields.client_certificate_data = it.needed("client-certificate-data", pem.as_ref()).into() }
+        { this.user_fields.client_certificate_data = this.needed("client-certificate-data", pem.as_ref()).into() }
     /// The file of the client certificate's key.
-    client_key(file: impl AsRef<Path>) as "client-key" "FILE" Path
-        { it.user_fields.client_key = it.needed("client-key", path_text(file)) }
+    client_key(file: impl AsRef<Path>) as "--client-key" "FILE" Path
+        { this.user_fields.client_key = this.needed("client-key", path_text(file)) }
     /// The client certificate's key, as PEM.
     client_key_data(pem: impl AsRef<[u8]>)
-        { it.user_fields.client_key_data = it.needed("client-key-data", pem.as_ref()).into() }
+        { this.user_fields.client_key_data = this.needed("client-key-data", pem.as_ref()).into() }
     /// A bearer token, in place of the user's credentials.
-    token(token: impl Into<Secret>) as "token" "TOKEN" Secret
-        { it.user_fields.token = it.needed("token", token.into().expose()).into() }
+    token(token: impl Into<Secret>) as "--token" "TOKEN" Secret
+        { this.user_fields.token = this.needed("token", token.into().expose()).into() }
     /// The file of a bearer token, in place of the user's credentials. It is read again for each request.
-    token_file(file: impl AsRef<Path>) { it.user_fields.token_file = it.needed("tokenFile", path_text(file)) }
+    token_file(file: impl AsRef<Path>)
+        { this.user_fields.token_file = this.needed("tokenFile", path_text(file)) }
     /// The name for basic authentication, in place of the user's credentials.
-    username(name: impl Into<String>) as "username" "NAME" Text
-        { it.user_fields.username = it.needed("username", name.into()) }
+    username(name: impl Into<String>) as "--username" "NAME" Text
+        { this.user_fields.username = this.needed("username", name.into()) }
     /// The password for basic authentication.
-    password(password: impl Into<Secret>) as "password" "PASSWORD" Secret
-        { it.user_fields.password = it.needed("password", password.into().expose()).into() }
+    password(password: impl Into<Secret>) as "--password" "PASSWORD" Secret
+        { this.user_fields.password = this.needed("password", password.into().expose()).into() }
     /// A credential plugin, in place of the user's credentials.
-    exec(plugin: Exec) { it.user_fields.exec = Some(plugin) }
+    exec(plugin: Exec) { this.user_fields.exec = Some(plugin) }
 
     /// The user to impersonate.
-    as_user(name: impl Into<String>) as "as" "USER" Text { it.user_fields.as_user = it.needed("as", name.into()) }
+    as_user(name: impl Into<String>) as "--as" "USER" Text
+        { this.user_fields.as_user = this.needed("as", name.into()) }
     /// The UID to impersonate.
-    as_uid(uid: impl Into<String>) as "as-uid" "UID" Text { it.user_fields.as_uid = it.needed("as-uid", uid.into()) }
+    as_uid(uid: impl Into<String>) as "--as-uid" "UID" Text
+        { this.user_fields.as_uid = this.needed("as-uid", uid.into()) }
     /// The Kubernetes groups to impersonate.
-    as_groups(groups: impl IntoIterator<Item = impl Into<String>>) as "as-group" "GROUP" List
-        { it.user_fields.as_groups = groups.into_iter().map(Into::into).collect() }
+    as_groups(groups: impl IntoIterator<Item = impl Into<String>>) as "--as-group" "GROUP" List
+        { this.user_fields.as_groups = groups.into_iter().map(Into::into).collect() }
     /// One more attribute of the impersonated user.
-    as_user_extra(key: impl Into<String>, value: impl Into<String>) as "as-user-extra" "KEY=VALUE" Pairs
-        { it.user_fields.as_user_extra.entry(key.into()).or_default().push(value.into()) }
+    as_user_extra(key: impl Into<String>, value: impl Into<String>) as "--as-user-extra" "KEY=VALUE" Pairs
+        { this.user_fields.as_user_extra.entry(key.into()).or_default().push(value.into()) }
 
     /// How long a request may take. Zero, the default, means for ever.
-    request_timeout(timeout: Duration) as "request-timeout" "DURATION" Timeout { it.request_timeout = timeout }
+    request_timeout(timeout: Duration) as "--request-timeout" "DURATION" Timeout
+        { this.request_timeout = timeout }
     /// How long a plugin without a terminal may run. The default is five minutes, and zero means for ever.
-    plugin_timeout(timeout: Duration) as "plugin-timeout" "DURATION" Duration { it.plugin_timeout = Some(timeout) }
+    plugin_timeout(timeout: Duration) as "--plugin-timeout" "DURATION" Duration
+        { this.plugin_timeout = Some(timeout) }
     /// Keep the plugin's reply for other processes, until shortly before it expires.
-    cache_plugin(cache: bool) as "cache-plugin" "BOOL" Switch { it.cache_plugin = cache }
+    cache_plugin(cache: bool) as "--cache-plugin" "BOOL" Switch { this.cache_plugin = cache }
     /// Which plugins may run. By default the user's kuberc file decides.
-    plugin_policy(policy: PluginPolicy) { it.plugin_policy = Some(policy) }
+    plugin_policy(policy: PluginPolicy) { this.plugin_policy = Some(policy) }
 }
 
 impl Overrides {
@@ -191,7 +222,7 @@ impl Overrides {
     /// explanations then name `--as`, in place of `as_user`.
     #[must_use]
     pub fn named_as_flags(self) -> Self {
-        Self { are_flags: true, ..self }
+        Self { spelling: Spelling::Flags, ..self }
     }
 
     /// Passes `value` on, and remembers whether the setting `key` is now blank.
@@ -225,12 +256,15 @@ impl Overrides {
         if let Some((_, source)) = self.sources.iter().find(|(field, _)| *field == key) {
             return source.clone();
         }
-        match key {
-            "as-groups" if self.are_flags => Source::Flag("as-group"),
-            _ if self.are_flags => Source::Flag(key),
-            "as" => Source::Method("as_user".into()),
-            "tokenFile" => Source::Method("token_file".into()),
-            _ => Source::Method(key.replace('-', "_")),
+        match (self.spelling, key) {
+            (Spelling::Flags, "as-groups") => Source::Flag("as-group"),
+            (Spelling::Flags, _) => Source::Flag(key),
+            (_, "as") => Source::Method("as_user".into()),
+            (_, "tokenFile") => Source::Method("token_file".into()),
+            (Spelling::Keywords, _) => {
+                Source::Method(key.trim_end_matches("-data").replace('-', "_"))
+            }
+            (Spelling::Methods, _) => Source::Method(key.replace('-', "_")),
         }
     }
 }

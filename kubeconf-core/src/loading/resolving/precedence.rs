@@ -21,8 +21,14 @@ macro_rules! apply {
     };
 }
 
-/// Empties the named fields of `$self.$part`, and records the `$cause`.
+/// Empties the named fields of `$self.$part`, and records the `$cause`. With `unless`, a field
+/// that is given again stays, so that it counts as shadowed and not as dropped.
 macro_rules! discard {
+    ($self:ident.$part:ident unless $given:ident, $cause:ident: $($field:ident $key:literal),*) => {
+        $(if is_unset(&$given.$field) {
+            $self.trace.discard($key, &mut $self.$part.$field, $cause);
+        })*
+    };
     ($self:ident.$part:ident, $cause:ident: $($field:ident $key:literal),*) => {
         $($self.trace.discard($key, &mut $self.$part.$field, $cause);)*
     };
@@ -71,29 +77,12 @@ impl Layered {
     /// Unlike a file's entry, an override also clears the fields that it would clash with.
     pub(super) fn apply_overrides(&mut self, overrides: &Overrides) {
         let Overrides { cluster_fields: cluster, user_fields: user, .. } = overrides;
-        macro_rules! displace {
-            ($rule:literal, $part:ident: $winner:ident $key:literal => $($loser:ident $lost:literal),*) => {$(
-                if !is_unset(&$part.$winner) && is_unset(&$part.$loser) {
-                    self.trace.discard($lost, &mut self.$part.$loser, Cause { key: $key, rule: $rule });
-                }
-            )*};
+        if !cluster.server.is_empty() {
+            let cause = Cause { key: "server", rule: "it named another server" };
+            discard!(self.cluster unless cluster, cause: tls_server_name "tls-server-name");
         }
-        displace!("it named another server", cluster: server "server" => tls_server_name "tls-server-name");
-        displace!("an override replaces all trust settings", cluster:
-            insecure_skip_tls_verify "insecure-skip-tls-verify" =>
-            certificate_authority "certificate-authority", certificate_authority_data "certificate-authority-data");
-        displace!("an override replaces all trust settings", cluster:
-            certificate_authority "certificate-authority" =>
-            insecure_skip_tls_verify "insecure-skip-tls-verify", certificate_authority_data "certificate-authority-data");
-        displace!("an override replaces all trust settings", cluster:
-            certificate_authority_data "certificate-authority-data" =>
-            insecure_skip_tls_verify "insecure-skip-tls-verify", certificate_authority "certificate-authority");
-        displace!("an override replaces both forms", user:
-            client_certificate "client-certificate" => client_certificate_data "client-certificate-data");
-        displace!("an override replaces both forms", user:
-            client_certificate_data "client-certificate-data" => client_certificate "client-certificate");
-        displace!("an override replaces both forms", user: client_key "client-key" => client_key_data "client-key-data");
-        displace!("an override replaces both forms", user: client_key_data "client-key-data" => client_key "client-key");
+        self.drop_replaced_trust(cluster);
+        self.drop_other_forms(user);
         self.drop_replaced_credentials(overrides);
         // In kubectl, the new user would get the groups of the one that the file impersonates.
         let (old, new) = (&self.user.as_user, &user.as_user);
@@ -108,6 +97,41 @@ impl Layered {
             let rule =
                 "false does not undo the kubeconfig's true, but a certificate authority does";
             self.trace.record_dropped(key, overrides.source(key), Cause { key, rule });
+        }
+    }
+
+    /// An override of one way to trust a server drops the other two.
+    fn drop_replaced_trust(&mut self, given: &Cluster) {
+        let key = if given.insecure_skip_tls_verify {
+            "insecure-skip-tls-verify"
+        } else if !given.certificate_authority.is_empty() {
+            "certificate-authority"
+        } else if !given.certificate_authority_data.is_empty() {
+            "certificate-authority-data"
+        } else {
+            return;
+        };
+        let cause = Cause { key, rule: "an override replaces all trust settings" };
+        discard!(self.cluster unless given, cause:
+            insecure_skip_tls_verify "insecure-skip-tls-verify",
+            certificate_authority "certificate-authority",
+            certificate_authority_data "certificate-authority-data"
+        );
+    }
+
+    /// A certificate or key that is given as a file drops the embedded one, and the other way round.
+    fn drop_other_forms(&mut self, given: &User) {
+        let rule = "an override replaces both forms";
+        if let Some(key) = given.certificate_key() {
+            let cause = Cause { key, rule };
+            discard!(self.user unless given, cause:
+                client_certificate "client-certificate", client_certificate_data "client-certificate-data"
+            );
+        }
+        if !given.client_key.is_empty() || !given.client_key_data.is_empty() {
+            let key = if given.client_key.is_empty() { "client-key-data" } else { "client-key" };
+            let cause = Cause { key, rule };
+            discard!(self.user unless given, cause: client_key "client-key", client_key_data "client-key-data");
         }
     }
 
@@ -143,25 +167,19 @@ impl Layered {
             return;
         };
         let cause = Cause { key, rule: "an override replaces all credentials" };
-        // A field that is given again counts as shadowed, and not as dropped.
-        macro_rules! discard_unless_given {
-            ($($field:ident $key:literal),*) => {$(
-                if is_unset(&given.$field) {
-                    discard!(self.user, cause: $field $key);
-                }
-            )*};
-        }
         // A renewed certificate may go on using the file's key.
         if !given.has_certificate() {
-            discard_unless_given!(
+            discard!(self.user unless given, cause:
                 client_certificate "client-certificate", client_certificate_data "client-certificate-data",
                 client_key "client-key", client_key_data "client-key-data"
             );
         }
         if given.username.is_empty() || given.username != self.user.username {
-            discard_unless_given!(username "username", password "password");
+            discard!(self.user unless given, cause: username "username", password "password");
         }
-        discard_unless_given!(token "token", token_file "tokenFile", auth_provider "auth-provider", exec "exec");
+        discard!(self.user unless given, cause:
+            token "token", token_file "tokenFile", auth_provider "auth-provider", exec "exec"
+        );
         let server = Url::split(&self.cluster.server);
         if server.login.is_some() && overrides.cluster_fields.server.is_empty() {
             self.cluster.server = Url { login: None, ..server }.to_string();

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::entries_on_disk::Entries;
+use super::overrides::Spelling;
 use super::paths::Paths;
 use super::precedence::Layered;
 use super::selection::{Selected, Selection, select};
@@ -74,7 +75,8 @@ impl Request<'_> {
     pub(crate) fn resolve(&self) -> Result<Target> {
         self.target().map_err(|error| {
             let error = self.loaded.explain(error);
-            if self.layers.iter().any(|layer| layer.are_flags) { error.with_flags() } else { error }
+            let has_flags = self.layers.iter().any(|layer| layer.spelling == Spelling::Flags);
+            if has_flags { error.with_flags() } else { error }
         })
     }
 
@@ -141,7 +143,7 @@ impl Request<'_> {
                 .user
                 .entry
                 .map(|user| &user.origin)
-                .filter(|it| it.is_damaged())
+                .filter(|origin| origin.is_damaged())
                 .cloned(),
             entries: None,
         };

@@ -36,16 +36,19 @@ pub(crate) fn select<'a>(
     let mut selector = Selector { loaded, layers, trace, faults: Vec::new() };
     let current = Source::File(config.origin.location_of(CURRENT_CONTEXT));
     let current = Some((&config.current_context, current, &[CURRENT_CONTEXT][..]));
-    let context = selector.select(&config.contexts, &hidden.contexts, current, |it| &it.context);
+    let context =
+        selector.select(&config.contexts, &hidden.contexts, current, |layer| &layer.context);
 
     let context_name = context.masked_name();
     let [cluster_keys, user_keys] =
         ["cluster", "user"].map(|key| ["contexts", &context_name, "context", key]);
     let source = |entry: &Context, key| Source::File(entry.origin.location_of(key));
-    let cluster = context.entry.map(|it| (&it.cluster, source(it, "cluster"), &cluster_keys[..]));
-    let cluster = selector.select(&config.clusters, &hidden.clusters, cluster, |it| &it.cluster);
-    let user = context.entry.map(|it| (&it.user, source(it, "user"), &user_keys[..]));
-    let user = selector.select(&config.users, &hidden.users, user, |it| &it.user);
+    let cluster =
+        context.entry.map(|entry| (&entry.cluster, source(entry, "cluster"), &cluster_keys[..]));
+    let cluster =
+        selector.select(&config.clusters, &hidden.clusters, cluster, |layer| &layer.cluster);
+    let user = context.entry.map(|entry| (&entry.user, source(entry, "user"), &user_keys[..]));
+    let user = selector.select(&config.users, &hidden.users, user, |layer| &layer.user);
     Error::check(selector.faults)?;
     Error::check(loaded.mismatches(&context.name, layers))?;
     Ok(Selection { context, cluster, user })

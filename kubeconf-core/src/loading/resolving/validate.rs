@@ -49,7 +49,7 @@ pub(crate) fn meant<'a, T: Entry>(
         .filter(|other| !name.is_empty() && other.split(JOINTS).any(|part| part == name))
         .min_by_key(|other| !other.ends_with(name));
     let by_ending = || {
-        let endings = || names().filter_map(|it| Some((it, it.rsplit_once(JOINTS)?.1)));
+        let endings = || names().filter_map(|other| Some((other, other.rsplit_once(JOINTS)?.1)));
         let nearest = nearest(name, endings().map(|(_, ending)| ending))?;
         endings().find(|(_, ending)| *ending == nearest).map(|(other, _)| other)
     };
@@ -108,7 +108,7 @@ pub(crate) fn user(user: &User) -> KeyedFaults {
         ("as", breaks_header(&user.as_user)),
         ("as-uid", breaks_header(&user.as_uid)),
         ("as-groups", user.as_groups.iter().any(|group| breaks_header(group))),
-        ("as-user-extra", user.as_user_extra.values().flatten().any(|it| breaks_header(it))),
+        ("as-user-extra", user.as_user_extra.values().flatten().any(|value| breaks_header(value))),
     ];
     for (key, _) in impersonation.into_iter().filter(|(_, is_broken)| *is_broken) {
         faults.push(fault(

@@ -120,20 +120,22 @@ impl<'a> Mismatches<'a> {
 impl Loaded {
     /// The faults of using the context `name`, but for an entry that `layers` name or replace.
     pub(crate) fn mismatches(&self, name: &str, layers: &[&Overrides]) -> Vec<Fault> {
-        let Some(context) = self.config.contexts.get(name).filter(|it| self.may_mismatch(it))
+        let Some(context) =
+            self.config.contexts.get(name).filter(|context| self.may_mismatch(context))
         else {
             return Vec::new();
         };
-        let named_cluster = layers.iter().map(|it| &it.cluster).rfind(|name| !name.is_empty());
+        let named_cluster =
+            layers.iter().map(|layer| &layer.cluster).rfind(|name| !name.is_empty());
         let (mut mismatches, mut faults) = (Mismatches::new(self), Vec::new());
         if named_cluster.is_none() {
             let own = mismatches.own_cluster(context);
             faults.extend(own.map(|own| self.mismatch(name, own, "user or CA")));
         }
         // Of a user whose credentials are replaced, only the impersonation is left.
-        let is_replaced = layers.iter().any(|it| it.user_fields.has_credentials())
+        let is_replaced = layers.iter().any(|layer| layer.user_fields.has_credentials())
             && self.config.users.get(&context.user).is_some_and(|user| user.as_user.is_empty());
-        if !is_replaced && layers.iter().all(|it| it.user.is_empty()) {
+        if !is_replaced && layers.iter().all(|layer| layer.user.is_empty()) {
             let cluster = match named_cluster {
                 Some(name) => self.config.clusters.get(name),
                 None => self.meant_by(context),

@@ -16,27 +16,47 @@ const FILES_PER_THREAD: usize = 24;
 /// Where the configuration comes from. The sources are never combined.
 ///
 /// Files are trusted, and text is not. See [`trusted`](Self::trusted).
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum LoadingRules {
-    /// The files in `KUBECONFIG` if that is set, else `~/.kube/config`.
-    #[default]
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LoadingRules {
+    place: Place,
+    is_trusted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Place {
     Default,
-    /// One file, which must exist: kubectl's `--kubeconfig`.
     File(PathBuf),
-    /// Several files, as in `KUBECONFIG`: missing ones are skipped, and the first to define a name wins.
     Files(Vec<PathBuf>),
-    /// A kubeconfig in memory. Its relative paths start at the working directory.
     Text(SecretData),
-    /// Other rules, and whether what they load is trusted. [`trusted`](Self::trusted) makes this.
-    #[non_exhaustive]
-    WithTrust(Box<Self>, bool),
+}
+
+impl Default for LoadingRules {
+    fn default() -> Self {
+        Self::Default
+    }
+}
+
+#[allow(non_snake_case, non_upper_case_globals, reason = "callers choose one, as of an enum")]
+impl LoadingRules {
+    /// The files in `KUBECONFIG` if that is set, else `~/.kube/config`.
+    pub const Default: Self = Self { place: Place::Default, is_trusted: true };
+
+    /// One file, which must exist: kubectl's `--kubeconfig`.
+    pub fn File(file: PathBuf) -> Self {
+        Self { place: Place::File(file), is_trusted: true }
+    }
+
+    /// Several files, as in `KUBECONFIG`: missing ones are skipped, and the first to define a name wins.
+    pub fn Files(files: Vec<PathBuf>) -> Self {
+        Self { place: Place::Files(files), is_trusted: true }
+    }
 }
 
 impl LoadingRules {
-    /// The rules for a kubeconfig in memory, which is untrusted unless [`trusted`](Self::trusted) says otherwise.
+    /// A kubeconfig in memory, which is untrusted unless [`trusted`](Self::trusted) says otherwise.
+    /// Its relative paths start at the working directory.
     pub fn text(text: impl AsRef<[u8]>) -> Self {
-        Self::Text(text.as_ref().into())
+        Self { place: Place::Text(text.as_ref().into()), is_trusted: false }
     }
 
     /// Says whether the kubeconfig may use this machine's files, programs and identity.
@@ -58,29 +78,25 @@ impl LoadingRules {
     /// ```
     #[must_use]
     pub fn trusted(self, is_trusted: bool) -> Self {
-        match self {
-            Self::WithTrust(rules, _) => Self::WithTrust(rules, is_trusted),
-            rules => Self::WithTrust(rules.into(), is_trusted),
-        }
+        Self { is_trusted, ..self }
     }
 
     pub(crate) fn is_trusted(&self) -> bool {
-        !matches!(self, Self::Text(_) | Self::WithTrust(_, false))
+        self.is_trusted
     }
 
     /// The files to look at, strongest first, whether or not they exist.
     pub(crate) fn files_in(&self, environment: &dyn Environment) -> Vec<PathBuf> {
-        let mut files = match self {
-            Self::Default => match environment.variable("KUBECONFIG") {
+        let mut files = match &self.place {
+            Place::Default => match environment.variable("KUBECONFIG") {
                 // Split at its colons, a kubeconfig's text could no longer be told from paths.
                 Some(list) if text::is_contents(&list.to_string_lossy()) => vec![list.into()],
                 Some(list) => std::env::split_paths(&list).collect(),
                 None => vec![environment.home().unwrap_or_default().join(".kube").join("config")],
             },
-            Self::File(file) => return vec![file.clone()],
-            Self::Files(files) => files.clone(),
-            Self::Text(_) => Vec::new(),
-            Self::WithTrust(rules, _) => return rules.files_in(environment),
+            Place::File(file) => return vec![file.clone()],
+            Place::Files(files) => files.clone(),
+            Place::Text(_) => Vec::new(),
         };
         let mut seen = HashSet::new();
         files.retain(|file| !file.as_os_str().is_empty() && seen.insert(file.clone()));
@@ -138,16 +154,14 @@ impl LoadingRules {
         environment: &dyn Environment,
         mut visit: impl FnMut(Option<&Path>, Result<Cow<'_, [u8]>>),
     ) {
-        match self {
-            Self::Text(text) => return visit(None, Ok(text.expose().into())),
-            Self::WithTrust(rules, _) => return rules.read_each(files, environment, visit),
-            _ => {}
+        if let Place::Text(text) = &self.place {
+            return visit(None, Ok(text.expose().into()));
         }
         for file in files {
             let contents = environment.read(file);
             let is_missing =
                 contents.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
-            if !is_missing || matches!(self, Self::File(_)) {
+            if !is_missing || matches!(self.place, Place::File(_)) {
                 visit(Some(&environment.absolute(file)), contents.map(Cow::Owned));
             }
         }

@@ -21,7 +21,8 @@ pub(crate) fn cluster(cluster: &Cluster) -> KeyedFaults {
 /// A fault for each local file or plugin that `user` names.
 pub(crate) fn user(user: &User) -> KeyedFaults {
     let provider = user.auth_provider.as_ref();
-    let provider_has = |key: &&str| provider.is_some_and(|it| it.setting(key).is_some());
+    let provider_has =
+        |key: &&str| provider.is_some_and(|provider| provider.setting(key).is_some());
     refuse([
         ("client-certificate", !user.client_certificate.is_empty()),
         ("client-key", !user.client_key.is_empty()),

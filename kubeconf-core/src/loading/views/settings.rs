@@ -28,51 +28,50 @@ pub struct Settings {
     request_timeout: Option<String>,
 }
 
-impl Target {
-    /// The effective settings, under their kubeconfig keys.
-    pub fn settings(&self) -> Settings {
-        let (certificate_authority, ca_data) = file_or_data(self.certificate_authority.as_ref());
+impl Settings {
+    pub(crate) fn of(target: &Target) -> Self {
+        let (certificate_authority, ca_data) = file_or_data(target.certificate_authority.as_ref());
         let cluster_fields = Cluster {
-            server: self.server.clone(),
-            tls_server_name: self.tls_server_name.clone().unwrap_or_default(),
-            insecure_skip_tls_verify: self.insecure_skip_tls_verify,
+            server: target.server.clone(),
+            tls_server_name: target.tls_server_name.clone().unwrap_or_default(),
+            insecure_skip_tls_verify: target.insecure_skip_tls_verify,
             certificate_authority,
             certificate_authority_data: ca_data.into(),
-            proxy_url: self.proxy_url.as_ref().map(Secret::expose).unwrap_or_default().into(),
-            disable_compression: self.disable_compression,
+            proxy_url: target.proxy_url.as_ref().map(Secret::expose).unwrap_or_default().into(),
+            disable_compression: target.disable_compression,
             ..Cluster::default()
         };
-        Settings {
-            context: self.context.clone(),
-            cluster: self.cluster.clone(),
-            user: self.user.clone(),
-            namespace: self.namespace.clone(),
+        Self {
+            context: target.context.clone(),
+            cluster: target.cluster.clone(),
+            user: target.user.clone(),
+            namespace: target.namespace.clone(),
             cluster_fields,
-            user_fields: self.user_fields(),
-            request_timeout: self.timeout.map(|timeout| format!("{}s", timeout.as_secs_f64())),
+            user_fields: Self::user_fields(target),
+            request_timeout: target.timeout.map(|timeout| format!("{}s", timeout.as_secs_f64())),
         }
     }
 
-    fn user_fields(&self) -> User {
-        let pair = self.client_certificate.as_ref();
+    fn user_fields(target: &Target) -> User {
+        let pair = target.client_certificate.as_ref();
         let (client_certificate, certificate_data) =
             file_or_data(pair.map(|pair| &pair.certificate));
         let (client_key, key_data) = file_or_data(pair.map(|pair| &pair.key));
-        let impersonation = self.impersonation.clone().unwrap_or_default();
+        let impersonation = target.impersonation.clone().unwrap_or_default();
         let mut user = User {
             client_certificate,
             client_certificate_data: certificate_data.into(),
             client_key,
             client_key_data: key_data.into(),
-            token: self.token().cloned().unwrap_or_default(),
+            token: target.token().cloned().unwrap_or_default(),
             as_user: impersonation.user,
             as_uid: impersonation.uid,
             as_groups: impersonation.groups,
             as_user_extra: impersonation.extra,
-            origin: self.damaged_user.clone().unwrap_or_default(),
+            origin: target.damaged_user.clone().unwrap_or_default(),
             ..User::default()
         };
-        match self.authentication.clone() {
+        match target.authentication.clone() {
             Some(Authentication::Token { file, .. }) => {
                 user.token_file = file.as_deref().map(text).unwrap_or_default()
             }
@@ -104,12 +103,6 @@ impl Redact for Settings {
 }
 
 redact::debug_redacted!(Settings);
-
-impl fmt::Debug for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Target").field(&self.settings()).finish()
-    }
-}
 
 fn file_or_data(pem: Option<&Pem>) -> (String, &[u8]) {
     match pem {

@@ -85,63 +85,67 @@ impl From<&Certificate> for CertificateSummary {
     }
 }
 
+/// Every cluster, in order of name.
+pub fn cluster_summaries(loaded: &Loaded) -> Vec<Summary<OfCluster>> {
+    let summary = |(name, cluster): (&String, &Cluster)| {
+        let mut reader = loaded.reader(cluster, untrusted::cluster);
+        reader.read_certificates(
+            ("certificate-authority", &cluster.certificate_authority),
+            ("certificate-authority-data", &cluster.certificate_authority_data),
+            Certificate::parse_trusted,
+        );
+        let shown = cluster.clone().redacted();
+        let fields = OfCluster {
+            server: shown.server,
+            tls_server_name: if_set(shown.tls_server_name),
+            insecure_skip_tls_verify: shown.insecure_skip_tls_verify,
+            proxy_url: if_set(shown.proxy_url),
+        };
+        reader.finish(name, cluster, fields, None)
+    };
+    loaded.config.clusters.iter().map(summary).collect()
+}
+
+/// Every user, in order of name. No plugin is run.
+pub fn user_summaries(loaded: &Loaded) -> Vec<Summary<OfUser>> {
+    let summary = |(name, user): (&String, &User)| {
+        let mut reader = loaded.reader(user, untrusted::user);
+        let used = User { origin: user.origin.clone(), ..user.in_use(false).0 };
+        reader.read_certificates(
+            ("client-certificate", &used.client_certificate),
+            ("client-certificate-data", &used.client_certificate_data),
+            |pem| Certificate::parse_all(pem),
+        );
+        let in_file = reader.read(("tokenFile", &used.token_file), |file| {
+            Ok(read_token(file, &*loaded.environment)?)
+        });
+        let stored = used.auth_provider.as_ref().and_then(|provider| provider.setting("id-token"));
+        let expiry = jwt::expiry(in_file.as_ref().or(stored).unwrap_or(&used.token).expose());
+        let kinds = [
+            (CredentialKind::Certificate, used.has_certificate()),
+            (CredentialKind::Token, !used.token.is_empty() || !used.token_file.is_empty()),
+            (CredentialKind::Basic, !used.username.is_empty()),
+            (
+                CredentialKind::Oidc,
+                used.auth_provider.iter().any(|provider| provider.name == "oidc"),
+            ),
+            (CredentialKind::Plugin, used.exec.is_some()),
+        ];
+        let shown = used.redacted();
+        let fields = OfUser {
+            credentials: kinds
+                .into_iter()
+                .filter_map(|(kind, is_used)| is_used.then_some(kind))
+                .collect(),
+            plugin: shown.exec.map(|exec| exec.command),
+            as_user: if_set(shown.as_user),
+        };
+        reader.finish(name, user, fields, expiry)
+    };
+    loaded.config.users.iter().map(summary).collect()
+}
+
 impl Loaded {
-    /// Every cluster, in order of name.
-    #[doc(hidden)]
-    pub fn cluster_summaries(&self) -> Vec<Summary<OfCluster>> {
-        let summary = |(name, cluster): (&String, &Cluster)| {
-            let mut reader = self.reader(cluster, untrusted::cluster);
-            reader.read_certificates(
-                ("certificate-authority", &cluster.certificate_authority),
-                ("certificate-authority-data", &cluster.certificate_authority_data),
-                Certificate::parse_trusted,
-            );
-            let shown = cluster.clone().redacted();
-            let fields = OfCluster {
-                server: shown.server,
-                tls_server_name: if_set(shown.tls_server_name),
-                insecure_skip_tls_verify: shown.insecure_skip_tls_verify,
-                proxy_url: if_set(shown.proxy_url),
-            };
-            reader.finish(name, cluster, fields, None)
-        };
-        self.config.clusters.iter().map(summary).collect()
-    }
-
-    /// Every user, in order of name. No plugin is run.
-    #[doc(hidden)]
-    pub fn user_summaries(&self) -> Vec<Summary<OfUser>> {
-        let summary = |(name, user): (&String, &User)| {
-            let mut reader = self.reader(user, untrusted::user);
-            let used = User { origin: user.origin.clone(), ..user.in_use(false).0 };
-            reader.read_certificates(
-                ("client-certificate", &used.client_certificate),
-                ("client-certificate-data", &used.client_certificate_data),
-                |pem| Certificate::parse_all(pem),
-            );
-            let in_file = reader.read(("tokenFile", &used.token_file), |file| {
-                Ok(read_token(file, &*self.environment)?)
-            });
-            let stored = used.auth_provider.as_ref().and_then(|it| it.setting("id-token"));
-            let expiry = jwt::expiry(in_file.as_ref().or(stored).unwrap_or(&used.token).expose());
-            let kinds = [
-                (CredentialKind::Certificate, used.has_certificate()),
-                (CredentialKind::Token, !used.token.is_empty() || !used.token_file.is_empty()),
-                (CredentialKind::Basic, !used.username.is_empty()),
-                (CredentialKind::Oidc, used.auth_provider.iter().any(|it| it.name == "oidc")),
-                (CredentialKind::Plugin, used.exec.is_some()),
-            ];
-            let shown = used.redacted();
-            let fields = OfUser {
-                credentials: kinds.into_iter().filter(|it| it.1).map(|it| it.0).collect(),
-                plugin: shown.exec.map(|exec| exec.command),
-                as_user: if_set(shown.as_user),
-            };
-            reader.finish(name, user, fields, expiry)
-        };
-        self.config.users.iter().map(summary).collect()
-    }
-
     fn reader<'a, T: Entry>(&'a self, entry: &'a T, refused: fn(&T) -> KeyedFaults) -> Reader<'a> {
         let faults = if self.is_trusted { Vec::new() } else { refused(entry) };
         Reader { loaded: self, origin: entry.origin(), certificates: Vec::new(), faults }

@@ -14,8 +14,9 @@ use crate::{Error, Fault, Kubeconfig, Location, Result};
 /// Finding a near name reads every context, so only so many unknown names are reported.
 const MOST_UNKNOWN: usize = 10;
 
-/// The options of `kubectl config view`.
+/// The options of `kubectl config view`, as in `View::default().minify(true).context("prod")`.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct View {
     /// Keep the secrets and the unknown fields.
     pub raw: bool,
@@ -29,6 +30,30 @@ pub struct View {
 }
 
 impl View {
+    /// Sets [`raw`](Self#structfield.raw).
+    #[must_use]
+    pub fn raw(self, raw: bool) -> Self {
+        Self { raw, ..self }
+    }
+
+    /// Sets [`minify`](Self#structfield.minify).
+    #[must_use]
+    pub fn minify(self, minify: bool) -> Self {
+        Self { minify, ..self }
+    }
+
+    /// Sets [`flatten`](Self#structfield.flatten).
+    #[must_use]
+    pub fn flatten(self, flatten: bool) -> Self {
+        Self { flatten, ..self }
+    }
+
+    /// Sets [`context`](Self#structfield.context).
+    #[must_use]
+    pub fn context(self, name: impl Into<String>) -> Self {
+        Self { context: Some(name.into()), ..self }
+    }
+
     /// Whether the view is unmasked.
     pub fn shows_secrets(&self) -> bool {
         self.raw || self.flatten
@@ -64,7 +89,7 @@ impl Loaded {
     /// let rules = LoadingRules::text("users: [{name: ci, user: {token: hunter2}}]");
     /// let loaded = rules.load_in(Snapshot::default())?;
     /// assert_eq!(loaded.view(&View::default())?.users["ci"].token.expose(), "REDACTED");
-    /// let raw = View { raw: true, ..View::default() };
+    /// let raw = View::default().raw(true);
     /// assert_eq!(loaded.view(&raw)?.users["ci"].token.expose(), "hunter2");
     /// # Ok::<(), kubeconf_core::Error>(())
     /// ```
@@ -87,7 +112,7 @@ impl Loaded {
             if !self.is_trusted {
                 refuse_local_references(&config)?;
             }
-            flatten(&mut config, &*self.environment).map_err(|it| self.explain(it))?;
+            flatten(&mut config, &*self.environment).map_err(|error| self.explain(error))?;
         }
         Ok(config)
     }
@@ -108,7 +133,7 @@ impl Loaded {
     /// `InvalidValue` if a secret or a wrongly indented line has become part of it.
     pub fn current_context(&self) -> Result<&str> {
         let (name, origin) =
-            (self.current_name().map_err(|it| self.explain(it))?, &self.config.origin);
+            (self.current_name().map_err(|error| self.explain(error))?, &self.config.origin);
         if redact::name(name, origin) == name {
             return Ok(name);
         }
