@@ -36,7 +36,6 @@ pub mod host;
 mod error;
 pub mod model;
 pub mod pki;
-#[doc(hidden)]
 pub mod text;
 
 pub use edit::Document;

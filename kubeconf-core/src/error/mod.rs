@@ -1,4 +1,5 @@
 //! The one error type: a list of faults, each with its code, place, cause and remedy.
+//! Every fault of an input is thus reported at once, and no program has to read prose.
 //!
 //! A message names a setting as a library's caller writes it, in backticks. `wording.rs` lists the
 //! phrases that a program with flags rewords.

@@ -57,6 +57,7 @@ pub struct Target {
     /// Whom requests act as, once they are authenticated.
     pub impersonation: Option<Impersonation>,
     pub(super) trace: Trace,
+    /// Credentials are read again later, and must come from the same place.
     pub(super) environment: Arc<dyn Environment>,
     /// Where the user's entry is, if its file has a stray line that must be masked.
     pub(super) damaged_user: Option<Origin>,

@@ -34,7 +34,7 @@ fn with_files(snapshot: Snapshot, root: &Path, folder: &Path) -> Snapshot {
 
 fn view(case: &Case, folder: &Path) -> Result<Kubeconfig> {
     let has = |flag| case.args.iter().any(|argument| argument == flag);
-    let context = case.args.iter().find_map(|it| it.strip_prefix("--context=")).map(Into::into);
+    let context = case.args.iter().find_map(|flag| flag.strip_prefix("--context=")).map(Into::into);
     let mut view = View::default().raw(true).minify(has("--minify")).flatten(has("--flatten"));
     view.context = context;
     let listed = Snapshot::default().variable("KUBECONFIG", case.kubeconfig.join(":"));

@@ -55,8 +55,9 @@ fn an_answer_is_kept_until_it_expires() {
 fn concurrent_callers_share_one_run() {
     let folder = TempDir::new().unwrap();
     let target = counting(&folder, "sleep 0.2", Value::Null);
-    let callers =
-        [(); 8].map(|()| target.clone().credentials()).map(|it| thread::spawn(move || token(&it)));
+    let callers = [(); 8]
+        .map(|()| target.clone().credentials())
+        .map(|own| thread::spawn(move || token(&own)));
     assert_eq!(callers.map(|caller| caller.join().unwrap()), ["1"; 8]);
 }
 
@@ -66,7 +67,10 @@ fn a_clone_for_another_server_has_its_own_answer() {
     let target = counting(&folder, ":", Value::Null);
     let mut other = target.clone();
     other.server = "https://other.test".into();
-    assert_eq!([&target, &target, &other].map(|it| token(&it.credentials())), ["1", "1", "2"]);
+    assert_eq!(
+        [&target, &target, &other].map(|target| token(&target.credentials())),
+        ["1", "1", "2"]
+    );
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::{config, fault, settings};
 
 /// A file with one context, whose cluster and user are given as `name: fields`.
 fn file(context: &str, cluster: &str, user: &str) -> String {
-    let [(cluster, at), (user, login)] = [cluster, user].map(|it| it.split_once(": ").unwrap());
+    let [(cluster, at), (user, login)] = [cluster, user].map(|pair| pair.split_once(": ").unwrap());
     format!(
         "contexts: [{{name: {context}, context: {{cluster: {cluster}, user: {user}}}}}]
 clusters: [{{name: {cluster}, cluster: {{{at}}}}}]

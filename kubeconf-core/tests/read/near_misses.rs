@@ -41,7 +41,8 @@ fn as_json() -> String {
 }
 
 fn failure(rules: LoadingRules, disk: Snapshot) -> Error {
-    let error = rules.load_in(disk).and_then(|it| it.resolve(&Overrides::new())).unwrap_err();
+    let error =
+        rules.load_in(disk).and_then(|loaded| loaded.resolve(&Overrides::new())).unwrap_err();
     let shown = format!("{error} {error:?}");
     assert!(!shown.contains("zqxj") && !shown.contains(&encoded(SOUND)[40..60]), "{shown}");
     error

@@ -152,7 +152,7 @@ proptest! {
 
     #[test]
     fn redacting_loses_no_entry(config in kubeconfig()) {
-        let counts = |it: &Kubeconfig| [it.clusters.len(), it.users.len(), it.contexts.len()];
+        let counts = |config: &Kubeconfig| [config.clusters.len(), config.users.len(), config.contexts.len()];
         let redacted = Kubeconfig::parse(config.clone().redacted().to_yaml())?;
         prop_assert_eq!(counts(&redacted), counts(&config));
     }

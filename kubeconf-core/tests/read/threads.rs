@@ -58,8 +58,9 @@ contexts: [{{name: c{name}, context: {{cluster: k{name}, namespace: n{number}}}}
         let shared = load(threads, text).unwrap();
         assert_eq!((shared.config(), shared.files()), (alone.config(), alone.files()));
         for context in ["", "c0", "c2", "c3"] {
-            let explain =
-                |it: &Loaded| explanation(&it.resolve(&Overrides::new().context(context)).unwrap());
+            let explain = |loaded: &Loaded| {
+                explanation(&loaded.resolve(&Overrides::new().context(context)).unwrap())
+            };
             assert_eq!(explain(&shared), explain(&alone));
         }
     }

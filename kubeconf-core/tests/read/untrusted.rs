@@ -71,7 +71,7 @@ fn resolving_flattening_and_lint_refuse_each_reference_unopened() {
                 use kubeconf_core::lint::{Code, check};
                 let found = check(&rules, &environment, &Default::default()).findings;
                 assert_eq!(
-                    found.iter().filter(|it| it.code == Code::UntrustedReference).count(),
+                    found.iter().filter(|finding| finding.code == Code::UntrustedReference).count(),
                     1
                 );
             }

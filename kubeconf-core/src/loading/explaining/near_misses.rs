@@ -1,4 +1,7 @@
 //! Adds the likely cause to a failure: a mangled path, a mangled file or a stray line.
+//!
+//! This runs after the failure, so sound input pays nothing. A near miss is never repaired, so that
+//! loading stays exactly as in kubectl.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

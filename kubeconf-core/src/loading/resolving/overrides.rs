@@ -13,6 +13,8 @@ use crate::{Fault, Result, Secret};
 /// Every setting is unset until its method is called. As in kubectl, calling it with empty text,
 /// `false` or a zero request timeout leaves it unset. Relative paths start at the working directory.
 ///
+/// Without a request timeout, a client waits for ever, and a check such as `whoami` has its own.
+///
 /// An empty user, credential or impersonation makes resolving fail. It usually comes from a variable
 /// that is not set, and the kubeconfig's own user would act in its place.
 ///
@@ -200,7 +202,7 @@ overrides! { this:
     as_user_extra(key: impl Into<String>, value: impl Into<String>) as "--as-user-extra" "KEY=VALUE" Pairs
         { this.user_fields.as_user_extra.entry(key.into()).or_default().push(value.into()) }
 
-    /// How long a request may take. Zero, the default, means for ever.
+    /// How long a request may take, such as 30s.
     request_timeout(timeout: Duration) as "--request-timeout" "DURATION" Timeout
         { this.request_timeout = timeout }
     /// How long a plugin without a terminal may run. The default is five minutes, and zero means for ever.

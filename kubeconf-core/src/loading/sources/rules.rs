@@ -15,7 +15,7 @@ const FILES_PER_THREAD: usize = 24;
 
 /// Where the configuration comes from. The sources are never combined.
 ///
-/// Files are trusted, and text is not. See [`trusted`](Self::trusted).
+/// Files are trusted, and text is not, since it usually came from someone else. See [`trusted`](Self::trusted).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LoadingRules {
     place: Place,
