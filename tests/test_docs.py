@@ -74,6 +74,11 @@ def script(page, scratch):
             lines.append(f". {source} > {output}")
         elif block.language == "python":
             lines.append(f'echo {source} {output} >&"${{PYTHON[1]}}"; read -r -u "${{PYTHON[0]}}"')
+        elif "auth can-i" in block.code:
+            # A binding takes a moment to reach the server's authorizer.
+            ask = f". {source} > {output} 2>&1 || true"
+            is_expected = f'[ "$(cat {output})" = {shlex.quote(block.output.strip())} ]'
+            lines.append(f"for _ in $(seq 50); do {ask}; {is_expected} && break; sleep 0.1; done")
         elif block.code == "echo $?\n":
             lines.append(f'echo "$status" > {output}')
         else:
