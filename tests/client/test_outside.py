@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from peers.certificates import Authority
-from peers.pages import EXAMPLE_SERVER, blocks, examples
+from peers.pages import GUIDES_SERVER, blocks, examples
 from peers.programs import BUILD, ROOT, Program
 
 
@@ -44,9 +44,9 @@ def crate(tmp_path_factory, apiserver):
     programs.mkdir(parents=True)
     shutil.copy(ROOT / "kubeconf-core/examples/namespaces.rs", programs / "outside-namespaces.rs")
     shutil.copy(ROOT / "tests/client/openshift_controller.rs", programs / "outside-openshift.rs")
-    names = ("discovery", "controller", "contexts", "tenant", "building")
+    names = ("discovery", "plugin", "controller", "contexts", "tenant", "building")
     for name, code in zip(names, examples("rust.md", "rust"), strict=True):
-        (programs / f"outside-{name}.rs").write_text(code.replace(EXAMPLE_SERVER, apiserver.url))
+        (programs / f"outside-{name}.rs").write_text(code.replace(GUIDES_SERVER, apiserver.url))
     shutil.copy(ROOT / "Cargo.lock", crate)
     (crate / "Cargo.toml").write_text(
         '[package]\nname = "outside"\nedition = "2024"\n[profile.dev]\ndebug = false\n'
@@ -75,6 +75,13 @@ def test_the_openshift_recipe(apiserver, tmp_path):
         "OPENSHIFT_CA_DATA",
     ]
     assert bundle == apiserver.ca.cert.read_text() + signer.cert.read_text()
+
+
+def test_a_kubectl_plugin(apiserver, kubectl, tmp_path):
+    (tmp_path / "kubectl-maps").symlink_to(BUILD / "outside-plugin")
+    flags = ["--kubeconfig", apiserver.admin_config, "-n", "kube-system"]
+    done = kubectl("maps", *flags, env={"PATH": tmp_path})
+    assert "extension-apiserver-authentication" in done.stdout.split()
 
 
 def test_every_context_at_once(apiserver, tmp_path):
