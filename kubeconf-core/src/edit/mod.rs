@@ -23,11 +23,13 @@ pub use commands::property::PropertyValue;
 pub(crate) use commands::warnings::warnings_among;
 pub(crate) use diff::{masked_diff, masked_diff_with};
 pub use document::Document;
+#[cfg(feature = "client")]
+pub(crate) use identity::{Succession, succession};
 pub use merge::{MergeOptions, Merged, Rename};
 pub use section::Kind;
 #[cfg(feature = "pki")]
 pub(crate) use {
-    identity::{Succession, copy_credentials, is_another_cluster, succession},
+    identity::{copy_credentials, is_another_cluster},
     plugin_login::copy_login,
     section::without_backsteps,
 };
