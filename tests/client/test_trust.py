@@ -48,9 +48,9 @@ def errors(kubeconf, tmp_path):
     def errors(file):
         env = {"KUBECONFIG": file}
         yield "command", kubeconf("wait", "--timeout=0", env=env, code=None).stderr
-        # The example returns its error from `main`, which prints the fields.
+        # The example returns kube-client's error from `main`, which prints its variant's name.
         printed = Program(BUILD / "examples/namespaces", tmp_path)(env=env, code=None).stderr
-        yield "Rust", " ".join(re.findall(r'message: "(.*?[^\\])"', printed)).replace("\\", "")
+        yield "Rust", printed.removeprefix("Error: Service(")
 
         target = library.load(file).resolve()
         for kind in KINDS:

@@ -110,7 +110,7 @@ fn check_one(
     let files = files::read(rules, environment, findings);
     let merged = match files.configs.as_slice() {
         [only] => Cow::Borrowed(only),
-        all => Cow::Owned(all.iter().cloned().fold(Kubeconfig::default(), Kubeconfig::merge)),
+        all => Cow::Owned(as_kubectl_merges(all)),
     };
     let closed = Closed(environment.now());
     let referenced =
@@ -129,4 +129,13 @@ fn check_one(
     if files.are_complete {
         unused::check(&files.configs, &merged, findings);
     }
+}
+
+/// The first file to define a name wins. [`Kubeconfig::merge`] would rename what that hides.
+fn as_kubectl_merges(configs: &[Kubeconfig]) -> Kubeconfig {
+    let mut merged = Kubeconfig::default();
+    for config in configs {
+        merged.absorb(config.clone(), &mut Default::default());
+    }
+    merged
 }

@@ -54,7 +54,7 @@ impl Kubeconfig {
         self
     }
 
-    pub(super) fn absorb(&mut self, later: Self, hidden: &mut Hidden) {
+    pub(crate) fn absorb(&mut self, later: Self, hidden: &mut Hidden) {
         absorb_entries(&mut self.clusters, later.clusters, &mut hidden.clusters);
         absorb_entries(&mut self.users, later.users, &mut hidden.users);
         absorb_entries(&mut self.contexts, later.contexts, &mut hidden.contexts);
