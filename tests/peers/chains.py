@@ -455,9 +455,9 @@ REFUSED |= {
         signed(CA, middle=[raw("2.5.29.19", der(0x30, der(1, b"\1")))]),
         "2.5.29.19 with a malformed value",
     ),
-    "name-in-pieces": (
-        served(raw("2.5.29.17", der(0x30, der(0xA2, b"api.test")))).at("api.test"),
-        "2.5.29.17 with a malformed value",
+    "constraint-in-pieces": (
+        constrained(raw("2.5.29.30", der(0x30, der(0xA0, der(0x30, der(0xA2, b"corp.test")))))),
+        "2.5.29.30 with a malformed value",
     ),
     "negative-serial-middle": (intermediate(whole, **NEGATIVE), '"middle" has a negative serial'),
     "negative-serial-root": (signed(CA, **NEGATIVE), '"root" has a negative serial'),
