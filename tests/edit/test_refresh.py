@@ -68,10 +68,17 @@ def test_a_renewed_certificate_replaces_the_expired_one(
     assert whoami() == {"home": "merged-ada"}
 
     stronger = apiserver.ca.client("merged-root", ["system:masters"], days=60)
-    assert '--overwrite --name "home"' in merge(k3s(stronger)).stderr
+    told = merge(k3s(stronger)).stderr
+    assert 'beside "home", as it signs in as someone else' in told and "--overwrite" not in told
     assert whoami() == {"home": "merged-ada", "default": "merged-root"}
     merge("k3s.yaml", "--overwrite", "--name=home")
     assert whoami("home") == {"home": "merged-root"}
+
+
+def test_a_token_that_may_be_a_renewal_gets_advice_and_a_chosen_name_no_comment(k3s, merge):
+    assert "renamed" not in merge(k3s("old"), "--name=west").stderr
+    assert '--overwrite --name "west"' in merge(k3s("new")).stderr
+    assert '"default" is renamed to' in merge(k3s("newer")).stderr
 
 
 def test_a_renewed_token_replaces_its_own_accounts(apiserver, k3s, merge, whoami, tmp_path):

@@ -46,19 +46,23 @@ impl Arguments {
         options.server = server;
         if let Some(target) = into {
             let mut outcome = host::merge_into(&sources, &target, &options, writing.options())?;
-            tell(&outcome.renames);
+            tell(&outcome.renames, &options);
             output::name_flags_in(&mut outcome.edit.warnings);
             return writing.report(&outcome, &outcome.edit, || describe(&outcome.edit));
         }
         let (document, merged) = host::merge(&sources, &options)?;
-        tell(&merged.renames);
+        tell(&merged.renames, &options);
         output::warnings(&merged.warnings);
         writing.print_unsaved(&document)
     }
 }
 
-fn tell(renames: &[Rename]) {
+fn tell(renames: &[Rename], options: &MergeOptions) {
     for Rename { kind, from, to, source, is_new, .. } in renames {
+        let was_asked_for = *is_new && options.name.as_ref() == Some(to);
+        if was_asked_for {
+            continue;
+        }
         let verb = if *is_new { "is renamed to" } else { "is there already as" };
         output::message(format_args!("{source}: {kind} {from:?} {verb} {to:?}"));
     }

@@ -26,6 +26,7 @@ use self::placing::{Names, Placed};
 pub use self::report::{Merged, Rename};
 use self::state::Merge;
 use super::Document;
+use super::identity::Id;
 use super::section::Section;
 use crate::loading::Environment;
 use crate::loading::sources::free_names::{FreeNames, qualified};
@@ -185,11 +186,19 @@ impl<'a> Merge<'a> {
             false if self.overwrite => return,
             false => "merge with `overwrite`".into(),
         };
-        let cause = format!(
-            "the context {:?} is added beside {old:?}, as it is not provably a renewal",
-            new.now
-        );
-        self.warn(new.source, format!("{cause}; to refresh that one instead, {remedy}"));
+        let cause = match (self.holder(&new.now), self.holder(old)) {
+            (Some(new), Some(old)) if new != old => "it signs in as someone else".into(),
+            _ => format!("it is not provably a renewal; to refresh that one instead, {remedy}"),
+        };
+        let warning = format!("the context {:?} is added beside {old:?}, as {cause}", new.now);
+        self.warn(new.source, warning);
+    }
+
+    /// Whose credential a context of the target has, if that says so.
+    fn holder(&mut self, context: &str) -> Option<Id> {
+        let config = &self.target.config;
+        let user = config.users.get(&config.contexts.get(context)?.user)?;
+        Some(self.identifier.identity(user, self.target.file().is_some())?.holder)
     }
 
     /// As in kubectl, the first file to name a current context chooses, and the first to define it wins.
