@@ -75,6 +75,10 @@ impl Target {
         self.target.timeout
     }
 
+    fn warnings(&self) -> Vec<String> {
+        self.target.warnings()
+    }
+
     fn token(&self, py: Python<'_>) -> PyResult<Option<String>> {
         let credential = call(py, |stop| self.credentials(stop.cancel()).get())?;
         Ok(exposed(credential.token))

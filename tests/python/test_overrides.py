@@ -35,6 +35,22 @@ def test_a_fault_names_the_keyword(keyword, value):
         kubeconf.load(b"").resolve(server="https://a.test", **{keyword: value})
 
 
+def test_a_keyword_without_effect_is_a_warning():
+    nothing = kubeconf.load(b"")
+    [warning] = nothing.resolve(server="http://a.test", token="hunter2").warnings
+    assert warning.startswith("`token` has no effect") and "hunter2" not in warning
+    assert nothing.resolve(server="https://a.test", token="hunter2").warnings == []
+
+
+@pytest.mark.parametrize("paths", ["", [], (), [""], ["", ""]])
+def test_an_empty_source_is_an_error(paths):
+    cause = "path is empty" if paths == "" else "has no path"
+    with pytest.raises(kubeconf.Error, match=cause):
+        kubeconf.load(paths)
+    [finding] = kubeconf.lint(paths).findings
+    assert finding.severity == "error" and cause in str(finding)
+
+
 def test_the_typed_codes_are_those_of_the_core():
     listed = (ROOT / "kubeconf-core/src/error/code.rs").read_text().partition("\ncodes! {")[2]
     names = re.findall(r"(?m)^ +(\w+),$", listed)

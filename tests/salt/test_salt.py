@@ -247,7 +247,11 @@ def test_a_missing_value_does_not_mean_the_minions_own_login(salt, config, tmp_p
     (tmp_path / "home/.kube").mkdir()
     config("https://east.test", {"token": SECRET}).rename(tmp_path / "home/.kube/config")
     assert salt.call("kubeconf.resolve")["server"] == "https://east.test"
-    for argument, cause in [("paths=None", "is None"), ("token=''", "`token` is empty")]:
+    for argument, cause in [
+        ("paths=None", "is None"),
+        ("paths=[]", "has no path"),
+        ("token=''", "`token` is empty"),
+    ]:
         done = salt.run("kubeconf.resolve", argument, code=1)
         assert cause in done.stdout + done.stderr
 

@@ -37,8 +37,8 @@ def load(
 
     With no `paths`, those are the files in `KUBECONFIG`, or else `~/.kube/config`. One path must
     exist. In a list, missing files are skipped and the first to define a name wins.
-    `None` is an error, since it is what a failed lookup gives. For a path that may be `None`, which
-    then means the usual files, use `optional_path`.
+    `None` and a list without a path are errors, since they are what a failed lookup gives. For a
+    path that may be `None`, which then means the usual files, use `optional_path`.
 
     Files are trusted, and bytes and mappings are not, unless `trusted` says otherwise. An untrusted
     kubeconfig may name no local file and no plugin, and does not fall back to the pod.
@@ -194,6 +194,11 @@ class Target:
     def proxy(self) -> str | None:
         """The URL of the proxy that kubectl would use, with any password."""
         return self._native.proxy()
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the overrides did not do although they seem to ask for it, as a token over http."""
+        return self._native.warnings()
 
     def to_dict(self, *, raw: bool = False, run_plugin: bool = False) -> dict[str, Any]:
         """The effective settings, under their kubeconfig keys. Secrets are masked unless `raw`."""

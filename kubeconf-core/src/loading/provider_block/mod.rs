@@ -106,10 +106,10 @@ impl ProviderBlock {
         let environment: Arc<dyn Environment> = Arc::new(environment);
         let mut files = self.files(&*environment)?;
         let block = self.overrides(&*environment, !files.is_empty())?;
-        let rules = if files.len() == 1 {
-            LoadingRules::File(files.remove(0))
-        } else {
-            LoadingRules::Files(files)
+        let rules = match files.len() {
+            0 => LoadingRules::NONE,
+            1 => LoadingRules::File(files.remove(0)),
+            _ => LoadingRules::Files(files),
         };
         Request {
             loaded: &rules.trusted(!self.untrusted_files).load_shared(environment)?,

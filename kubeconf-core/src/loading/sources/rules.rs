@@ -8,7 +8,7 @@ use std::{panic, thread};
 
 use crate::loading::{Environment, Loaded};
 use crate::model::SecretData;
-use crate::{Error, ErrorKind, Result, text};
+use crate::{Error, ErrorKind, Fault, Result, text};
 
 /// With fewer files than this, a thread would cost more than it saves.
 const FILES_PER_THREAD: usize = 24;
@@ -28,6 +28,7 @@ enum Place {
     File(PathBuf),
     Files(Vec<PathBuf>),
     Text(SecretData),
+    Nowhere,
 }
 
 impl Default for LoadingRules {
@@ -47,12 +48,16 @@ impl LoadingRules {
     }
 
     /// Several files, as in `KUBECONFIG`: missing ones are skipped, and the first to define a name wins.
+    /// A list without a path is an error, since it is what a failed search gives.
     pub fn Files(files: Vec<PathBuf>) -> Self {
         Self { place: Place::Files(files), is_trusted: true }
     }
 }
 
 impl LoadingRules {
+    /// No kubeconfig, as for a provider block that names none.
+    pub(crate) const NONE: Self = Self { place: Place::Nowhere, is_trusted: true };
+
     /// A kubeconfig in memory, which is untrusted unless [`trusted`](Self::trusted) says otherwise.
     /// Its relative paths start at the working directory.
     pub fn text(text: impl AsRef<[u8]>) -> Self {
@@ -96,7 +101,7 @@ impl LoadingRules {
             },
             Place::File(file) => return vec![file.clone()],
             Place::Files(files) => files.clone(),
-            Place::Text(_) => Vec::new(),
+            Place::Text(_) | Place::Nowhere => Vec::new(),
         };
         let mut seen = HashSet::new();
         files.retain(|file| !file.as_os_str().is_empty() && seen.insert(file.clone()));
@@ -156,6 +161,11 @@ impl LoadingRules {
     ) {
         if let Place::Text(text) = &self.place {
             return visit(None, Ok(text.expose().into()));
+        }
+        if matches!(self.place, Place::Files(_)) && files.is_empty() {
+            let fault = Fault::invalid("the list of kubeconfigs has no path")
+                .remedy("check where it comes from, or leave it out");
+            return visit(None, Err(fault.into()));
         }
         for file in files {
             let contents = environment.read(file);
