@@ -64,3 +64,14 @@ def test_the_token_of_a_user_who_impersonates_is_not_handed_on(kubeconf, config,
     resolve = ["resolve", "--kubeconfig", file, "-o", "env"]
     assert "own rights" in kubeconf(*resolve, code=1).stderr
     assert "'/other'" in kubeconf(*resolve, "--bearer-token-file=/other").stdout
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [("--bearer-token-file=", "token file is empty"), ("--kubeconfig=", "path is empty")],
+)
+def test_an_empty_path_does_not_mean_the_usual_file(kubeconf, config, tmp_path, flag, cause):
+    (tmp_path / "token").write_text("t")
+    env = {"KUBECONFIG": config(SERVER, {"tokenFile": "token"})}
+    done = kubeconf("resolve", "-o", "env", flag, env=env, code=1)
+    assert cause in done.stderr and done.stdout == ""
