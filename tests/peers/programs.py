@@ -21,6 +21,7 @@ SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 FROM_DEBIAN = {
     "cfssl": "golang-cfssl",
     "cfssljson": "golang-cfssl",
+    "faketime": "faketime",
     "jq": "jq",
     "multirootca": "golang-cfssl",
     "promtool": "prometheus",
@@ -96,6 +97,25 @@ class Program:
         finally:
             process.kill()
             process.wait()
+
+
+class Clock:
+    """The time of programs that get `env`: "+60" is a minute ahead, and "+0 x10" runs faster."""
+
+    def __init__(self, folder, setting="+0"):
+        self.file = folder / "clock"
+        self.set(setting)
+        library = Program(find("faketime"), folder)("-m", "-f", "+0", "printenv", "LD_PRELOAD")
+        self.env = {
+            "LD_PRELOAD": library.stdout.strip(),
+            "FAKETIME_TIMESTAMP_FILE": self.file,
+            "FAKETIME_NO_CACHE": 1,
+        }
+
+    def set(self, setting):
+        draft = self.file.with_suffix(".new")
+        draft.write_text(setting)
+        draft.replace(self.file)
 
 
 def default_signals():

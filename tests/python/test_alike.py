@@ -2,30 +2,35 @@
 
 import base64
 import contextlib
+import os
 import shutil
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import kubeconf
 import kubernetes
 import pytest
 
 from peers.certificates import Authority, Pair
-from peers.programs import BUILD, KUBECONF, Program
+from peers.programs import BUILD, KUBECONF, Clock, Program
 from peers.python_clients import KINDS, connecting, forget_defaults
 from peers.scripted import scripted
 
 JSON = {"Content-Type": "application/json"}
 ME = (201, {"metadata": {}, "status": {"userInfo": {"username": "me"}}}, JSON)
 DEFAULTS = [f"default {kind}" for kind in KINDS if "httpx" not in kind]
+# A test that runs under a `Clock` hands it on to the programs that it starts.
+CLOCK = {name: os.environ[name] for name in os.environ if name.startswith(("FAKETIME", "LD_PRE"))}
 
 
 @contextlib.contextmanager
 def command(folder, file, timeout):
     def ask():
         flags = ["--kubeconfig", file, *([f"--request-timeout={timeout}s"] if timeout else [])]
-        done = Program(KUBECONF, folder)("whoami", *flags, code=None)
+        done = Program(KUBECONF, folder)("whoami", *flags, env=CLOCK, code=None)
         return done.stderr or done.stdout.split()[3]
 
     yield ask
@@ -39,7 +44,7 @@ def rust(folder, file, timeout):
 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     example, arguments = Program(BUILD / "examples/identity", folder), [timeout] if timeout else []
-    with example.start(*arguments, env={"KUBECONFIG": file}, **pipes) as process:
+    with example.start(*arguments, env={"KUBECONFIG": file} | CLOCK, **pipes) as process:
         yield ask
 
 
@@ -130,24 +135,32 @@ def test_the_timeout_does_not_cover_a_plugin(client, apiserver, plugin, answer, 
     assert (tmp_path / "finished").exists()
 
 
-def test_a_stalled_handshake_ends_without_a_timeout(config, tmp_path):
-    """This takes 30 seconds, so all clients wait at once."""
-
+def print_every_clients_answer(file):
     def ask(kind):
-        with open_client(kind, tmp_path, file) as ask:
+        with open_client(kind, Path.cwd(), file) as ask:
             return ask()
 
     def stream():
         api = kubernetes.client.CoreV1Api(kubeconf.load(file).resolve().api_client())
         kubernetes.stream.stream(api.connect_get_namespaced_pod_exec, "x", "default")
 
-    forget_defaults()
-    kinds = ["command", "Rust", *KINDS]
-    with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor(9) as threads:
+    with ThreadPoolExecutor(9) as threads:
+        streamed = threads.submit(stream)
+        for answer in [*threads.map(ask, ["command", "Rust", *KINDS]), streamed.exception()]:
+            print(repr(str(answer)))
+
+
+def test_a_stalled_handshake_ends_without_a_timeout(config, tmp_path):
+    """The limit is 30 seconds, so all clients wait at once, in a process with a fast clock."""
+    modules = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    env = Clock(tmp_path, "+0 x15").env | {"PYTHONPATH": modules}
+    script = "import sys, test_alike; test_alike.print_every_clients_answer(sys.argv[1])"
+    with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"https://127.0.0.1:{silent.getsockname()[1]}"
         file = config(url, certificate_authority=Authority(tmp_path).cert)
-        streamed = threads.submit(stream)
-        errors = [*threads.map(ask, kinds), str(streamed.exception())]
+        done = Program(sys.executable, tmp_path)("-c", script, file, env=env)
+    errors = done.stdout.splitlines()
+    assert len(errors) == len(KINDS) + 3
     assert [error for error in errors if "no answer within 30.0s" not in error] == []
 
 

@@ -7,7 +7,6 @@ import re
 import signal
 import subprocess
 import threading
-import time
 from urllib.parse import urlencode
 
 import kubeconf
@@ -16,7 +15,7 @@ import pytest
 from peers.apiserver import ApiServer
 from peers.certificates import Authority
 from peers.issuer import CLIENT, Issuer
-from peers.programs import default_signals, eventually
+from peers.programs import Clock, default_signals, eventually
 from peers.scripted import scripted
 
 ENV = {"KUBECONFIG": "first:config"}
@@ -247,11 +246,23 @@ def test_an_unpickled_target_saves_its_refresh_and_an_export_spends_none(issuer,
     assert len(issuer.grants) == 1 and issuer.accepts(saved(file, "refresh-token"))
 
 
-def test_a_slow_grant_is_waited_for(cli, issuer, log_in):
-    file = log_in()
-    issuer.alter = lambda tokens: time.sleep(21) or (200, tokens)
-    cli(*RUN, env=ENV)
-    assert issuer.accepts(saved(file, "refresh-token"))
+@pytest.mark.parametrize("is_in_time", [True, False])
+def test_a_slow_grant_is_waited_for_three_minutes(cli, issuer, log_in, tmp_path, is_in_time):
+    file, clock, answer = log_in(), Clock(tmp_path), threading.Event()
+    issuer.alter = lambda tokens: answer.wait() and (200, tokens)
+    with cli.start(*RUN, env=ENV | clock.env, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            eventually(lambda: issuer.grants, "the grant")
+            clock.set("+120" if is_in_time else "+181")
+            if is_in_time:
+                with pytest.raises(subprocess.TimeoutExpired):
+                    process.wait(0.5)
+            else:
+                assert "no answer within" in process.communicate(timeout=60)[1]
+        finally:
+            answer.set()
+    assert (process.returncode == 0) == is_in_time
+    assert issuer.accepts(saved(file, "refresh-token")) == is_in_time
 
 
 @pytest.mark.parametrize("bobs", [{}, {"id-token": None}])
