@@ -18,7 +18,7 @@ pub const YEAR: Duration = Duration::from_hours(365 * 24);
 pub fn parts(mut input: &[u8]) -> Vec<&[u8]> {
     const SEPARATOR: &[u8] = b"\n@@\n";
     let mut parts = Vec::new();
-    while let Some(at) = input.windows(SEPARATOR.len()).position(|it| it == SEPARATOR) {
+    while let Some(at) = input.windows(SEPARATOR.len()).position(|bytes| bytes == SEPARATOR) {
         parts.push(&input[..at]);
         input = &input[at + SEPARATOR.len()..];
     }

@@ -34,7 +34,8 @@ print(*sorted(set(sys.modules) - before))
 
 
 def test_everything_public_is_there_and_documented():
-    for name in kubeconf.__all__:
+    # A Literal has neither a name nor a docstring of its own.
+    for name in set(kubeconf.__all__) - {"FaultCode"}:
         public = getattr(kubeconf, name)
         assert public.__name__ == name and public.__doc__
         for key, member in vars(public).items():

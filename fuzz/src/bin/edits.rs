@@ -156,7 +156,8 @@ fn is_json(text: &[u8]) -> bool {
 /// Whether the text is YAML to its end, and ASCII, without anchors, tags, explicit keys, directives,
 /// `|+`, or a key that follows a closing bracket on its line.
 fn is_ordinary(text: &[u8]) -> bool {
-    serde_yaml::Deserializer::from_slice(text).all(|it| IgnoredAny::deserialize(it).is_ok())
+    serde_yaml::Deserializer::from_slice(text)
+        .all(|document| IgnoredAny::deserialize(document).is_ok())
         && text.iter().all(|byte| matches!(byte, b'\n' | b' '..=b'~') && !b"&!?%".contains(byte))
         && !text.windows(2).any(|pair| matches!(pair, [b'|' | b'>' | b'1'..=b'9', b'+']))
         && text.split_inclusive(|byte| b"]}".contains(byte)).skip(1).all(|after| {

@@ -34,7 +34,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     accepted(ProviderBlock::parse(input)).inspect(resolve);
     accepted(terraform::parse_query(input)).inspect(resolve);
     accepted(generate::Options::parse(input)).inspect(generate);
-    accepted(ConnectionOverrides::parse(input)).map(|it| it.rate_limit());
+    accepted(ConnectionOverrides::parse(input)).map(|overrides| overrides.rate_limit());
 });
 
 /// A plan is the same each time, and writes each file once, inside the output folder.
@@ -47,7 +47,7 @@ fn plan(inventory: &Inventory) {
     let mut seen = HashSet::new();
     for change in &plan.changes {
         let inside = change.path.strip_prefix("/out").unwrap();
-        assert!(inside.components().all(|it| matches!(it, Component::Normal(_))), "{change:?}");
+        assert!(inside.components().all(|part| matches!(part, Component::Normal(_))), "{change:?}");
         assert!(seen.insert(inside), "{change:?}");
         assert_printable(inside.to_str().unwrap());
         assert_printable(change.diff.as_deref().unwrap_or_default());

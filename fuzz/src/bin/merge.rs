@@ -36,7 +36,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                 let is_taken = overwrite && error.code() == FaultCode::NameTaken;
                 let is_damaged =
                     error.code() == FaultCode::Mangled || error.to_string().contains("YAML joins");
-                let is_empty = sources.iter().any(|it| *it.config() == Kubeconfig::default());
+                let is_empty =
+                    sources.iter().any(|source| *source.config() == Kubeconfig::default());
                 assert!((is_taken || is_damaged || is_empty) && !merged.is_changed(), "{error}");
                 continue;
             }
@@ -51,15 +52,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let mut merged = Document::parse_file(FILES[0], written).unwrap();
         for source in sources.iter().chain((!overwrite).then_some(target)) {
             for name in source.config().contexts.keys() {
-                let rename = renames.iter().find(|it| {
-                    (it.kind, &it.from, Some(Path::new(&it.source)))
+                let rename = renames.iter().find(|rename| {
+                    (rename.kind, &rename.from, Some(Path::new(&rename.source)))
                         == (Kind::Context, name, source.file())
                 });
                 assert_kept(
                     source.config(),
                     name,
                     merged.config(),
-                    rename.map_or(name, |it| &it.to),
+                    rename.map_or(name, |rename| &rename.to),
                 );
             }
         }
@@ -108,10 +109,9 @@ fn assert_only_renewed(target: &Kubeconfig, merged: &Kubeconfig) {
     };
     for (name, context) in &target.contexts {
         // Beside a certificate, a token does not say who the user is.
-        let own = target
-            .users
-            .get(&context.user)
-            .filter(|it| it.client_certificate.is_empty() && it.client_certificate_data.is_empty());
+        let own = target.users.get(&context.user).filter(|user| {
+            user.client_certificate.is_empty() && user.client_certificate_data.is_empty()
+        });
         let Some(old) = own.and_then(claims) else { continue };
         let new = claims(&merged.users[&merged.contexts[name].user]).expect("a JWT was lost");
         assert_eq!((&old["iss"], &old["sub"]), (&new["iss"], &new["sub"]), "{name}");
@@ -121,17 +121,18 @@ fn assert_only_renewed(target: &Kubeconfig, merged: &Kubeconfig) {
 
 fn is_self_contained(config: &Kubeconfig) -> bool {
     let mut contexts = config.contexts.values();
-    contexts
-        .all(|it| config.clusters.contains_key(&it.cluster) && config.users.contains_key(&it.user))
+    contexts.all(|context| {
+        config.clusters.contains_key(&context.cluster) && config.users.contains_key(&context.user)
+    })
 }
 
 fn borrows(config: &Kubeconfig, others: &[Document]) -> bool {
     let is_borrowed = |defines: &dyn Fn(&Kubeconfig) -> bool| {
-        !defines(config) && others.iter().any(|it| defines(it.config()))
+        !defines(config) && others.iter().any(|other| defines(other.config()))
     };
     config.contexts.values().any(|context| {
-        is_borrowed(&|it| it.clusters.contains_key(&context.cluster))
-            || is_borrowed(&|it| it.users.contains_key(&context.user))
+        is_borrowed(&|config| config.clusters.contains_key(&context.cluster))
+            || is_borrowed(&|config| config.users.contains_key(&context.user))
     })
 }
 
@@ -151,7 +152,7 @@ fn assert_kept(source: &Kubeconfig, old_name: &str, merged: &Kubeconfig, new_nam
         // The target's plugin may have the cache, more variables and other settings.
         if let (Some(own), Some(kept)) = (&own.exec, &mut kept.exec) {
             let args = |exec: &Exec| exec.args.clone().unwrap_or_default();
-            let is_wrapped = [own, &*kept].iter().any(|it| it.command.contains("kubeconf"));
+            let is_wrapped = [own, &*kept].iter().any(|exec| exec.command.contains("kubeconf"));
             let is_same =
                 Path::new(&own.command).file_name() == Path::new(&kept.command).file_name();
             assert!(is_wrapped || (is_same && args(own) == args(kept)), "{new:?}");
@@ -164,7 +165,11 @@ fn assert_kept(source: &Kubeconfig, old_name: &str, merged: &Kubeconfig, new_nam
 }
 
 fn variables(exec: &Exec) -> BTreeMap<String, String> {
-    exec.env.iter().flatten().map(|it| (it.name.clone(), it.value.expose().into())).collect()
+    exec.env
+        .iter()
+        .flatten()
+        .map(|variable| (variable.name.clone(), variable.value.expose().into()))
+        .collect()
 }
 
 /// The host, which is the same for every spelling of an address.
@@ -182,7 +187,8 @@ fn is_renewable(user: &User) -> bool {
 fn user(user: &User) -> User {
     let mut located = user.clone();
     located.extensions = Extensions::new();
-    let command = located.exec.as_mut().map(|exec| &mut exec.command).filter(|it| it.contains('/'));
+    let command =
+        located.exec.as_mut().map(|exec| &mut exec.command).filter(|command| command.contains('/'));
     let files = [&mut located.client_certificate, &mut located.client_key, &mut located.token_file];
     files.into_iter().chain(command).for_each(|path| locate(path, &user.origin));
     located

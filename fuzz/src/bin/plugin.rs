@@ -45,11 +45,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
 fn check_cache(input: &[u8]) {
     let [now, expiry] =
-        ["2001-01-01T00:00:00Z", "2001-01-01T01:00:00Z"].map(|it| it.parse().unwrap());
+        ["2001-01-01T00:00:00Z", "2001-01-01T01:00:00Z"].map(|time| time.parse().unwrap());
     if let Some(kept) = Kept::read("key", input, now) {
         assert!(now < kept.until && input.windows(3).any(|word| word == b"key"));
     }
-    let file = Kept::write("key", input, expiry, now).unwrap();
+    let file = Kept::write("key", input, expiry, now);
     assert_eq!(Kept::read("key", &file, now).unwrap().output, input);
     assert!(Kept::read("key", &file[..file.len() - 1], now).is_none());
 }

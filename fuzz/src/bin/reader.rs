@@ -32,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let outcome = loaded.resolve(&Overrides::new().context(context));
         shown.push(format!("{outcome:?}"));
         if let Some(target) = accepted(outcome) {
-            assert!(["http://", "https://"].iter().any(|it| target.server.starts_with(it)));
+            assert!(["http://", "https://"].iter().any(|scheme| target.server.starts_with(scheme)));
             shown.push(target.explain(&target.settings().redacted()).to_string());
         }
     }

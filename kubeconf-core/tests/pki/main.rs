@@ -72,6 +72,19 @@ fn a_ca_is_found_by_its_key_and_checked() {
 }
 
 #[test]
+fn a_ca_whose_certificate_names_another_curve_issues_nothing() {
+    const P_256: &[u8] = &[0x2a, 0x86, 0x48, 0xce, 0x3d, 0x03, 0x01, 0x07];
+    let sound = ca(10);
+    let mut der = sound.certificate().der().to_vec();
+    let curve = der.windows(P_256.len()).position(|bytes| bytes == P_256).unwrap();
+    der[curve + P_256.len() - 1] = 0x06;
+    let damaged = Certificate::parse(pem::encode(&pem::Pem::new("CERTIFICATE", der))).unwrap();
+    let now = damaged.not_before();
+    let ca = Authority::new(&[damaged], sound.key(), now).unwrap();
+    assert_fails(ca.issue(&ci(), &key(), Duration::from_secs(600), now), "does not verify");
+}
+
+#[test]
 fn names_that_a_server_would_misread_are_refused() {
     for subject in [Subject::new("", ["a"]), Subject::new("a", [""]), Subject::new("a\0b", ["a"])] {
         assert_fails(ca(1).issue(&subject, &key(), DAY, NOW), "empty or has a control character");

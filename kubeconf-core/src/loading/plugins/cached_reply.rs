@@ -5,11 +5,6 @@
 
 use jiff::Timestamp;
 
-/// A reply is replaced when a tenth of its life is left, within these seconds.
-const MARGINS: (i64, i64) = (10, 60);
-/// This bounds the harm of a change that the cache cannot see, as in a keychain or at the server.
-const LONGEST_SECONDS: i64 = 15 * 60;
-
 /// A reply from the cache.
 pub struct Kept<'a> {
     /// What the plugin printed.
@@ -21,13 +16,10 @@ pub struct Kept<'a> {
 }
 
 impl<'a> Kept<'a> {
-    /// The file for `output`, unless its `expiry` is too near to keep it.
-    pub fn write(key: &str, output: &[u8], expiry: Timestamp, now: Timestamp) -> Option<Vec<u8>> {
-        let (from, expiry) = (now.as_second(), expiry.as_second());
-        let until = expiry - ((expiry - from) / 10).clamp(MARGINS.0, MARGINS.1);
-        let until = until.min(from + LONGEST_SECONDS);
-        let line = format!("1 {key} {from} {until} {}\n", output.len());
-        (from < until).then(|| [line.as_bytes(), output].concat())
+    /// The file for `output`, which is handed out from `now` and before `until`.
+    pub fn write(key: &str, output: &[u8], until: Timestamp, now: Timestamp) -> Vec<u8> {
+        let line = format!("1 {key} {} {} {}\n", now.as_second(), until.as_second(), output.len());
+        [line.as_bytes(), output].concat()
     }
 
     /// The reply in `file`, if it is whole, belongs to `key`, and may be handed out `now`.
@@ -50,14 +42,11 @@ mod tests {
     #[test]
     fn a_reply_is_handed_out_whole_and_only_in_its_time() {
         let at = |second| Timestamp::from_second(second).unwrap();
-        for (life, last) in [(86_400, 899), (900, 839), (300, 269), (11, 0)] {
-            let file = Kept::write("key", b"a\nb", at(life), at(0)).unwrap();
-            let read = |key, file, now| Kept::read(key, file, at(now)).map(|kept| kept.output);
-            assert_eq!(read("key", &file, last), Some(&b"a\nb"[..]));
-            assert_eq!([read("key", &file, last + 1), read("key", &file, -1)], [None; 2]);
-            assert_eq!(read("other", &file, 0), None);
-            assert!((0..file.len()).all(|length| read("key", &file[..length], 0).is_none()));
-        }
-        assert_eq!(Kept::write("key", b"", at(10), at(0)), None);
+        let file = Kept::write("key", b"a\nb", at(900), at(0));
+        let read = |key, file, now| Kept::read(key, file, at(now)).map(|kept| kept.output);
+        assert_eq!(read("key", &file, 899), Some(&b"a\nb"[..]));
+        assert_eq!([read("key", &file, 900), read("key", &file, -1)], [None; 2]);
+        assert_eq!(read("other", &file, 0), None);
+        assert!((0..file.len()).all(|length| read("key", &file[..length], 0).is_none()));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::precedence::Layered;
+use super::applying_overrides::Layered;
 use super::selection::Selected;
 use super::validate::{KeyedFaults, breaks_header, unreadable};
 use crate::loading::explaining::trace::{Cause, Outcome, Source};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::precedence::Layered;
+use super::applying_overrides::Layered;
 use super::selection::Selection;
 use super::validate;
 use crate::Fault;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::applying_overrides::Layered;
 use super::entries_on_disk::Entries;
 use super::overrides::Spelling;
 use super::paths::Paths;
-use super::precedence::Layered;
 use super::selection::{Selected, Selection, select};
 use super::server::{Scheme, Server};
 use super::validate;

@@ -1,5 +1,6 @@
 //! The local issuer.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -20,6 +21,8 @@ pub struct Authority {
     path: Chain,
     intermediates: Vec<Certificate>,
     key: PrivateKey,
+    /// Whether its certificate vouches for what it signs. The first issue shows that for all.
+    is_sound: OnceLock<bool>,
 }
 
 impl Authority {
@@ -57,7 +60,12 @@ impl Authority {
         }
         Error::check(faults)?;
         let intermediates = path.certificates().iter().filter(|ca| !ca.is_root());
-        Ok(Self { intermediates: intermediates.cloned().collect(), path, key })
+        Ok(Self {
+            intermediates: intermediates.cloned().collect(),
+            path,
+            key,
+            is_sound: OnceLock::new(),
+        })
     }
 
     /// A new root CA with a P-256 key and `name` as its CN.
@@ -89,7 +97,12 @@ impl Authority {
         self.path.certificates().iter().try_for_each(|ca| ca.check_dates("the CA", now))?;
         let validity = validity(lifetime, now, self.not_after());
         let body = Body { subject, key: key.pair()?, issuer: Some(self.certificate()), validity };
-        Ok(Chain::of(sign(&body, &self.key)?, self.intermediates.iter().cloned()))
+        let leaf = sign(&body, &self.key)?;
+        if !self.is_sound.get_or_init(|| leaf.is_issued_by(self.certificate())) {
+            let fault = Fault::invalid("the CA's certificate does not verify what its key signs");
+            return Err(fault.remedy("the certificate is damaged, so restore it").into());
+        }
+        Ok(Chain::of(leaf, self.intermediates.iter().cloned()))
     }
 
     /// The CA's own certificate.

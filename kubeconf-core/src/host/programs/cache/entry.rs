@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 
+use super::lifetime;
 use crate::host::system;
 use crate::host::waiting::is_taken;
 use crate::limits;
@@ -81,10 +82,8 @@ impl Entry {
     /// Keeps a reply, unless it ends too soon. A failure costs only the next run.
     pub(super) fn keep(&mut self, output: &[u8], expiry: Option<Timestamp>, asker: Option<u32>) {
         let (key, now) = (key(&self.path), Timestamp::now());
-        let Some(mut contents) = expiry.and_then(|expiry| Kept::write(&key, output, expiry, now))
-        else {
-            return;
-        };
+        let Some(until) = expiry.and_then(|expiry| lifetime::end(expiry, now)) else { return };
+        let mut contents = Kept::write(&key, output, until, now);
         contents.extend(asker.into_iter().flat_map(u32::to_le_bytes));
         let until = Kept::read(&key, &contents, now).map_or(now, |kept| kept.until);
         let written = self.file.set_len(0).and_then(|()| self.append(&contents, until));

@@ -2,6 +2,7 @@
 
 mod entry;
 mod key;
+mod lifetime;
 mod logins;
 
 use std::fs::{self, DirEntry};
