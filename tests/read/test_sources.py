@@ -140,3 +140,8 @@ def test_flags_can_come_before_the_command(kubeconf):
     kubeconf("--kubeconfig=new", "set-cluster", "view", "--server=https://a.test")
     settings = kubeconf.json("--kubeconfig", "new", "--cluster", "view", "resolve", "-n", "web")
     assert (settings["server"], settings["namespace"]) == ("https://a.test", "web")
+
+
+def test_an_empty_standard_input_is_not_taken_for_no_kubeconfig(kubeconf):
+    flags = ["--kubeconfig", "-", "--server", "https://east.test"]
+    assert "standard input is empty" in kubeconf("resolve", *flags, input="\n", code=1).stderr

@@ -84,10 +84,18 @@ impl LoadingRules {
     /// The rules for the value of `--kubeconfig`. For `-`, standard input is read now, and trusted as a file is.
     ///
     /// # Errors
-    /// `InvalidValue` if the path is empty. It also fails if standard input cannot be read.
+    /// `InvalidValue` if the path or standard input is empty. It also fails if that cannot be read.
     pub fn from_argument(path: Option<&Path>) -> Result<Self> {
         Ok(match path {
-            Some(path) if path == "-" => Self::text(super::read_argument(path)?).trusted(true),
+            Some(path) if path == "-" => {
+                let text = super::read_argument(path)?;
+                // After a failed download, a pod would otherwise act as its own account.
+                if text.trim_ascii().is_empty() {
+                    let fault = Fault::invalid("the kubeconfig on standard input is empty");
+                    return Err(fault.remedy("check the command that writes it").into());
+                }
+                Self::text(text).trusted(true)
+            }
             // kubectl would turn to the usual files, and so to whoever runs the script.
             Some(path) if path == "" => {
                 let fault = Fault::invalid("the kubeconfig's path is empty");
