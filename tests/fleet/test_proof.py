@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -136,6 +137,30 @@ def test_a_silent_server_is_given_up_on(fleet):
         assert "no answer within 5" in fleet.held()
 
 
+def test_what_there_is_no_time_to_try_waits_for_the_next_run(fleet):
+    def slowly(_):
+        time.sleep(1)
+        return REVIEW
+
+    fleet.offline = False
+    users = [{"name": f"u{n}", "token": "old"} for n in range(120)]
+    fleet.services["shop"]["usernames"] = users
+    with scripted(slowly, fleet.ca.server()) as server:
+        fleet.cluster["server"] = server.url
+        fleet.apply()
+        for user in users:
+            user["token"] = f"new-{user['name']}"
+        failures = fleet.report("apply", code=1)["failures"]
+
+        # A server is asked 32 at a time, so five seconds allow five rounds of the eight.
+        tokens = [fleet.user(file)["token"] for file in fleet.files()]
+        tried = {request.headers["Authorization"].split()[1] for request in server.requests}
+        assert set(tokens) <= tried and tokens.count("old") == len(failures) >= 120 - 5 * 16
+        assert all("no time was left" in failure["message"] for failure in failures)
+        server.answer = lambda _: REVIEW
+        assert len(fleet.apply()) == len(failures)
+
+
 def test_credentials_that_are_not_issued(fleet, apiserver, whoami):
     fleet.use(apiserver)
     token = {"name": "shop", "token": apiserver.TOKEN}
@@ -260,6 +285,23 @@ def test_a_new_ca_replaces_nothing_in_the_run_that_makes_it(fleet, embed, name):
     assert f"add {fleet.out}/ca/{name}.pem to the API servers'" in message.split("error:")[1]
     fleet.apply()
     assert fleet.login(CONFIG)[0].issuer.rfc4514_string() == f"CN={name}"
+
+
+@pytest.mark.parametrize("has_pki", [True, False])
+def test_a_new_ca_replaces_nothing_that_is_adopted(fleet, has_pki):
+    fleet.cluster["ca"] = "system"
+    fleet.apply()
+    (fleet.out / ".kubeconf-state.json").unlink()
+    for file in [] if has_pki else list((fleet.out / "pki").iterdir()):
+        file.unlink()
+    fleet.issuer["local"] = {"create": True}
+
+    message = fleet.held("--adopt", "--rotate-keys").split("error:")[1]
+
+    assert "name the CA that issued them" in message and f"add {fleet.out}/ca/prod.pem" in message
+    assert "apply again with --adopt and" in message and "rotate" in message
+    fleet.apply("--adopt", "--rotate-keys")
+    assert fleet.login(CONFIG)[0].issuer.rfc4514_string() == "CN=prod"
 
 
 def copy_for_staging(fleet):

@@ -2,10 +2,14 @@
 
 import shutil
 
+import kubeconf
+import kubernetes
 import pytest
 from cryptography import x509
+from cryptography.hazmat.primitives.hashes import SHA256
 
 from peers.certificates import Authority
+from peers.programs import eventually
 
 CERTIFICATE, KEY, CONFIG = "pki/prod__shop.pem", "pki/prod__shop-key.pem", "shop-east.config"
 
@@ -125,3 +129,23 @@ def test_a_diff_shows_changes_and_no_secret(fleet):
         assert "+    token: REDACTED" in done.stdout
         assert not any(secret in done.stdout + done.stderr for secret in [*secrets, "LS0tLS"])
     assert "hunter2" not in (fleet.out / ".kubeconf-state.json").read_text()
+
+
+def test_a_running_client_takes_up_an_embedded_renewal(fleet, apiserver):
+    def signs_in_with_the_files_certificate():
+        review = api.create_self_subject_review(kubernetes.client.V1SelfSubjectReview())
+        used = review.status.user_info.extra["authentication.kubernetes.io/credential-id"]
+        return used == [f"X509SHA256={fleet.login(CONFIG)[0].fingerprint(SHA256()).hex()}"]
+
+    fleet.use(apiserver)
+    # A client reads its kubeconfig again in a certificate's last five minutes.
+    fleet.issuer["lifetime"] = "4m"
+    fleet.apply()
+    with kubeconf.load(fleet.out / CONFIG).resolve().api_client() as client:
+        api = kubernetes.client.AuthenticationV1Api(client)
+        assert signs_in_with_the_files_certificate()
+        old = fleet.login(CONFIG)
+        fleet.issuer["lifetime"] = "1h"
+        fleet.apply()
+        assert fleet.login(CONFIG)[1] != old[1]
+        eventually(signs_in_with_the_files_certificate, "the new certificate")

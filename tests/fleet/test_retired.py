@@ -47,6 +47,30 @@ def test_apply_says_and_records_until_when(fleet, embed, reason):
     }
 
 
+@pytest.mark.parametrize("flags", [["--prune"], []], ids=["pruned", "absent"])
+def test_a_credential_that_leaves_only_one_cluster(fleet, embed, flags):
+    fleet.inventory["clusters"]["west"] = {"server": "https://west.test", "issuer": "prod"}
+    west = fleet.inventory["services"]["west"] = {"shop": {"usernames": [{"name": "shop"}]}}
+    fleet.apply()
+    if flags:
+        west.clear()
+    else:
+        west["shop"]["ensure"] = "absent"
+    reason = 'its kubeconfig for the cluster "west" was deleted'
+    assert f"works until {end_of(fleet)}, though {reason}" in fleet.run("apply", *flags).stderr
+    (record,) = retired(fleet)
+    assert (record["user"], record["clusters"]) == ("shop", ["west"])
+    rows = [row for row in fleet.report("status") if row["state"] != "valid"]
+    assert [(row["subject"], row["state"]) for row in rows] == [("shop", "retired")]
+
+
+def test_a_renamed_cluster_retires_nothing(fleet):
+    fleet.apply()
+    fleet.inventory["clusters"] = {"renamed": fleet.cluster}
+    assert fleet.apply("--prune", "--max-delete=2")[CONFIG][0] == "delete"
+    assert retired(fleet) == []
+
+
 def test_a_longer_lived_predecessor_counts_and_repeats_do_not(fleet):
     fleet.apply()
     end = end_of(fleet)

@@ -227,7 +227,10 @@ def test_a_managed_cluster_in_hiera_data(fleet, managed, settings, whoami):
 def test_a_token_is_not_sent_to_another_cluster(fleet, embed, managed, apiserver, whoami):
     fleet.cluster |= {"server": apiserver.url, "ca": str(apiserver.ca.cert)}
     assert "would be sent a token that is not its own" in fleet.refused("--offline", "--adopt")
-    fleet.cluster |= {"server": f"https://localhost:{managed.port}", "ca": str(managed.ca.cert)}
+    fleet.cluster["server"] = f"https://localhost:{managed.port}"
+    del fleet.cluster["ca"]
+    assert "its CA as `ca`" in fleet.refused()
+    fleet.cluster["ca"] = str(managed.ca.cert)
     fleet.apply()
     assert whoami("shop-east.config")[0] == "system:serviceaccount:default:shop"
 

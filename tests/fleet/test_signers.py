@@ -143,5 +143,6 @@ def test_requests_do_not_follow_the_current_context_to_another_cluster(fleet, ap
     (fleet.folder / "many").write_text(json.dumps(config))
     del fleet.issuer["local"]
     fleet.issuer["kubernetes"] = {"kubeconfig": "many", "approve": True}
+    fleet.cluster["ca"] = "system"
     assert "name the cluster's `context`" in fleet.run("apply", code=1).stderr
     assert fleet.files() == set()

@@ -174,10 +174,17 @@ def test_a_kubernetes_issuer_lends_the_ca_of_its_kubeconfig(fleet, embed, apiser
         "kubernetes": {"kubeconfig": signer.name, "approve": True}
     }
     fleet.cluster["server"] = f"{apiserver.url}/"
-    fleet.inventory["clusters"]["west"] = fleet.cluster | {"server": "https://west.test"}
+    fleet.inventory["clusters"]["west"] = fleet.cluster | {
+        "server": "https://west.test",
+        "ca": "system",
+    }
     with csr_signer(apiserver):
         fleet.apply()
     assert whoami(CONFIG) == SHOP
+
+    # Files that trust the system's CAs at another address go on doing so.
+    del fleet.inventory["clusters"]["west"]["ca"]
+    assert fleet.apply() == {}
 
     # Files from before the kubeconfig was consulted trust the system's CAs, and are mended.
     fleet.cluster["ca"] = "system"
@@ -194,3 +201,17 @@ def test_a_kubernetes_issuer_lends_the_ca_of_its_kubeconfig(fleet, embed, apiser
     )
     fleet.cluster |= suggested_line(fleet.refused())
     assert fleet.apply() == {}
+
+
+def test_a_new_cluster_at_another_address_than_its_issuers_needs_ca(
+    fleet, embed, apiserver, whoami
+):
+    signer = {"kubeconfig": str(apiserver.admin_config), "approve": True}
+    fleet.inventory["issuers"]["prod"] = {"kubernetes": signer}
+    fleet.cluster["server"] = f"https://localhost:{apiserver.port}"
+    message = fleet.refused()
+    assert apiserver.url in message and "`ca: system`" in message
+    fleet.cluster |= suggested_line(message)
+    with csr_signer(apiserver):
+        fleet.apply()
+    assert whoami(CONFIG) == SHOP

@@ -1,7 +1,7 @@
 //! Whether each of many targets can sign in, asked of all their servers at once.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use http::{Method, StatusCode};
@@ -55,6 +55,17 @@ pub(crate) fn sign_in_all(
     timeout: Duration,
     cancel: &Cancel,
 ) -> Result<Vec<SignIn>> {
+    sign_in_within(targets, timeout, Duration::MAX, cancel)
+}
+
+/// Like [`sign_in_all`], but all of it ends after `limit`. A target that is cut short of its
+/// `timeout` is unreachable with the code [`FaultCode::Cancelled`], which says nothing of its server.
+pub(crate) fn sign_in_within(
+    targets: &[Target],
+    timeout: Duration,
+    limit: Duration,
+    cancel: &Cancel,
+) -> Result<Vec<SignIn>> {
     if targets.is_empty() {
         return Ok(Vec::new());
     }
@@ -64,7 +75,7 @@ pub(crate) fn sign_in_all(
         servers.entry(route).or_default().push((index, target));
     }
     let at_once = (CONNECTIONS / servers.len()).clamp(2, MOST_FOR_ONE_SERVER);
-    let asking = servers.values().map(|targets| at_one_server(targets, at_once, timeout));
+    let asking = servers.values().map(|targets| at_one_server(targets, at_once, timeout, limit));
     let asking = join_all(asking);
     let outcomes = runtime::run(async { Ok(asking.await) }, cancel);
     targets.iter().for_each(Target::finish_refresh);
@@ -79,19 +90,27 @@ async fn at_one_server(
     targets: &[(usize, &Target)],
     at_once: usize,
     timeout: Duration,
+    limit: Duration,
 ) -> Vec<(usize, SignIn)> {
-    let mut outcomes = Vec::new();
+    let (mut outcomes, started, mut time_left) = (Vec::new(), Instant::now(), limit);
     for round in targets.chunks(at_once) {
         let mut attempts = Vec::new();
         for (_, target) in round {
-            attempts.push(sign_in(target, timeout));
+            attempts.push(sign_in(target, timeout.min(time_left)));
         }
-        let answers = join_all(attempts).await;
+        let mut answers = join_all(attempts).await;
+        let is_silent = answers.iter().all(SignIn::has_timed_out);
+        for answer in &mut answers {
+            if time_left < timeout && answer.has_timed_out() {
+                *answer = SignIn::Unreachable(Fault::new(FaultCode::Cancelled, "no time was left"));
+            }
+        }
         outcomes.extend_from_slice(&answers);
-        if answers.iter().all(SignIn::has_timed_out) {
+        if is_silent {
             outcomes.resize(targets.len(), answers[0].clone());
             break;
         }
+        time_left = limit.saturating_sub(started.elapsed());
     }
     targets.iter().map(|(index, _)| *index).zip(outcomes).collect()
 }

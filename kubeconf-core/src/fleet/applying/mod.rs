@@ -89,7 +89,7 @@ impl<'a> Run<'a> {
     /// Has `try_each` sign in with the changes, and drops from the work what would lock users out.
     pub fn prove(
         &mut self,
-        try_each: impl Fn(Vec<[Connection; 2]>) -> Result<Vec<Outcomes>>,
+        try_each: impl FnMut(Vec<[Connection; 2]>) -> Result<Vec<Outcomes>>,
     ) -> Result<()> {
         self.proofs = proving::needed(&self.survey, &self.work);
         if self.proofs.is_empty() {

@@ -89,6 +89,6 @@ pub(super) fn check_cas(
     }
     let cause = "a CA other than the inventory's issued the certificates in";
     let remedy = "name that CA as the issuer, since a CA that kubeconf has just created is \
-         trusted by no cluster; or pass `rotate_keys` too, to replace them anyway";
+         trusted by no cluster; or pass `rotate_keys` too, to change to the new CA";
     Err(situation.conflict(cause, &files, remedy).with_code(FaultCode::TrustChange).into())
 }

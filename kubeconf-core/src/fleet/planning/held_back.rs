@@ -7,6 +7,7 @@ use std::collections::HashSet;
 
 use super::situation::{Situation, some_of};
 use super::survey::Survey;
+use crate::model::User;
 use crate::{Fault, FaultCode};
 
 /// Kubeconfigs and identities, by their indexes in the inventory.
@@ -56,8 +57,9 @@ impl Held {
 /// For each CA that this run creates, the kubeconfigs in use that it would sign for, and why they stay.
 pub(super) fn by_new_cas(survey: &Survey<'_>) -> Vec<(Vec<usize>, Fault)> {
     let Situation { inventory, observed, .. } = survey.situation;
-    // Files that are being adopted have a guard of their own, which new keys override.
-    let is_in_use = |file: &str| observed.files.contains_key(file) && survey.owners.is_ours(file);
+    let is_ours = |file: &str| observed.files.contains_key(file) && survey.owners.is_ours(file);
+    let has_login =
+        |file: &str| observed.current_user(file).is_some_and(|user| user != User::new());
     let mut found = Vec::new();
     for &new_ca in &survey.new_cas {
         let (mut configs, mut files) = (Vec::new(), Vec::new());
@@ -66,7 +68,9 @@ pub(super) fn by_new_cas(survey: &Survey<'_>) -> Vec<(Vec<usize>, Fault)> {
                 continue;
             };
             if identity.issuer == new_ca
-                && (is_in_use(&config.file) || is_in_use(&identity.files.certificate))
+                && (is_ours(&config.file)
+                    || has_login(&config.file)
+                    || observed.files.contains_key(&identity.files.certificate))
             {
                 configs.push(index);
                 files.push(config.file.as_str());
@@ -80,9 +84,16 @@ pub(super) fn by_new_cas(survey: &Survey<'_>) -> Vec<(Vec<usize>, Fault)> {
             issuer.name,
             some_of(&files)
         );
+        let (way_back, next_run) = if files.iter().any(|file| is_ours(file)) {
+            ("if the issuer was renamed by mistake, give it its old name", "before the next run")
+        } else {
+            (
+                "to keep them, name the CA that issued them as the issuer",
+                "and then apply again with `adopt` and `rotate_keys`",
+            )
+        };
         let remedy = format!(
-            "if the issuer was renamed by mistake, give it its old name; otherwise add {} to the \
-             API servers' --client-ca-file before the next run",
+            "{way_back}; otherwise add {} to the API servers' --client-ca-file {next_run}",
             observed.folder.join(&ca.certificate).display()
         );
         let fault = Fault::new(FaultCode::WouldLockOut, cause).about(issuer.position);

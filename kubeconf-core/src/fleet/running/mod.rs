@@ -165,7 +165,8 @@ impl Job {
                 }
                 let (issued, failures) = sign::sign(&run.orders(), now, listener);
                 run.fulfil(issued);
-                run.prove(|connections| prove::try_each(connections, &self.cancel))?;
+                let mut time_left = prove::TIMEOUT;
+                run.prove(|pairs| prove::try_each(pairs, &mut time_left, &self.cancel))?;
                 commit::commit(&run, &run.steps(), &mut output, listener)?;
                 let mut report = run.report(failures);
                 report.failures = self.name_each(report.failures);

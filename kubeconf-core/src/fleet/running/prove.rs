@@ -1,21 +1,25 @@
 //! Signs in with the old and the new settings of each change that has to be proved.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::fleet::planning::{Connection, Outcomes};
 use crate::host::Cancel;
 use crate::model::{Context, User};
 use crate::{Fault, Kubeconfig, LoadingRules, Overrides, Result, Target};
 
-/// All are tried at once, so this is what silent servers cost a run.
-const TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a run waits for all its sign-ins together.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Whether a connection signed in.
 type Outcome = Result<(), Fault>;
 
-/// The outcomes for each pair of an old and a new connection.
-pub(super) fn try_each(pairs: Vec<[Connection; 2]>, cancel: &Cancel) -> Result<Vec<Outcomes>> {
+/// The outcomes for each pair of an old and a new connection. It uses up `time_left`.
+pub(super) fn try_each(
+    pairs: Vec<[Connection; 2]>,
+    time_left: &mut Duration,
+    cancel: &Cancel,
+) -> Result<Vec<Outcomes>> {
     let (mut targets, mut outcomes) = (Vec::new(), Vec::new());
     for [mut old, mut new] in pairs {
         // A credential that this host lacks need not keep the way to the server from being tried.
@@ -31,8 +35,11 @@ pub(super) fn try_each(pairs: Vec<[Connection; 2]>, cancel: &Cancel) -> Result<V
         }
         outcomes.push(pair);
     }
+    let started = Instant::now();
+    let answers = sign_in(&targets, *time_left, cancel)?;
+    *time_left = time_left.saturating_sub(started.elapsed());
     let asked = outcomes.iter_mut().flatten().filter(|outcome| outcome.is_ok());
-    for (outcome, answer) in asked.zip(sign_in(&targets, TIMEOUT, cancel)?) {
+    for (outcome, answer) in asked.zip(answers) {
         *outcome = answer;
     }
     Ok(outcomes)
@@ -64,14 +71,14 @@ fn target(Connection { cluster, user }: Connection) -> Result<Target, Fault> {
 }
 
 #[cfg(feature = "client")]
-fn sign_in(targets: &[Target], timeout: Duration, cancel: &Cancel) -> Result<Vec<Outcome>> {
-    use crate::client::checks::sign_in::{SignIn, sign_in_all};
+fn sign_in(targets: &[Target], limit: Duration, cancel: &Cancel) -> Result<Vec<Outcome>> {
+    use crate::client::checks::sign_in::{SignIn, sign_in_within};
 
     let outcome = |answer| match answer {
         SignIn::Accepted => Ok(()),
         SignIn::Rejected(fault) | SignIn::Unreachable(fault) => Err(fault),
     };
-    Ok(sign_in_all(targets, timeout, cancel)?.into_iter().map(outcome).collect())
+    Ok(sign_in_within(targets, TIMEOUT, limit, cancel)?.into_iter().map(outcome).collect())
 }
 
 #[cfg(not(feature = "client"))]

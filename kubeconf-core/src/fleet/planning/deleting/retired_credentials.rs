@@ -1,11 +1,12 @@
 //! The credentials that a run takes out of use, and that go on signing in.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::fleet::output_folder::layout;
 use crate::fleet::output_folder::layout::PairFiles;
 use crate::fleet::output_folder::state::{Retired, Written};
 use crate::fleet::planning::survey::Survey;
+use crate::fleet::planning::trust::server_of;
 use crate::fleet::planning::work::Work;
 use crate::pki::Chain;
 use crate::text::jwt::Claims;
@@ -23,20 +24,32 @@ pub(crate) fn newly_retired(survey: &Survey<'_>, work: &Work<'_>) -> Vec<Retired
             (false, _) if renewal.changes_groups => "its groups changed",
             (false, _) => continue,
         };
-        reasons.push((&identity.files.certificate, renewal.replaced.as_deref(), reason));
+        reasons.push((
+            &identity.files.certificate,
+            renewal.replaced.as_deref(),
+            reason.into(),
+            None,
+        ));
     }
     for leftover in &work.retirement.leftovers {
         let is_pair = !layout::is_kubeconfig(&leftover.record);
         // Without a reason to delete it, it stays, or is another inventory's too.
         if let Some(reason) = leftover.reason_to_delete.filter(|_| is_pair) {
-            reasons.push((&leftover.record, None, reason));
+            reasons.push((&leftover.record, None, reason.into(), None));
+        }
+    }
+    let records = records(survey);
+    let retired_whole: HashSet<_> = reasons.iter().map(|(file, ..)| *file).collect();
+    for (file, cluster) in left_clusters(survey, work, &records) {
+        if !retired_whole.contains(file) {
+            let reason = format!("its kubeconfig for the cluster {cluster:?} was deleted");
+            reasons.push((file, None, reason, Some(cluster)));
         }
     }
     if reasons.is_empty() {
         return Vec::new();
     }
 
-    let records = records(survey);
     let mut clusters = HashMap::<&String, BTreeSet<&String>>::new();
     for config in records.iter().flat_map(|written| written.kubeconfigs.values()) {
         for file in config.certificates().filter(|_| !config.cluster.is_empty()) {
@@ -44,7 +57,7 @@ pub(crate) fn newly_retired(survey: &Survey<'_>, work: &Work<'_>) -> Vec<Retired
         }
     }
     let mut retired = Vec::new();
-    for (file, replaced, reason) in reasons {
+    for (file, replaced, reason, only_cluster) in reasons {
         let contents = replaced.or(survey.situation.observed.contents(file)).unwrap_or_default();
         let chain = Chain::parse(contents).ok();
         let claims = Claims::of(&String::from_utf8_lossy(contents));
@@ -62,12 +75,54 @@ pub(crate) fn newly_retired(survey: &Survey<'_>, work: &Work<'_>) -> Vec<Retired
             file: file.clone(),
             user: user.unwrap_or_default().into(),
             groups: subject.map(|subject| subject.groups.clone()).unwrap_or_default(),
-            clusters: clusters.get(file).into_iter().flatten().copied().cloned().collect(),
-            reason: reason.into(),
+            clusters: match only_cluster {
+                Some(cluster) => vec![cluster.clone()],
+                None => clusters.get(file).into_iter().flatten().copied().cloned().collect(),
+            },
+            reason,
             not_after,
         });
     }
     retired
+}
+
+/// The file of each credential whose last kubeconfig for a cluster is deleted, with that cluster.
+fn left_clusters<'a>(
+    survey: &Survey<'_>,
+    work: &Work<'_>,
+    records: &[&'a Written],
+) -> BTreeSet<(&'a String, &'a String)> {
+    let (inventory, observed) = (survey.situation.inventory, survey.situation.observed);
+    let mut deleted = Vec::new();
+    for leftover in work.retirement.leftovers.iter().filter(|left| left.reason_to_delete.is_some())
+    {
+        let record = records.iter().find_map(|written| written.kubeconfigs.get(&leftover.record));
+        if let Some(record) = record.filter(|record| !record.cluster.is_empty()) {
+            deleted.extend(
+                record.certificate.iter().map(|file| (&leftover.record, file, &record.cluster)),
+            );
+        }
+    }
+    if deleted.is_empty() {
+        return BTreeSet::new();
+    }
+    // A cluster that was renamed, or has lost an alias, is known by its server.
+    let servers =
+        Vec::from_iter(inventory.clusters.iter().map(|cluster| server_of(&cluster.entry)));
+    let (mut by_name, mut by_server) = (HashSet::new(), HashSet::new());
+    for config in &inventory.configs {
+        let Some(file) = &config.record.certificate else { continue };
+        by_name.insert((file, &config.record.cluster));
+        by_server.insert((file, servers[config.cluster].clone()));
+    }
+    let mut left = BTreeSet::new();
+    for (kubeconfig, file, cluster) in deleted {
+        let server = observed.current_cluster(kubeconfig).and_then(|(_, entry)| server_of(&entry));
+        if !by_name.contains(&(file, cluster)) && !by_server.contains(&(file, server)) {
+            left.insert((file, cluster));
+        }
+    }
+    left
 }
 
 /// Everything that is on record as this inventory's.

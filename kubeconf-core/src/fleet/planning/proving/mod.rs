@@ -38,7 +38,7 @@ pub(crate) enum Judgement {
 pub(crate) fn outcomes(
     survey: &Survey<'_>,
     proofs: &[Proof],
-    try_each: impl Fn(Vec<[Connection; 2]>) -> Result<Vec<Outcomes>>,
+    mut try_each: impl FnMut(Vec<[Connection; 2]>) -> Result<Vec<Outcomes>>,
 ) -> Result<Vec<Outcomes>> {
     let samples = proofs.iter().map(|proof| connections(survey, proof.configs[0]));
     let mut outcomes = try_each(samples.collect())?;
@@ -58,8 +58,8 @@ pub(crate) fn outcomes(
         }
     }
     for (number, [old, new]) in numbers.into_iter().zip(try_each(others)?) {
-        let locks_out = old.is_ok() && new.is_err();
-        if locks_out || (new.is_ok() && outcomes[number][0].is_err()) {
+        let locks_out = may_work(&old) && new.is_err();
+        if locks_out || (new.is_ok() && !may_work(&outcomes[number][0])) {
             outcomes[number] = [old, new];
         }
     }
@@ -69,6 +69,15 @@ pub(crate) fn outcomes(
 /// Whether a server got as far as judging the credential.
 fn was_reached(fault: &Fault) -> bool {
     matches!(fault.code, FaultCode::Unauthorized | FaultCode::Expired)
+}
+
+/// Whether the run's time ran out before the server had had its share.
+fn was_cut_short(fault: &Fault) -> bool {
+    fault.code == FaultCode::Cancelled
+}
+
+fn may_work(outcome: &Result<(), Fault>) -> bool {
+    outcome.as_ref().err().is_none_or(was_cut_short)
 }
 
 fn has_plugin(config: &ConfigFile) -> bool {
@@ -109,6 +118,8 @@ impl Proof {
         let may_work_for_others = self.has_own_credentials(survey)
             || self.configs.iter().any(|index| has_plugin(&configs[*index]));
         match old {
+            Ok(()) if was_cut_short(&refusal) => Judgement::Held(self.out_of_time(survey)),
+            Err(fault) if was_cut_short(&fault) => Judgement::Held(self.out_of_time(survey)),
             Ok(()) => Judgement::Held(self.lock_out(survey, &refusal)),
             Err(fault) if may_work_for_others && was_reached(&fault) && !was_reached(&refusal) => {
                 Judgement::Held(self.lock_out(survey, &refusal))
@@ -118,6 +129,14 @@ impl Proof {
                 refusal.message
             )),
         }
+    }
+
+    fn out_of_time(&self, survey: &Survey<'_>) -> Fault {
+        let cluster = &survey.situation.inventory.clusters[self.sample(survey).cluster].name;
+        let change = self.describe(survey);
+        let cause = format!("this change is not made, as no time was left to try it: {change}");
+        let remedy = "apply again; to make it unchecked, pass `offline`";
+        Fault::new(FaultCode::TimedOut, cause).about(cluster.position()).remedy(remedy)
     }
 
     fn lock_out(&self, survey: &Survey<'_>, refusal: &Fault) -> Fault {

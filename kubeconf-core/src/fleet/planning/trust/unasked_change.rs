@@ -3,12 +3,13 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::current_files;
 use super::trusted::{Anchors, Trusted, anchors};
+use super::{current_files, issuer_kubeconfig};
 use crate::fleet::Observed;
 use crate::fleet::ca::Ca;
 use crate::fleet::inventory::{Cluster, check_in_order};
 use crate::fleet::planning::situation::Situation;
+use crate::model::{self, redact};
 use crate::text::yaml;
 use crate::{Fault, FaultCode, Result};
 
@@ -22,23 +23,33 @@ pub(crate) fn keep_unchanged(
     let mut entries = current_files::entries(inventory, observed, options);
     let new_issuers = LazyCell::new(|| clusters_with_new_issuers(situation, cas));
     let files = LazyCell::new(|| files_by_anchors(observed));
+    let of_issuers = LazyCell::new(|| issuer_kubeconfig::entries(inventory, observed));
     let mut faults = Vec::new();
     for (index, (cluster, new)) in inventory.clusters.iter().zip(trusted).enumerate() {
         if cluster.ca.is_some() || !cluster.has_files {
             continue;
         }
+        let is_signed_by_a_cluster =
+            cluster.issuer.is_some_and(|issuer| inventory.issuers[issuer].csr_api().is_some());
         let entries = entries.remove(&index).unwrap_or_default();
         let mut present =
             entries.iter().filter_map(|entry| Trusted::of_entry(entry, observed)).peekable();
         if present.peek().is_none() {
             faults.extend(new_issuers.contains(&index).then(|| unknown_trust(cluster)));
+            let mut records = situation.written().kubeconfigs.values();
+            if is_signed_by_a_cluster
+                && new.is_system()
+                && !records.any(|record| record.cluster == *cluster.name)
+                && let Some(entry) = of_issuers.get(&index)
+                && let Some(theirs) = Trusted::of_entry(entry, observed)
+                && anchors(&theirs.pem).is_some_and(|cas| !cas.is_empty())
+            {
+                faults.push(other_address(cluster, entry, &as_setting(&theirs, &files)));
+            }
         }
         let Some(old) = present.find(|old| !old.is_like(new)) else { continue };
         // Such files were written before the issuer's kubeconfig could be consulted.
-        let is_mended =
-            cluster.issuer.is_some_and(|issuer| inventory.issuers[issuer].csr_api().is_some())
-                && old.is_system()
-                && !new_issuers.contains(&index);
+        let is_mended = is_signed_by_a_cluster && old.is_system() && !new_issuers.contains(&index);
         if new.is_unknown {
             // Nothing is known to have changed, and the signer reports the file if it is asked.
             *new = old;
@@ -75,6 +86,21 @@ fn refusal(cluster: &Cluster, old: &Trusted, new: &Trusted, setting: &str) -> Fa
          cluster the line ca: {setting}"
     );
     Fault::new(FaultCode::TrustChange, cause).about(cluster.name.position()).remedy(remedy)
+}
+
+/// Another address may have the cluster's CA or a public one, and a wrong guess spoils every file.
+fn other_address(cluster: &Cluster, of_issuer: &model::Cluster, setting: &str) -> Fault {
+    let cause = format!(
+        "the cluster {:?} has no `ca`, and the CA in its issuer's kubeconfig is for another \
+         address, {}",
+        cluster.name.value,
+        redact::url(&of_issuer.server)
+    );
+    let remedy = format!(
+        "if a public CA vouches for the cluster's `server`, write `ca: system`; if the same CA \
+         does, give the cluster the line ca: {setting}"
+    );
+    Fault::invalid(cause).about(cluster.name.position()).remedy(remedy)
 }
 
 fn unknown_trust(cluster: &Cluster) -> Fault {
