@@ -64,6 +64,7 @@ const WITH_SETTINGS: &[&str] = &[
     "the proxy to use as `proxy_url`",
     // Fleets.
     "pass `adopt`",
+    "with `adopt` and `rotate_keys`",
     "with `adopt`",
     "pass `no_owner`",
     "pass `offline`",
