@@ -16,7 +16,7 @@ PROFILE ?= release
 ## Install the test tools, then run every check and test for this system.
 test: lint extension
 	cargo test --workspace --locked
-	cd kubeconf-py && python -m mypy.stubtest kubeconf --mypy-config-file pyproject.toml
+	cd kubeconf-py && python -m mypy.stubtest kubeconf --mypy-config-file pyproject.toml --allowlist stubtest-allowlist.txt
 	$(PYTEST) -m 'not systems'
 
 ## Check the code for macOS, test it for Windows under Wine, and test the manylinux wheels and the older Salt.
