@@ -24,10 +24,11 @@ test-systems: extension systems-tools test-windows
 	scripts/cross macos clippy --workspace --exclude kubeconf-benches -- -D warnings
 	$(PYTEST) -m systems --ignore tests/windows
 
+# Debian's Wine ends without a word if its heap is put where Windows has a fixed page, so addresses are not randomised.
 test-windows: tools systems-tools
 	mypy --config-file kubeconf-py/pyproject.toml --platform win32
 	scripts/cross windows build --workspace --exclude kubeconf-benches
-	scripts/without-network pytest tests/windows
+	scripts/without-network setarch --addr-no-randomize pytest tests/windows
 
 ## Build the wheels, source distributions and crates, install each elsewhere, and run it.
 test-packaging: tools

@@ -139,11 +139,11 @@ pub(crate) fn obstacle(error: &io::Error) -> Option<Obstacle> {
     has_code(error, &[ERROR_SHARING_VIOLATION]).then_some(Obstacle::InUse)
 }
 
-/// A locked range is closed to readers here, so the lock is on one byte far past the end.
 pub(crate) fn lacks_locks(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::Unsupported
 }
 
+/// A locked range is closed to readers here, so the lock is on one byte far past the end.
 pub(crate) fn try_lock(file: &File) -> Result<(), TryLockError> {
     // SAFETY: the handle is open, and the call takes no pointer.
     check(unsafe { LockFile(file.as_raw_handle(), 0, 1 << 30, 1, 0) }).map_err(|error| {
