@@ -63,8 +63,8 @@ async fn watches_share_a_connection_until_it_is_full() {
 async fn a_request_that_the_server_did_not_begin_is_sent_again() {
     let api = require!(ApiServer::get());
     let (client, proxy) = observed(api, json!({"token": "stale"}), true);
-    for _ in 0..20 {
-        assert_eq!(join_all((0..3).map(|_| who(&client))).await, [401; 3]);
+    for _ in 0..3 {
+        assert_eq!(join_all((0..200).map(|_| who(&client))).await, [401; 200]);
     }
     assert!(connections(&proxy) > 1);
 }

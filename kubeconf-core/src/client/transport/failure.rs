@@ -117,8 +117,7 @@ impl Failure {
             } else if let Some(error) = cause.downcast_ref::<rustls::Error>() {
                 return Self::of_tls(error);
             } else if let Some(reason) = cause.downcast_ref().and_then(h2::Error::reason) {
-                // Its own text may end with the server's bytes, in Rust's notation.
-                return Self::new(Stage::Connection, format!("HTTP/2 error: {reason}"));
+                return Self::of_http2(reason);
             } else if cause.is::<InvalidDnsNameError>() {
                 return Self::new(Stage::NameLookup, "the host's name is not a valid DNS name");
             }
@@ -133,6 +132,15 @@ impl Failure {
             _ => Self::new(Stage::Connection, error.to_string()),
         };
         failure.map(|fault| fault.caused_by_io(error))
+    }
+
+    /// h2's own text may end with the server's bytes in Rust's notation, so only the reason is kept.
+    fn of_http2(reason: h2::Reason) -> Self {
+        if reason == h2::Reason::NO_ERROR {
+            Self::new(Stage::Connection, "the server closed the connection before it answered")
+        } else {
+            Self::new(Stage::Connection, format!("HTTP/2 error: {reason}"))
+        }
     }
 
     /// rustls words most of its errors as Rust values, so they are neither quoted nor kept as sources.

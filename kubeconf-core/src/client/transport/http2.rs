@@ -68,7 +68,8 @@ pub(super) enum Sent {
 
 /// Where the next request can go.
 enum Room {
-    On(Arc<Connection>),
+    Shared(Arc<Connection>),
+    Opened(Arc<Connection>),
     Declined { spare: Option<Box<Secured>> },
 }
 
@@ -107,8 +108,10 @@ impl Connections {
         let (mut resends, mut refused_streams) = (0..RESENDS, 0);
         loop {
             let room = Box::pin(self.find_room(&head.uri)).await;
-            let connection = match room.map_err(|failure| Failure { is_unsent: true, ..failure })? {
-                Room::On(connection) => connection,
+            let room = room.map_err(|failure| Failure { is_unsent: true, ..failure })?;
+            let (connection, is_first) = match room {
+                Room::Shared(connection) => (connection, false),
+                Room::Opened(connection) => (connection, true),
                 Room::Declined { spare } => {
                     let request = Box::new(Request::from_parts(head, body));
                     return Ok(Sent::Declined { request, spare });
@@ -133,8 +136,13 @@ impl Connections {
             if (is_harmless && !is_busy) || failure.is_lost {
                 self.state.lock().await.open.retain(|open| !Arc::ptr_eq(open, &connection));
             }
+            // An API server closes a connection after each 401. Those who were merely behind that
+            // request keep their resends, or a crowd would use them up before its turn came.
+            let was_behind = !is_first && !is_busy;
             match unsent.or(copy) {
-                Some(again) if is_harmless && resends.next().is_some() => body = again,
+                Some(again) if is_harmless && (was_behind || resends.next().is_some()) => {
+                    body = again;
+                }
                 _ => return Err(failure),
             }
             if is_busy {
@@ -161,7 +169,7 @@ impl Connections {
         }
         state.open.retain(|open| !open.sender.is_closed());
         if let Some(connection) = state.open.iter().find(|open| open.has_room()) {
-            return Ok(Room::On(connection.clone()));
+            return Ok(Room::Shared(connection.clone()));
         } else if state.is_declined {
             return Ok(Room::Declined { spare: None });
         } else if let Some((_, failure)) = state.failure.as_ref().filter(|(at, _)| *at > asked) {
@@ -179,7 +187,7 @@ impl Connections {
         let connection = Arc::new(Connection::start(io, self.pings, greeted).await?);
         state.greeting = Some(greeting);
         state.open.push(connection.clone());
-        Ok(Room::On(connection))
+        Ok(Room::Opened(connection))
     }
 }
 
