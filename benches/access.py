@@ -40,8 +40,8 @@ kubectl config use-context lab
 """
 
 
-def comparisons(folder: Path, kubeconf: Path) -> Iterator[tuple[str, Measure, Measure]]:
-    """The kind of each credential, and how to measure the two."""
+def comparisons(folder: Path, kubeconf: Path) -> Iterator[tuple[Bench, str, Measure, Measure]]:
+    """For each kind of credential: a bench for the libraries, its name, and the two measures."""
     folder.mkdir()
     server = ApiServer(folder)
     variables = {"KUBECONFIG": str(server.admin_config), "PATH": f"{PEERS}:/usr/bin:/bin"}
@@ -56,4 +56,5 @@ def comparisons(folder: Path, kubeconf: Path) -> Iterator[tuple[str, Measure, Me
             # This also waits until the controller has started.
             bench.run([*ours])
             peer = partial(bench.process, ["sh", "-ec", script + KUBECONFIG])
-            yield kind, partial(bench.process, [*ours]), peer
+            for_libraries = Bench(folder, variables | {"CREDENTIAL": kind})
+            yield for_libraries, kind, partial(bench.process, [*ours]), peer

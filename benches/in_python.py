@@ -3,7 +3,9 @@
 Like src/main.rs, it works on the files in KUBECONFIG or in the working directory.
 """
 
+import itertools
 import json
+import os
 import statistics
 import sys
 import timeit
@@ -34,6 +36,12 @@ def work(name: str) -> Callable[[], object]:
         options = json.loads(Path("generate.json").read_text())
         return kubeconf.generate(options.pop("domain"), **options).to_bytes()
 
+    def generate_via() -> bytes:
+        if os.environ["CREDENTIAL"] == "token":
+            return kubeconf.generate(via="admin.config", service_account="ci").to_bytes()
+        return kubeconf.generate(via="admin.config", user="ada").to_bytes()
+
+    inventories = itertools.cycle(["0.json", "1.json"])
     return {
         "resolve": lambda: kubeconf.load().resolve(),
         "view": lambda: kubeconf.load().to_yaml(),
@@ -41,10 +49,13 @@ def work(name: str) -> Callable[[], object]:
         "edit": edit,
         "merge": lambda: kubeconf.merge(["0.config", "other/0.config"]).to_bytes(),
         "generate": generate,
+        "generate --via": generate_via,
         "whoami": lambda: kubeconf.load().resolve().whoami(),
         "apply": lambda: kubeconf.plan("inventory.yaml", out=fresh()).apply(),
         "idle apply": lambda: kubeconf.plan("inventory.yaml", out="applied").apply(),
         "status": lambda: kubeconf.status("inventory.yaml", out="applied"),
+        "status --live": lambda: kubeconf.status(live=True),
+        "proved apply": lambda: kubeconf.plan(next(inventories), out="moved").apply(),
     }[name]
 
 

@@ -14,6 +14,7 @@ import issuers
 import lab
 import many_files
 import plugins
+import proving
 from measure import BENCHES, PEERS, RELEASE, Bench, Command, Cost
 
 import client
@@ -74,11 +75,13 @@ def everything(scratch: Path) -> Iterator[Work]:
     yield from connecting(scratch)
     with lab.running(scratch / "lab") as running:
         yield from (Work(*row) for row in client.rows(running))
+        yield from in_libraries(running.bench, "status --live", f"{lab.CONTEXTS} contexts")
     for name, peer_name, ours, peer in plugins.comparisons(scratch / "plugins", KUBECONF):
         yield Work(name, "CLI", f"{plugins.SECONDS} s plugin", ours, peer_name, peer)
     yield from issuing(scratch / "issuers")
-    for kind, ours, peer in access.comparisons(scratch / "access", KUBECONF):
+    for bench, kind, ours, peer in access.comparisons(scratch / "access", KUBECONF):
         yield Work("generate --via", "CLI", kind, ours, "kubectl script", peer)
+        yield from in_libraries(bench, "generate --via", kind)
 
 
 def in_libraries(bench: Bench, name: str, input: str) -> Iterator[Work]:
@@ -224,6 +227,17 @@ def connecting(folder: Path) -> Iterator[Work]:
             peer = partial(bench.process, [PEERS / "kubectl", *theirs.split()])
             yield Work(ours, "CLI", "loopback", measure, "kubectl", peer)
         yield from in_libraries(bench, "whoami", "loopback")
+        for count in FLEETS:
+            yield from moving(proving.prepare(folder / f"moving-{count}", server, count), count)
+
+
+def moving(bench: Bench, count: int) -> Iterator[Work]:
+    apply: Command = [KUBECONF, "apply", "--out=moved"]
+    back: Command = [*apply, "0.json", "--offline"]
+    ours = partial(bench.process, [*apply, "1.json"], back)
+    unproved = partial(bench.process, [*apply, "1.json", "--offline"], back)
+    yield Work("proved apply", "CLI", f"{count} kubeconfigs", ours, "--offline", unproved)
+    yield from in_libraries(bench, "proved apply", f"{count} kubeconfigs")
 
 
 def issuing(folder: Path) -> Iterator[Work]:
