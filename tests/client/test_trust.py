@@ -102,6 +102,14 @@ def test_tls_1_2(name, serve, kubeconf, config):
         kubeconf("wait", "--timeout=0", env=env)
 
 
+@pytest.mark.parametrize("curve", ["X25519", "prime256v1", "secp384r1", "secp521r1"])
+def test_a_server_with_one_curve_for_its_key_exchange(curve, serve, kubeconf, config):
+    with serve(ACCEPTED["critical-policies"]) as server:
+        server.socket.context.set_ecdh_curve(curve)
+        env = {"KUBECONFIG": config(server.url, certificate_authority="ca.pem")}
+        kubeconf("wait", "--timeout=0", env=env)
+
+
 @pytest.mark.parametrize(
     ("key", "flaw"),
     [

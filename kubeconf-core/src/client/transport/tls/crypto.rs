@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use ring::signature as padding;
 use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::kx_group;
 use rustls::sign::{Signer, SigningKey};
 use rustls::{SignatureAlgorithm, SignatureScheme as Scheme};
 
@@ -13,8 +14,9 @@ use crate::pki::key::pair::KeyPair;
 /// Named here, so that it does not matter which provider the program installs, if any.
 #[allow(deprecated, reason = "the alternative, aws-lc-rs, is slow to start")]
 pub(crate) static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
-    #[allow(unused_mut)]
     let mut provider = rustls::crypto::ring::default_provider();
+    // This is Go's order. rustls starts with P-384, which costs more than the rest of a handshake.
+    provider.kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
     #[cfg(feature = "p521")]
     super::p521::add_to(&mut provider);
     provider.into()
