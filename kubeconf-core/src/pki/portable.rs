@@ -19,7 +19,9 @@ pub(crate) fn authorities(pem: &[u8]) -> Result<(Vec<Certificate>, usize)> {
 /// A client's certificate, then its CAs.
 pub(crate) fn chain(pem: &[u8]) -> Result<Vec<Certificate>> {
     let chain = Certificate::parse_all(pem)?;
-    if Certificate::of_plain_blocks(&without_headers(pem)).first() != chain.first() {
+    let plain = blocks::plain(&without_headers(pem));
+    let first = plain.iter().find(|block| block.tag() == "CERTIFICATE");
+    if first.map(pem::Pem::contents) != chain.first().map(Certificate::der) {
         return Err(blocks::misplaced("client certificate").into());
     }
     check_form(&chain)?;
