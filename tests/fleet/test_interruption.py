@@ -105,11 +105,9 @@ def test_a_write_that_fails_leaves_every_file_as_it_was(fleet):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
 
-    def contents():
-        return {path: path.read_bytes() for path in fleet.out.rglob("*") if path.is_file()}
-
     fleet.apply()
-    before = contents()
+    before = fleet.contents()
     options = {"preexec_fn": limit_file_size, "restore_signals": False}
     assert "cannot write" in fleet.run("apply", "--rotate-keys", code=1, **options).stderr
-    assert contents() == before
+    assert fleet.contents() == before
+    assert fleet.apply()["pki/prod__shop-key.pem"] == ("renew", "new keys were asked for")

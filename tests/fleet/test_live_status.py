@@ -10,7 +10,7 @@ import pytest
 
 from peers.apiserver import ApiServer
 from peers.certificates import Authority
-from peers.programs import free_port
+from peers.programs import Clock, free_port
 from peers.scripted import scripted
 from peers.vault import Vault
 
@@ -170,6 +170,12 @@ def test_pythons_metrics_report_their_own_failure(tmp_path):
     assert 'kind="status"' in library.metrics(tmp_path / "gone.yaml").splitlines()[-1]
 
 
+@pytest.mark.parametrize("given", [{"inventory": None}, {"kubeconfig": None}, {"kubeconfig": ""}])
+def test_a_failed_lookup_is_not_the_users_own_kubeconfig(given):
+    with pytest.raises(TypeError, match="not an empty one"):
+        library.status(**given)
+
+
 def test_vault_is_asked_about_its_token(fleet):
     def row(**options):
         rows = fleet.report("status", "--live", "--timeout=60s", **options)
@@ -183,9 +189,11 @@ def test_vault_is_asked_about_its_token(fleet):
     with vault.running():
         token = vault.call("auth/token/create", ttl="1h", policies=["default"])["auth"]
         vault.token_file.write_text(token["client_token"])
-        end = datetime.fromisoformat(row()["not_after"][:19] + "+00:00")
+        end = datetime.fromisoformat(row()["not_after"].replace("Z", "+00:00"))
         assert timedelta(minutes=30) < end - datetime.now(timezone.utc) <= timedelta(hours=1)
         fleet.run("status", "--live", "--timeout=60s", "--fail-within=2h", code=3)
+        assert row()["state"] == "valid"
+        assert row(env=Clock(fleet.folder, "+50m").env)["state"] == "expiring"
         vault.call("auth/token/revoke", token=token["client_token"])
         assert row(code=3)["state"] == "rejected"
     assert row(code=3)["state"] == "unreachable"

@@ -9,6 +9,7 @@ import pytest
 
 from peers.certificates import Authority
 from peers.programs import PYTHON_SOURCE, Program, find, free_port
+from peers.proxy import proxy
 from peers.scripted import scripted
 
 CONFIG, SHOP = "shop-east.config", ("shop", {"view"})
@@ -28,6 +29,7 @@ def switch_issuer(fleet):
 # Each has the words for its change, and for the server's answer.
 MISTAKES = {
     "server": (lambda it: it.cluster.update(server=dead_address()), "server https", "refused"),
+    "fragment": (lambda it: it.cluster.update(server=it.cluster["server"] + "/#/a"), "server", ""),
     "ca": (lambda it: it.cluster.update(ca="ca.crt"), "trust in the CA", "not from a CA"),
     "name": (lambda it: it.cluster.update(tls_server_name="a.test"), "→ a.test", "TLS failed"),
     "proxy": (lambda it: it.cluster.update(proxy_url=dead_address()), "proxy-url", "refused"),
@@ -90,6 +92,51 @@ def test_a_spoiled_file_does_not_speak_for_the_others(fleet, apiserver, whoami):
         fleet.cluster["server"] = dead_address()
         fleet.run("apply", code=1)
         assert whoami(f"{other}-east.config")[0] == other
+
+
+@pytest.mark.parametrize("setting", ["proxy_url", "ca"])
+def test_a_file_made_with_one_mistake_does_not_let_the_next_through(
+    fleet, apiserver, whoami, setting
+):
+    # The words for a change hide a password, and name only the first CA.
+    first, second = (str(Authority(fleet.folder, name).cert) for name in ("first", "second"))
+    fleet.use(apiserver)
+    with proxy(apiserver.port, login="me:right") as started:
+        address = started.address
+        right, *typos = {
+            "proxy_url": [f"http://me:{word}@{address}" for word in ("right", "rihgt", "rigth")],
+            "ca": [["ca.crt", ca] for ca in (fleet.cluster["ca"], first, second)],
+        }[setting]
+        fleet.cluster[setting] = right
+        fleet.apply()
+        fleet.cluster[setting] = typos[0]
+        fleet.services["shop"]["usernames"].append({"name": "new", "lifetime": "700h"})
+        fleet.run("apply", code=1)
+        fleet.cluster[setting] = typos[1]
+        assert CONFIG in fleet.run("apply", code=1).stderr
+        assert whoami(CONFIG) == SHOP
+
+
+@pytest.mark.parametrize("other_ca", ["ca", "other"], ids=["same-name", "other-name"])
+def test_a_certificate_from_a_signers_other_ca_does_not_speak_for_the_rest(
+    fleet, embed, apiserver, whoami, other_ca
+):
+    def sign_with(ca, days):
+        sign = f'"{find("openssl")}" x509 -req -CA {ca.cert} -CAkey {ca.key} -days {days}'
+        (fleet.folder / "sign").write_text(sign)
+
+    fleet.use(apiserver)
+    other = Authority(fleet.folder, other_ca)
+    command = {"command": "/bin/sh", "args": ["sign"], "ca": [fleet.cluster["ca"], str(other.cert)]}
+    fleet.inventory["issuers"]["prod"] = {"command": command}
+    sign_with(apiserver.ca, 27)
+    fleet.apply()
+    sign_with(other, 28)
+    fleet.services["shop"]["usernames"].append({"name": "new"})
+    fleet.apply()
+    fleet.cluster["server"] = dead_address()
+    assert CONFIG in fleet.run("apply", code=1).stderr
+    assert whoami(CONFIG) == SHOP
 
 
 def test_a_change_goes_ahead_offline_or_if_nothing_works(fleet, apiserver, whoami):
@@ -324,6 +371,9 @@ def test_another_server_with_another_ca_is_another_cluster(fleet, embed):
     copy_for_staging(fleet)
     message = fleet.refused("--rotate-keys", "--prune")
     assert "another cluster" in message and "its own `output_dir`" in message
+    for file in fleet.out.glob("*.config"):
+        file.write_text(f"# Edited.\n{file.read_text()}")
+    assert fleet.refused() == message
     assert CONFIG in fleet.apply("--adopt")
 
 

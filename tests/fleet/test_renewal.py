@@ -112,7 +112,9 @@ def test_a_created_ca_is_never_made_again(fleet, lost):
     assert "ca/prod.pem" not in fleet.apply("--rotate-keys")
     for name in lost:
         (fleet.out / "ca" / name).unlink()
-    assert "is missing" in fleet.refused("--adopt", "--rotate-keys")
+    assert "is missing" in fleet.refused("--adopt")
+    assert "is missing" in fleet.held("--adopt", "--rotate-keys")
+    assert not any((fleet.out / "ca" / name).exists() for name in lost)
 
 
 def test_a_diff_shows_changes_and_no_secret(fleet):

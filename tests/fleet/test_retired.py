@@ -83,6 +83,29 @@ def test_a_longer_lived_predecessor_counts_and_repeats_do_not(fleet):
     assert [record["not_after"] for record in retired(fleet)] == [end]
 
 
+@pytest.mark.parametrize("way", ["its key was rotated", "its groups changed"])
+def test_a_credential_is_retired_when_its_issuer_is_renamed_too(fleet, embed, way):
+    fleet.apply()
+    end, (change, flags) = end_of(fleet), WAYS[way]
+    change(fleet)
+    fleet.inventory["issuers"], fleet.cluster["issuer"] = {"renamed": fleet.issuer}, "renamed"
+    assert f"works until {end}" in fleet.run("apply", *flags).stderr
+    assert "works until" not in fleet.run("apply").stderr
+    assert "pki/prod__shop.pem" in [record["file"] for record in retired(fleet)]
+
+
+def test_a_rotation_outlasts_a_ca_key_that_is_out_of_reach(fleet):
+    fleet.inventory["embed"] = False
+    fleet.apply()
+    leaked, away = fleet.login(CONFIG)[1], fleet.ca.key.rename(fleet.folder / "away")
+    rows = [row for row in fleet.report("status", code=3) if row["state"] != "valid"]
+    assert [(row["path"], row["state"]) for row in rows] == [(str(fleet.ca.key), "missing")]
+    fleet.held("--rotate-key=shop")
+    away.rename(fleet.ca.key)
+    fleet.apply()
+    assert fleet.login(CONFIG)[1] != leaked
+
+
 @pytest.fixture
 def signer(fleet):
     """Sets what a signing command does. The key is read by path, so a plain renewal keeps it."""
@@ -113,6 +136,8 @@ def test_a_rotation_is_on_record_until_it_is_done(fleet, signer, is_killed):
         assert "works until" not in fleet.held("--rotate-key=shop")
         fleet.refused()
     assert retired(fleet) == []
+    rows = [row for row in fleet.report("status", code=3) if row["state"] == "overdue"]
+    assert [(row["subject"], "rotation" in row["reason"]) for row in rows] == [("shop", True)]
 
     signer(SIGN)
     assert fleet.apply()["pki/prod__shop-key.pem"] == ("renew", "new keys were asked for")

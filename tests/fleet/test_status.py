@@ -62,6 +62,7 @@ def test_the_soonest_come_first_even_when_plan_would_fail(fleet):
     Authority(fleet.folder, days=-1).key.unlink()
     (fleet.out / CERTIFICATE).unlink()
     assert brief(fleet.report("status", code=3)) == [
+        ("ca.key", "key", "missing"),
         ("prod__shop.pem", "certificate", "missing"),
         ("ca.crt", "ca", "expired"),
         ("prod__shop-deploy.pem", "certificate", "damaged"),

@@ -90,7 +90,9 @@ class Case:
         url = https if self.chance(0.85) else self.pick(http, http, http.removeprefix("http://"))
         if self.chance(0.05):
             url = url.replace("://", self.pick("://me:p%40ss@", "://me@"))
-        return url + (self.pick("/", "/k8s/c-1", "/k8s/", "/p?x=1") if self.chance(0.2) else "")
+        return url + (
+            self.pick("/", "/k8s/c-1", "/k8s/", "/p?x=1", "/#/a") if self.chance(0.2) else ""
+        )
 
     def cluster(self):
         ca = self.material.ca if self.chance(0.95) else self.material.other_ca

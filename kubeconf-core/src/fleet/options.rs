@@ -1,6 +1,10 @@
 //! What a run is asked for.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
+
+use super::inventory::Identity;
 
 /// The settings of `plan` and `apply`.
 ///
@@ -78,5 +82,11 @@ impl Options {
     #[must_use]
     pub fn diff(self, diff: bool) -> Self {
         Self { diff, ..self }
+    }
+
+    /// Tells whether a new key or token is asked for an identity.
+    pub(crate) fn rotates(&self) -> impl Fn(&Identity) -> bool {
+        let named: HashSet<_> = self.rotate_key.iter().map(String::as_str).collect();
+        move |identity| self.rotate_keys || identity.names().any(|name| named.contains(name))
     }
 }

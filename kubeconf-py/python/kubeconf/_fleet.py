@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import EllipsisType
 
 from . import _native
 from ._errors import ApplyError, Error
@@ -67,9 +68,9 @@ def plan(
 
 
 def status(
-    inventory: Source | None = None,
+    inventory: Source | EllipsisType | None = ...,
     *,
-    kubeconfig: StrPath | Sequence[StrPath] | None = None,
+    kubeconfig: StrPath | Sequence[StrPath] | EllipsisType | None = ...,
     out: StrPath | None = None,
     base: StrPath = ".",
     problems: bool = False,
@@ -88,9 +89,9 @@ def status(
 
 
 def metrics(
-    inventory: Source | None = None,
+    inventory: Source | EllipsisType | None = ...,
     *,
-    kubeconfig: StrPath | Sequence[StrPath] | None = None,
+    kubeconfig: StrPath | Sequence[StrPath] | EllipsisType | None = ...,
     out: StrPath | None = None,
     base: StrPath = ".",
     live: bool = False,
@@ -106,17 +107,22 @@ def metrics(
 
 
 def _status(
-    inventory: Source | None,
-    kubeconfig: StrPath | Sequence[StrPath] | None,
+    inventory: Source | EllipsisType | None,
+    kubeconfig: StrPath | Sequence[StrPath] | EllipsisType | None,
     base: StrPath,
     out: StrPath | None,
     checks: tuple[bool, Duration | None, Duration | None],
 ) -> _native.Status:
+    if inventory is ... and kubeconfig is ... and out is None:
+        return _native.Status(None, checks)
+    # `None` is what a failed lookup gives, so it never stands for the user's own kubeconfig.
+    inventory = None if inventory is ... else inventory
+    kubeconfig = None if kubeconfig is ... else kubeconfig
     if inventory is not None and kubeconfig is None:
         return _job(inventory, base, out).status(checks)
-    if (kubeconfig or kubeconfig is None) and inventory is None and out is None:
+    if kubeconfig and inventory is None and out is None:
         return _native.Status(kubeconfig, checks)
-    raise TypeError("give either an inventory or `kubeconfig`")
+    raise TypeError("give either an inventory or `kubeconfig`, and not an empty one")
 
 
 def destination(

@@ -9,6 +9,7 @@ mod record;
 use std::time::Duration;
 
 pub(crate) use order::{Issued, Order};
+pub(crate) use record::with_rotations;
 
 use super::Report;
 use super::ca::Ca;
@@ -53,11 +54,6 @@ impl<'a> Run<'a> {
             survey.trust_new_cas();
         }
         Ok(Self { survey, work, proofs: Vec::new(), warnings: Vec::new() })
-    }
-
-    /// What to record before any signer is asked, so that a rotation outlasts a run that is killed.
-    pub fn first_steps(&self) -> Vec<Step<'_>> {
-        Vec::from_iter(record::before_signing(&self.survey).map(Step::Record))
     }
 
     pub fn orders(&self) -> Vec<Order<'_>> {

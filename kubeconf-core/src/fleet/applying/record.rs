@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::fleet::output_folder::state::{
     AuthorityRecord, CertificateRecord, Retired, State, Written,
 };
-use crate::fleet::planning::{Part, Survey, Target, Work, newly_retired};
+use crate::fleet::planning::{Part, Situation, Survey, Target, Work, newly_retired};
 
 /// The observed state, with the inventory's created CAs on record.
 pub(super) fn with_authorities(survey: &Survey<'_>, are_written: bool) -> State {
@@ -21,21 +21,21 @@ pub(super) fn with_authorities(survey: &Survey<'_>, are_written: bool) -> State 
     state
 }
 
-/// The observed state with the rotations that wait for a remote signer, if any is not on record yet.
-pub(super) fn before_signing(survey: &Survey<'_>) -> Option<State> {
-    let (inventory, recorded) = (survey.situation.inventory, &survey.situation.written().rotations);
-    let mut asked = Vec::new();
-    for (index, file) in rotations(survey) {
-        if inventory.issuers[survey.identity(index).issuer].is_remote() && !recorded.contains(file)
-        {
-            asked.push(file.clone());
-        }
-    }
+/// The observed state with the rotations that are asked for, if any is not on record yet.
+pub(crate) fn with_rotations(situation: Situation<'_>) -> Option<State> {
+    let Situation { inventory, observed, options, .. } = situation;
+    let (written, is_asked) = (situation.written(), options.rotates());
+    let identities = inventory.identities.iter().filter(|identity| is_asked(identity));
+    let mut asked = Vec::from_iter(identities.map(|identity| &identity.files.certificate));
+    asked.retain(|file| {
+        written.certificates.contains_key(*file) && !written.rotations.contains(*file)
+    });
     if asked.is_empty() {
         return None;
     }
-    let mut state = survey.situation.observed.state.clone();
-    state.inventories.entry(inventory.name.clone()).or_default().rotations.extend(asked);
+    let mut state = observed.state.clone();
+    let written = state.inventories.entry(inventory.name.clone()).or_default();
+    written.rotations.extend(asked.into_iter().cloned());
     Some(state)
 }
 

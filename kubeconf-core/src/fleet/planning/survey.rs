@@ -97,7 +97,7 @@ fn judge_certificates(
 ) -> Vec<Verdict> {
     let Situation { inventory, observed, options, now } = situation;
     let spares = adopted.by_identity();
-    let rotated: HashSet<_> = options.rotate_key.iter().map(String::as_str).collect();
+    let is_rotated = options.rotates();
     // Only a renewal asks, so an idle run does not search the kubeconfigs.
     let referred = LazyLock::new(|| certificates_in_use_by_path(situation));
     let identities = Vec::from_iter(inventory.identities.iter().enumerate());
@@ -123,9 +123,7 @@ fn judge_certificates(
             key: pair[1],
             record,
             is_read_by_path: &is_read_by_path,
-            wants_new_key: options.rotate_keys
-                || identity.names().any(|name| rotated.contains(name))
-                || observed.state.is_rotating(&files.certificate),
+            wants_new_key: is_rotated(identity) || observed.state.is_rotating(&files.certificate),
             has_new_cluster_ca: outlived_tokens.contains(&index),
             now,
         };

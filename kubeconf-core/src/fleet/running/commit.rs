@@ -34,9 +34,22 @@ impl Source<'_> {
     }
 }
 
-pub(super) fn commit(
-    run: &Run<'_>,
+/// Gives what a write puts on disk.
+type Render<'a> = &'a (dyn Fn(&Write<'_>) -> (Vec<u8>, Access) + Sync);
+
+pub(super) fn commit(run: &Run<'_>, output: &mut Output, listener: Listener<'_>) -> Result<()> {
+    take_steps(&run.steps(), &|write| run.output(write), output, listener)
+}
+
+/// Replaces the state file alone.
+pub(super) fn record(state: State, output: &mut Output, listener: Listener<'_>) -> Result<()> {
+    let nothing = |_: &Write<'_>| unreachable!("no step writes a file");
+    take_steps(&[Step::Record(state)], &nothing, output, listener)
+}
+
+fn take_steps(
     steps: &[Step<'_>],
+    render: Render<'_>,
     output: &mut Output,
     listener: Listener<'_>,
 ) -> Result<()> {
@@ -53,7 +66,8 @@ pub(super) fn commit(
     for (_, source) in &sources {
         output.make_folder_for(source.file())?;
     }
-    let outcome = stage(run, &sources, output, listener).and_then(|()| put_in_place(steps, output));
+    let outcome =
+        stage(render, &sources, output, listener).and_then(|()| put_in_place(steps, output));
     if outcome.is_err() {
         let _ = sweep(output);
     }
@@ -61,7 +75,7 @@ pub(super) fn commit(
 }
 
 fn stage(
-    run: &Run<'_>,
+    render: Render<'_>,
     sources: &[(usize, Source<'_>)],
     output: &Output,
     listener: Listener<'_>,
@@ -74,7 +88,7 @@ fn stage(
             Source::State(state) => {
                 (state.to_bytes(), Access { owner: None, group: None, mode: STATE_MODE })
             }
-            Source::File(write) => run.output(write),
+            Source::File(write) => render(write),
         };
         let write = || {
             let opening = if is_public(access) { Opening::CreatePublic } else { Opening::Create };

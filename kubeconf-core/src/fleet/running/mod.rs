@@ -24,7 +24,7 @@ use self::folder::Output;
 use self::lock::Lock;
 use self::paths::{absolute, without_dots};
 use self::progress::Listener;
-use super::applying::Run;
+use super::applying::{Run, with_rotations};
 use super::inventory::check_in_order;
 use super::planning::{Situation, Survey};
 use super::{Inventory, Observed, Options, Plan, Report, planning};
@@ -125,7 +125,8 @@ impl Job {
     pub fn plan(&self, options: &Options) -> Result<Plan> {
         self.run(|| {
             let observed = self.observe(options)?;
-            let mut plan = planning::plan(&self.survey(&observed, options)?)?;
+            let survey = Survey::new(self.situation(&observed, options), self.faults.clone())?;
+            let mut plan = planning::plan(&survey)?;
             plan.failures = self.name_each(plan.failures);
             Ok(plan)
         })
@@ -148,9 +149,16 @@ impl Job {
             let mut lock = Lock::if_used(&mut output, true, listener)?;
             loop {
                 let observed = observe::observe(&self.inventory, &output, options)?;
-                let survey = self.survey(&observed, options)?;
-                let now = survey.situation.now;
-                let mut run = Run::start(survey)?;
+                let situation = self.situation(&observed, options);
+                let run = Survey::new(situation, self.faults.clone()).and_then(Run::start);
+                // A rotation outlasts an issuer that is out of reach, and a run that is killed.
+                if lock.is_some()
+                    && run.as_ref().err().is_none_or(only_lacks_files)
+                    && let Some(state) = with_rotations(situation)
+                {
+                    commit::record(state, &mut output, Listener::quiet(&self.cancel))?;
+                }
+                let mut run = run?;
                 // Not even a folder or a lock file is made until the inventory has proved sound.
                 if lock.is_none() {
                     let (taken, was_used) = Lock::first(&mut output, listener)?;
@@ -159,15 +167,11 @@ impl Job {
                         continue;
                     }
                 }
-                let first_steps = run.first_steps();
-                if !first_steps.is_empty() {
-                    commit::commit(&run, &first_steps, &mut output, Listener::quiet(&self.cancel))?;
-                }
-                let (issued, failures) = sign::sign(&run.orders(), now, listener);
+                let (issued, failures) = sign::sign(&run.orders(), situation.now, listener);
                 run.fulfil(issued);
                 let mut time_left = prove::TIMEOUT;
                 run.prove(|pairs| prove::try_each(pairs, &mut time_left, &self.cancel))?;
-                commit::commit(&run, &run.steps(), &mut output, listener)?;
+                commit::commit(&run, &mut output, listener)?;
                 let mut report = run.report(failures);
                 report.failures = self.name_each(report.failures);
                 return Ok(report);
@@ -202,10 +206,9 @@ impl Job {
         observe::observe(&self.inventory, &output, options)
     }
 
-    fn survey<'a>(&'a self, observed: &'a Observed, options: &'a Options) -> Result<Survey<'a>> {
+    fn situation<'a>(&'a self, observed: &'a Observed, options: &'a Options) -> Situation<'a> {
         let now = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
-        let situation = Situation { inventory: &self.inventory, observed, options, now };
-        Survey::new(situation, self.faults.clone())
+        Situation { inventory: &self.inventory, observed, options, now }
     }
 
     /// Runs `work` in a pool whose threads have ended when this returns, so callers may fork afterwards.
@@ -228,4 +231,13 @@ impl Job {
         let error = self.inventory.add_keys(error);
         if let Some(file) = &self.file { error.in_file(file) } else { error }
     }
+}
+
+/// Whether the inventory is sound, and a file that it needs cannot be read, as when a mount is down.
+fn only_lacks_files(error: &Error) -> bool {
+    use FaultCode::{CreatedCaMissing, FileNotFound, Io, PermissionDenied};
+    let is_lack = |fault: &Fault| {
+        matches!(fault.code, FileNotFound | CreatedCaMissing | PermissionDenied | Io)
+    };
+    error.faults().iter().all(is_lack)
 }

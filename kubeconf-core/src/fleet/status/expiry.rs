@@ -9,7 +9,11 @@ use serde::Serialize;
 
 use crate::fleet::report::lossy_path;
 use crate::generate::login::renewal::is_near;
+use crate::lint::expiry::notice;
 use crate::pki::Certificate;
+
+/// What kubeconf cannot renew needs a person, who needs this much notice.
+pub(super) const NOTICE: Duration = Duration::from_hours(28 * 24);
 
 /// A certificate, CA or token with its expiry, or a file that its consumer cannot load.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -62,7 +66,7 @@ pub enum ExpiryKind {
     Ca,
     /// A bearer token.
     Token,
-    /// A client's key, which is listed only if it cannot be used.
+    /// A client's or CA's key, which is listed only if it cannot be used.
     Key,
     /// A kubeconfig as a whole, or a user in it whose credential shows no expiry.
     Kubeconfig,
@@ -138,6 +142,17 @@ impl Expiry {
 
     pub(crate) fn because(self, state: ExpiryState, reason: impl Into<String>) -> Self {
         Self { state, reason: Some(reason.into()), ..self }
+    }
+
+    /// Sets its end, and the state that it has at the time `now` if nothing renews it.
+    pub(crate) fn set_dates(
+        &mut self,
+        start: Option<Timestamp>,
+        end: Option<Timestamp>,
+        now: Timestamp,
+    ) {
+        let until = |end| ExpiryState::until(end, notice(start, end, NOTICE), now);
+        (self.not_after, self.state) = (end, end.map_or(ExpiryState::Valid, until));
     }
 
     /// Whether someone should look at it, which is so unless it is valid or retired.

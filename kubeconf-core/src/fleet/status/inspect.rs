@@ -4,23 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::error::Error as _;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::ExpiryState::{Damaged, Missing, NotYetValid, Stale, Unreadable, Valid};
-use super::{Expiry, ExpiryKind, ExpiryState};
+use super::{Expiry, ExpiryKind};
 use crate::fleet::output_folder::state::digest;
-use crate::lint::expiry::notice;
 use crate::loading::Environment;
 use crate::model::{Cluster, Origin, Redact, User, redact};
 use crate::pki::{Certificate, portable};
 use crate::text::jwt;
 use crate::{Error, FaultCode, Kubeconfig, Result, text};
-
-/// What kubeconf cannot renew needs a person, who needs this much notice.
-pub(super) const NOTICE: Duration = Duration::from_hours(28 * 24);
-pub(super) const NO_EXPIRY: &str = "it shows no expiry";
 
 pub(crate) struct Inspector<'a> {
     environment: &'a dyn Environment,
@@ -90,7 +84,7 @@ impl<'a> Inspector<'a> {
         let whole = Expiry::new(path, ExpiryKind::Kubeconfig);
         match missing_entry(config) {
             Some(reason) => rows.push(whole.because(Damaged, reason)),
-            None if rows.is_empty() => rows.push(whole.because(Valid, NO_EXPIRY)),
+            None if rows.is_empty() => rows.push(whole.because(Valid, "it shows no expiry")),
             None => {}
         }
         rows
@@ -264,10 +258,8 @@ impl<'a> Inspector<'a> {
         )
     }
 
-    fn dated(&self, row: Expiry, start: Option<Timestamp>, end: Option<Timestamp>) -> Expiry {
-        let until = |end| ExpiryState::until(end, notice(start, end, NOTICE), self.now);
-        let state = end.map_or(Valid, until);
-        let row = Expiry { not_after: end, state, ..row };
+    fn dated(&self, mut row: Expiry, start: Option<Timestamp>, end: Option<Timestamp>) -> Expiry {
+        row.set_dates(start, end, self.now);
         match start.filter(|start| *start > self.now) {
             Some(start) => row.because(NotYetValid, format!("it starts on {start}")),
             None => row,

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::ExpiryKind::{Ca, Certificate, Kubeconfig, Token};
 use super::ExpiryState::{Damaged, Expiring, Overdue, Retired, Stale, Unreadable, Valid};
-use super::expiry::sort;
-use super::inspect::{Inspector, NOTICE};
+use super::expiry::{NOTICE, sort};
+use super::inspect::Inspector;
 use super::{Expiry, ExpiryState, issuers};
 use crate::fleet::inventory::{ConfigFile, Identity, InputKind};
 use crate::fleet::output_folder::state::{Written, digest};
@@ -50,7 +50,7 @@ impl Inventory {
         });
         let mut found = loaded.concat();
         for issuer in &self.issuers {
-            found.extend(issuers::credentials(issuer, &status.inspector));
+            found.extend(issuers::credentials(issuer, folder, &status.inspector));
         }
         // A CA that only kubeconfigs hold is listed once, unless it breaks them.
         let mut cas = listed;
@@ -126,6 +126,9 @@ impl Status<'_> {
             None => self.certificate_file(&path, identity),
         };
         self.hold_against_renewal(&mut row, identity);
+        if row.state > Overdue && self.written.rotations.contains(&identity.files.certificate) {
+            row = row.because(Overdue, "its rotation was asked for, and is not done");
+        }
         // The state file is public, so a monitor that may not read pki/ still learns the expiry.
         let record = self.written.certificates.get(&identity.files.certificate);
         if let (Unreadable, Some(record)) = (row.state, record) {

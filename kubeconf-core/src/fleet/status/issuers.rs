@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::Expiry;
-use super::ExpiryKind::{Certificate, Kubeconfig, Token};
-use super::ExpiryState::{Damaged, Valid};
-use super::inspect::{Inspector, NO_EXPIRY, entry};
+use super::ExpiryKind::{Certificate, Key, Kubeconfig, Token};
+use super::ExpiryState::{Damaged, Missing};
+use super::inspect::{Inspector, entry};
 use crate::fleet::inventory::{CaSource, Issuer, Signer};
 use crate::pki;
 use crate::signers::settings::{Service, VaultLogin};
@@ -32,12 +32,18 @@ pub(super) fn cas(
     found.unwrap_or_default()
 }
 
-/// The rows of what `apply` signs in to a remote `issuer` with. When that fails, renewals stop.
-pub(super) fn credentials(issuer: &Issuer, inspector: &Inspector<'_>) -> Vec<Expiry> {
+/// The rows of what `apply` needs to have `issuer` sign. When that fails, renewals stop.
+pub(super) fn credentials(
+    issuer: &Issuer,
+    folder: &Path,
+    inspector: &Inspector<'_>,
+) -> Vec<Expiry> {
     let mut rows = match (&issuer.signer, issuer.kubeconfig()) {
         (_, Some((path, context))) => of_context(path, context, inspector),
         (Signer::Remote { remote, .. }, None) => of_service(&remote.service, inspector),
-        _ => vec![],
+        (Signer::Local([_, key]), None) => missing_key(key, inspector),
+        (Signer::Created(files), None) => missing_key(&folder.join(&files.key), inspector),
+        (Signer::Tokens(_), None) => vec![],
     };
     for row in &mut rows {
         let purpose = format!("the issuer {:?} needs it", issuer.name);
@@ -47,6 +53,12 @@ pub(super) fn credentials(issuer: &Issuer, inspector: &Inspector<'_>) -> Vec<Exp
         });
     }
     rows
+}
+
+/// A monitor need not be allowed to read a CA's key, so only its absence counts.
+fn missing_key(path: &Path, inspector: &Inspector<'_>) -> Vec<Expiry> {
+    let failed = inspector.contents(Expiry::new(path, Key)).err();
+    Vec::from_iter(failed.filter(|row| row.state == Missing).map(|row| *row))
 }
 
 /// The file may be someone's own kubeconfig, whose other contexts are no concern of the inventory.
@@ -76,8 +88,7 @@ fn of_service(service: &Service, inspector: &Inspector<'_>) -> Vec<Expiry> {
                 VaultLogin::TokenFile(path) => path,
                 VaultLogin::AppRole { secret_id_file, .. } => secret_id_file,
             };
-            let undated = || Expiry::new(path, Token).because(Valid, NO_EXPIRY);
-            vec![inspector.token_file(path).unwrap_or_else(undated)]
+            vec![inspector.token_file(path).unwrap_or_else(|| Expiry::new(path, Token))]
         }
         Service::Cfssl(cfssl) => {
             let client =

@@ -41,15 +41,19 @@ impl Server {
             let fault = bad("seems to have a /, ? or # in its password");
             return Err(fault.remedy("percent-encode it"));
         }
-        let authority = authority(&url).ok_or_else(|| bad("is not a URL"))?;
         if scheme == Scheme::Missing && url.path.len() > 1 {
             return Err(bad("has a path but no scheme"));
         }
         let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let login = url.login.map(|login| login.split_once(':').unwrap_or((login, "")));
         let name = if scheme == Scheme::Https { "https" } else { "http" };
+        // kubectl takes a fragment that follows a path for more of that path.
+        let fragment = url.query.split('?').next().filter(|_| !url.path.is_empty());
+        let path = format!("{}{}", url.path, fragment.unwrap_or_default().replace('#', "%23"));
+        let url = Url { scheme: Some(name), login: None, path: &path, query: "", ..url };
+        let authority = authority(&url).ok_or_else(|| bad("is not a URL"))?;
         Ok(Self {
-            url: Url { scheme: Some(name), login: None, query: "", ..url }.to_string(),
+            url: url.to_string(),
             scheme,
             login: login.map(|(name, password)| (decode(name), decode(password).into())),
             authority,

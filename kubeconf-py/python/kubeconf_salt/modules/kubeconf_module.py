@@ -92,7 +92,8 @@ def _job(function: Callable[..., _T], inventory: Any, pillar: str | None, flags:
 
 def _monitor(function: Callable[..., _T], inventory: Any, pillar: str | None, flags: _Data) -> _T:
     if pillar is None and (inventory is None or "kubeconfig" in flags):
-        return function(inventory, **_with_paths(flags, "kubeconfig"))
+        given = ... if inventory is None else inventory
+        return function(given, **_with_paths(flags, "kubeconfig"))
     return _job(function, inventory, pillar, flags)
 
 

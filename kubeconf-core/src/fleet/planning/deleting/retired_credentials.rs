@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use crate::fleet::inventory::Identity;
 use crate::fleet::output_folder::layout;
 use crate::fleet::output_folder::layout::PairFiles;
 use crate::fleet::output_folder::state::{Retired, Written};
+use crate::fleet::planning::situation::Situation;
 use crate::fleet::planning::survey::Survey;
 use crate::fleet::planning::trust::server_of;
 use crate::fleet::planning::work::Work;
@@ -17,13 +19,11 @@ pub(crate) fn newly_retired(survey: &Survey<'_>, work: &Work<'_>) -> Vec<Retired
     let mut reasons = Vec::new();
     for (index, identity) in inventory.identities.iter().enumerate() {
         let Some(renewal) = survey.verdicts[index].renewal() else { continue };
-        let reason = match (renewal.is_rotation, identity.token.is_some()) {
-            _ if work.held.identities.contains(&index) => continue,
-            (true, true) => "it was rotated",
-            (true, false) => "its key was rotated",
-            (false, _) if renewal.changes_groups => "its groups changed",
-            (false, _) => continue,
-        };
+        if work.held.identities.contains(&index) || !(renewal.is_rotation || renewal.changes_groups)
+        {
+            continue;
+        }
+        let reason = if renewal.is_rotation { rotated(identity) } else { "its groups changed" };
         reasons.push((
             &identity.files.certificate,
             renewal.replaced.as_deref(),
@@ -39,6 +39,8 @@ pub(crate) fn newly_retired(survey: &Survey<'_>, work: &Work<'_>) -> Vec<Retired
         }
     }
     let records = records(survey);
+    reasons
+        .extend(superseded(survey, work).map(|(file, reason)| (file, None, reason.into(), None)));
     let retired_whole: HashSet<_> = reasons.iter().map(|(file, ..)| *file).collect();
     for (file, cluster) in left_clusters(survey, work, &records) {
         if !retired_whole.contains(file) {
@@ -84,6 +86,34 @@ pub(crate) fn newly_retired(survey: &Survey<'_>, work: &Work<'_>) -> Vec<Retired
         });
     }
     retired
+}
+
+/// Each credential that stays as an orphan, while its kubeconfig is rotated or acts as someone else.
+fn superseded<'a>(
+    survey: &Survey<'a>,
+    work: &Work<'_>,
+) -> impl Iterator<Item = (&'a String, &'static str)> {
+    let situation @ Situation { inventory, observed, .. } = survey.situation;
+    let orphans = work.retirement.leftovers.iter().filter(|left| left.reason_to_delete.is_none());
+    let orphans: HashSet<_> = orphans.map(|orphan| &orphan.record).collect();
+    let mut reasons = BTreeMap::new();
+    for config in inventory.configs.iter().filter(|_| !orphans.is_empty()) {
+        let old = situation.written().kubeconfigs.get(&config.file);
+        let file = old.and_then(|old| old.certificate.as_ref());
+        let Some(file) = file.filter(|file| orphans.contains(file)) else { continue };
+        let Some(index) = config.identity else { continue };
+        let old = observed.contents(file).and_then(|pem| Chain::parse(pem).ok());
+        if survey.verdicts[index].renewal().is_some_and(|renewal| renewal.is_rotation) {
+            reasons.insert(file, rotated(survey.identity(index)));
+        } else if old.is_some_and(|old| *old.leaf().subject() != survey.identity(index).subject) {
+            reasons.insert(file, "its kubeconfig got another user or other groups");
+        }
+    }
+    reasons.into_iter()
+}
+
+fn rotated(identity: &Identity) -> &'static str {
+    if identity.token.is_some() { "it was rotated" } else { "its key was rotated" }
 }
 
 /// The file of each credential whose last kubeconfig for a cluster is deleted, with that cluster.

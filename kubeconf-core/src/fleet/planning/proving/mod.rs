@@ -4,6 +4,7 @@
 //! the new settings are tried together, so a silent server costs one timeout, and a cluster that is
 //! down or out of reach holds nothing up.
 
+mod alike;
 mod connections;
 mod needed;
 
@@ -97,11 +98,13 @@ impl Proof {
         format!("{count} kubeconfig{plural} of the cluster {cluster:?}: {}", self.change)
     }
 
-    /// Whether each user has a credential of its own, so that one's refusal says nothing of the rest.
+    /// Whether one user's refusal says nothing of the rest. That holds for a remote signer's
+    /// certificates too, since two of its CAs can have one name and no key identifier.
     fn has_own_credentials(&self, survey: &Survey<'_>) -> bool {
         let sample = self.sample(survey);
-        let is_from_one_ca =
-            sample.identity.is_some_and(|index| survey.identity(index).token.is_none());
+        let issuer = sample.identity.map(|index| survey.identity(index).issuer);
+        let issuers = &survey.situation.inventory.issuers;
+        let is_from_one_ca = issuer.is_some_and(|issuer| !issuers[issuer].is_remote());
         self.configs.len() > 1 && !is_from_one_ca && !has_plugin(sample)
     }
 

@@ -1,53 +1,38 @@
 //! The changes that have to be proved: those to how a kubeconfig in use reaches its cluster, or to
-//! what vouches for its credential. One kubeconfig is tried for each, so that a change costs a whole
-//! fleet two requests.
+//! what vouches for its credential.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::time::Duration;
 
-use jiff::Timestamp;
-
 use super::Proof;
+use super::alike::{self, Member};
 use crate::fleet::Observed;
 use crate::fleet::ca::has_same_cas;
-use crate::fleet::inventory::{ConfigFile, Credential};
-use crate::fleet::output_folder::layout::PairFiles;
+use crate::fleet::inventory::ConfigFile;
 use crate::fleet::output_folder::observed::pair_paths;
-use crate::fleet::output_folder::state::{CertificateRecord, digest};
+use crate::fleet::output_folder::state::CertificateRecord;
 use crate::fleet::parallel::in_parallel;
 use crate::fleet::planning::trust::{Trusted, server_of};
 use crate::fleet::planning::{Situation, Survey, Target, Work, render};
 use crate::fleet::renewal::Verdict;
 use crate::fleet::report::difference;
 use crate::generate::login::renewal::reason_to_renew;
-use crate::model::User;
+use crate::model::{Cluster, User};
 use crate::pki::Chain;
 
 /// The proofs that `work` needs. A run that is offline needs none.
 pub(crate) fn needed(survey: &Survey<'_>, work: &Work<'_>) -> Vec<Proof> {
-    let Situation { inventory, options, .. } = survey.situation;
+    let Situation { inventory, observed, options, .. } = survey.situation;
     if options.offline || work.writes.is_empty() {
         return Vec::new();
     }
     let changes = in_parallel(&candidates(survey, work), |&index| {
         let config = &inventory.configs[index];
-        let change = (config.cluster, &config.server, change(survey, config)?);
-        Some((change, promise(survey.situation, config), index))
+        let (old, old_user) = observed.current_entries(&config.file)?;
+        let change = change(survey, config, &old, &old_user)?;
+        Some((change, Member::new(survey, index, &old, &old_user)))
     });
-    let mut changes = Vec::from_iter(changes.into_iter().flatten());
-    changes.sort_by_key(|(_, promise, _)| Reverse(*promise));
-    let mut alike = BTreeMap::<_, Vec<_>>::new();
-    for (change, _, index) in changes {
-        alike.entry(change).or_default().push(index);
-    }
-    let mut proofs = Vec::new();
-    for ((_, _, change), configs) in alike {
-        for configs in by_voucher(survey.situation, configs) {
-            proofs.push(Proof { change: change.clone(), configs });
-        }
-    }
-    proofs
+    alike::into_proofs(changes.into_iter().flatten())
 }
 
 /// The kubeconfigs that may change in such a way. A routine renewal has none, and so parses nothing.
@@ -74,21 +59,25 @@ fn candidates(survey: &Survey<'_>, work: &Work<'_>) -> Vec<usize> {
 }
 
 /// The change in words, if it is one that has to be proved.
-fn change(survey: &Survey<'_>, config: &ConfigFile) -> Option<String> {
+fn change(
+    survey: &Survey<'_>,
+    config: &ConfigFile,
+    old: &Cluster,
+    old_user: &User,
+) -> Option<String> {
     let observed = survey.situation.observed;
-    let (old, old_user) = observed.current_entries(&config.file)?;
     let new = render::cluster(survey, config, config.login.embed);
     let mut parts = Vec::new();
-    for field in difference::in_route(&old, &new) {
-        if field.field != "server" || server_of(&old) != server_of(&new) {
+    for field in difference::in_route(old, &new) {
+        if field.field != "server" || server_of(old) != server_of(&new) {
             parts.push(field.to_string());
         }
     }
-    let [old_cas, new_cas] = [&old, &new].map(|entry| Trusted::as_far_as_known(entry, observed));
+    let [old_cas, new_cas] = [old, &new].map(|entry| Trusted::as_far_as_known(entry, observed));
     if !old_cas.is_same(&new_cas) {
         parts.push(format!("trust in {} → {}", old_cas.name(), new_cas.name()));
     }
-    parts.extend(change_of_login(survey, config, &old_user));
+    parts.extend(change_of_login(survey, config, old_user));
     (!parts.is_empty()).then(|| parts.join(", and "))
 }
 
@@ -132,7 +121,7 @@ pub(crate) fn gets_another_issuer(survey: &Survey<'_>, config: &ConfigFile, old:
         || verdict.renewal().is_some_and(|renewal| renewal.changes_issuer)
 }
 
-fn chain(user: &User, observed: &Observed) -> Option<Chain> {
+pub(super) fn chain(user: &User, observed: &Observed) -> Option<Chain> {
     match pair_paths(user) {
         [Some(path), _] if user.client_certificate_data.is_empty() => {
             Chain::parse(observed.at(&path)?).ok()
@@ -152,49 +141,4 @@ pub(super) fn old_pair<'a>(
 ) -> Option<(&'a String, &'a CertificateRecord)> {
     let written = situation.written();
     written.certificates.get_key_value(written.kubeconfigs.get(&config.file)?.certificate.as_ref()?)
-}
-
-/// Parts `configs` into those that stand or fall together, as far as one request can tell.
-fn by_voucher(situation: Situation<'_>, configs: Vec<usize>) -> Vec<Vec<usize>> {
-    let (mut parts, mut plugins) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    for index in configs {
-        let config = &situation.inventory.configs[index];
-        let voucher = match &config.login.credential {
-            Credential::Issued(()) => {
-                old_pair(situation, config).map_or("", |(_, old)| &old.issuer)
-            }
-            Credential::Files(_) | Credential::Pem(_) => "certificate files",
-            Credential::Token(_) => "token",
-            Credential::TokenFile(_) => "token file",
-            Credential::Plugin(_) | Credential::Oidc(_) => {
-                plugins.push(index);
-                continue;
-            }
-        };
-        parts.entry(voucher).or_default().push(index);
-    }
-    // No plugin is run, so any other credential says more about their way to the server.
-    let mut parts = Vec::from_iter(parts.into_values());
-    match parts.first_mut() {
-        Some(first) => first.extend(plugins),
-        None => parts.push(plugins),
-    }
-    parts
-}
-
-/// Sorts higher for a kubeconfig that is likelier to work. A spoiled one must not speak for the rest.
-fn promise(situation: Situation<'_>, config: &ConfigFile) -> (bool, Option<Timestamp>, bool) {
-    let observed = situation.observed;
-    let is_intact = observed.is_intact(&config.file);
-    let Some((file, record)) = old_pair(situation, config) else {
-        let user = observed.current_user(&config.file);
-        let end = user.and_then(|user| chain(&user, observed)).map(|chain| chain.not_after());
-        return (is_intact, end, false);
-    };
-    let files = PairFiles::beside(file);
-    let has = |file: &str, recorded: &String| {
-        observed.contents(file).is_some_and(|contents| digest([contents]) == *recorded)
-    };
-    let has_pair = has(&files.key, &record.key) && has(&files.certificate, &record.certificate);
-    (is_intact && (has_pair || config.login.embed), record.not_after, has_pair)
 }

@@ -73,11 +73,18 @@ pub(crate) fn moved_files(survey: &Survey<'_>, moved: &[&ConfigFile]) -> Vec<Fau
     let (mut faults, mut seen) = (Vec::new(), HashSet::new());
     for config in moved {
         let cluster = &inventory.clusters[config.cluster].name;
-        // The files of one name agree, so one speaks for them all. An edit is simply repaired.
-        if !observed.is_intact(&config.file)
-            || !seen.insert((config.cluster, &config.record.cluster))
+        let name = (config.cluster, &config.record.cluster);
+        let renewal = config.identity.and_then(|index| survey.verdicts[index].renewal());
+        // An edit is simply repaired, unless the issuer has changed too.
+        let is_intact = observed.is_intact(&config.file);
+        if seen.contains(&name)
+            || !(is_intact || renewal.is_some_and(|renewal| renewal.changes_issuer))
         {
             continue;
+        }
+        // The intact files of one name agree, so one speaks for them all.
+        if is_intact {
+            seen.insert(name);
         }
         let Some((old, old_user)) = observed.current_entries(&config.file) else { continue };
         let new = render::cluster(survey, config, config.login.embed);
@@ -92,6 +99,7 @@ pub(crate) fn moved_files(survey: &Survey<'_>, moved: &[&ConfigFile]) -> Vec<Fau
         if is_handed_over || !(has_other_client_ca || is_another_cluster(&old, &new, observed)) {
             continue;
         }
+        seen.insert(name);
         let cause = format!(
             "the files of the cluster {:?} lead to {}, and would get both another server and \
              another CA, which makes it another cluster",

@@ -4,6 +4,8 @@ use std::panic::resume_unwind;
 use std::path::Path;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::contexts::Contexts;
 use crate::Result;
 use crate::client::checks::sign_in::{SignIn, sign_in_all};
@@ -35,7 +37,7 @@ pub(super) fn sign_in(
         let is_its_row = |row: &&mut Expiry| row.kind == ExpiryKind::Token && row.path == *file;
         for row in rows.iter_mut().filter(is_its_row).filter(|row| !row.state.is_failure()) {
             match &lookup {
-                Ok(end) => row.not_after = *end,
+                Ok(dates) => row.set_dates(dates.start, dates.end, Timestamp::now()),
                 Err(error) => judge(row, &SignIn::failed(error.clone().into_first())),
             }
         }
