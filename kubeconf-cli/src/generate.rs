@@ -198,6 +198,9 @@ impl Flags {
         let args = split_at_commas("--exec-arg", &self.exec_arg)?;
         let env = pairs("--exec-env", &self.exec_env, &self.exec_env_from)?;
         let client_secret = secret(self.oidc_client_secret_from)?;
+        let mut groups = split_at_commas("--group", &self.group)?;
+        // An empty flag, as from an unset variable, is an empty name, which is refused.
+        groups.extend(self.group.iter().find(|flag| flag.is_empty()).cloned());
         Ok(Settings {
             domain: self.domain.unwrap_or_default(),
             server: self.server,
@@ -212,7 +215,7 @@ impl Flags {
             service_account: self.service_account,
             ca_cert: self.ca_cert,
             ca_key: self.ca_key,
-            groups: split_at_commas("--group", &self.group)?,
+            groups,
             lifetime: self.lifetime,
             renew_before: self.renew_before,
             client_certificate: self.client_certificate,

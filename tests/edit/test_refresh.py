@@ -148,9 +148,9 @@ def test_a_plugin_keeps_its_cache_and_account(apiserver, kubeconf, merge, whoami
     )
     (tmp_path / "login").chmod(0o755)
 
-    def source(*args):
+    def source(*args, **cluster):
         plugin = {"apiVersion": version, "command": "./login", "args": args}
-        return apiserver.write_config(tmp_path / "source", {"exec": plugin})
+        return apiserver.write_config(tmp_path / "source", {"exec": plugin}, **cluster)
 
     merge(source("get-token"))
     additions = ["--cache-plugin", f"--exec-env=ACCOUNT={apiserver.TOKEN}"]
@@ -162,6 +162,18 @@ def test_a_plugin_keeps_its_cache_and_account(apiserver, kubeconf, merge, whoami
         [user] = kubeconf.json("view", "--raw", env=ENV)["users"]
         args = user["user"]["exec"]["args"]
         assert (args[0], args[-1]) == ("credential", word) and whoami() == {"lab": "token-user"}
+    moved = f"https://localhost:{apiserver.port}"
+    merge(source("get-token", server=moved), "--overwrite", "--name=lab")
+    assert moved in kubeconf("view", env=ENV).stdout and whoami() == {"lab": "token-user"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--overwrite"], ["--overwrite", "--name=default"]])
+def test_a_masked_view_replaces_nothing(apiserver, kubectl, k3s, merge, whoami, flags):
+    merge(k3s(apiserver.TOKEN))
+    masked = kubectl("config", "view", env=ENV).stdout
+    message = merge("-", *flags, input=masked, code=1).stderr
+    assert all(f"{key} holds the placeholder" in message for key in ("token", "authority-data"))
+    assert whoami() == {"default": "token-user"}
 
 
 @pytest.mark.parametrize("text", ["", "# nothing\n", "{}", '{"message": "Not Found"}'])

@@ -218,12 +218,20 @@ def test_a_lifetime_needs_a_unit_as_in_an_inventory(kubeconf, tmp_path):
         assert "no unit" not in kubeconf(*command, "--lifetime", lifetime).stderr
 
 
-def test_a_plugin_keeps_the_variables_that_were_added(kubeconf):
+@pytest.mark.parametrize("groups", ["dev, ops", ""])
+def test_a_slip_in_the_groups_is_an_error(kubeconf, tmp_path, groups):
+    done = kubeconf("generate", "a.test", *issuing(Authority(tmp_path)), "--group", groups, code=1)
+    assert ("with a space" if groups else "is empty") in done.stderr
+
+
+def test_a_plugin_keeps_the_variables_that_were_added(kubeconf, tmp_path):
+    other_ca = ["--certificate-authority", Authority(tmp_path).cert]
     command = ["generate", "a.test", "--exec-command=aws", "--kubeconfig=config"]
     kubeconf(*command)
     kubeconf("set-credentials", "admin-a.test", "--exec-env=AWS_PROFILE=dev", command[-1])
     assert kubeconf(*command).stdout == "Nothing changed.\n"
-    kubeconf(*command, "--overwrite")
+    assert kubeconf(*command, "--overwrite").stdout == "Nothing changed.\n"
+    kubeconf(*command, "--overwrite", "--server=https://b.test", *other_ca)
     assert "AWS_PROFILE" not in kubeconf("view", command[-1]).stdout
 
 

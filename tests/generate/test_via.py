@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from peers.apiserver import ApiServer
+from peers.certificates import Authority
 from peers.controllers import csr_signer
 from peers.programs import PYTHON_SOURCE, Program, eventually, find, free_port
 from peers.proxy import proxy
@@ -211,6 +212,23 @@ def test_into_a_file(generate, kubectl, tmp_path):
     assert generate(*flags).stdout.startswith('Changed user "ada-east.example.org"')
     assert (tmp_path / "new").read_text().startswith("# Mine\n")
     assert whoami(kubectl, "new")["username"] == "ada"
+
+
+def test_another_cluster_of_that_name_and_address_is_kept(kubeconf, generate, kubectl, tmp_path):
+    flags = ["east", "--user=ada", "--into=new"]
+    generate(*flags)
+    other = Authority(tmp_path, "other").cert
+    kubeconf("set-cluster", "east", "--certificate-authority", other, "--kubeconfig=new")
+    before = (tmp_path / "new").read_text()
+    assert "has another CA" in generate(*flags, code=1).stderr
+    assert (tmp_path / "new").read_text() == before
+    generate(*flags, "--overwrite")
+    assert whoami(kubectl, "new")["username"] == "ada"
+
+
+def test_the_admins_file_is_known_by_a_hard_link(generate, tmp_path):
+    (tmp_path / "link").hardlink_to(tmp_path / "admin.conf")
+    assert "admin's own" in generate("--user=ada", "--into=link", code=1).stderr
 
 
 @pytest.mark.parametrize("who", [["--user=ada"], ["--service-account=ci", "--namespace=shop"]])

@@ -193,6 +193,11 @@ def test_a_switch_during_the_run_is_not_missed(plugin, tmp_path):
     assert plugin.token(flags=["--watch=login"]) == "test"
 
 
+def test_a_relative_path_that_leads_nowhere_turns_the_cache_off(kubeconf, plugin):
+    done = kubeconf("credential", "--watch=login", "--", "signin", env=plugin.env)
+    assert "no such file to watch" in done.stderr and '"1"' in done.stdout and not plugin.files
+
+
 def test_too_much_to_watch_turns_the_cache_off(kubeconf, plugin, tmp_path):
     (tmp_path / "large").touch()
     os.truncate(tmp_path / "large", 33 << 20)

@@ -53,6 +53,7 @@ pub(super) struct Identity {
     /// Whether its time has not come yet.
     is_early: bool,
     has_expired: bool,
+    has_refresh_token: bool,
 }
 
 impl Identity {
@@ -70,10 +71,10 @@ impl Identity {
         self.is_early && old.is_none_or(Identity::works)
     }
 
-    /// Whether this has expired, and `own` came after it. Not even `overwrite` takes it then: an
-    /// oidc login's refresh token has been spent, and that of `own` is the only one that works.
+    /// Whether `own` came after this, which has expired or has had its refresh token spent. Not even
+    /// `overwrite` takes it then, since `own` is the only one that works.
     pub(super) fn is_spent_beside(self, own: Self) -> bool {
-        self.has_expired && own.is_newer_than(self)
+        (self.has_expired || self.has_refresh_token) && own.is_newer_than(self)
     }
 
     /// Whether this is provably the newer. `other` may expire sooner and still be issued later.
@@ -150,7 +151,8 @@ impl<'a> Identifier<'a> {
             let (path, data) = (&user.client_certificate, &user.client_certificate_data);
             certificate = Some(Certificate::parse(self.contents(path, data, may_open)?).ok()?);
         }
-        let token = match &user.auth_provider {
+        let provider = user.auth_provider.as_ref();
+        let token = match provider {
             Some(provider) if user.token.is_empty() => provider.setting("id-token")?.expose(),
             _ => user.token.expose(),
         };
@@ -177,6 +179,7 @@ impl<'a> Identifier<'a> {
             expiry,
             is_early,
             has_expired,
+            has_refresh_token: provider.is_some_and(|oidc| oidc.setting("refresh-token").is_some()),
         })
     }
 
@@ -216,18 +219,19 @@ impl<'a> Identifier<'a> {
     }
 }
 
-/// Whether the entry `own` of `document` has neither the server of the caller's `new` one nor any of its CAs.
-pub(crate) fn is_another_cluster(
+pub(crate) fn has_other_server(own: &Cluster, new: &Cluster) -> bool {
+    let server =
+        |cluster: &Cluster| Server::parse(&cluster.server).ok().map(|server| server.identity());
+    server(own) != server(new)
+}
+
+/// Whether the entry `own` of `document` has none of the CAs of the caller's `new` one.
+pub(crate) fn has_other_cas(
     document: &Document,
     own: &Cluster,
     new: &Cluster,
     environment: &dyn Environment,
 ) -> bool {
-    let server =
-        |cluster: &Cluster| Server::parse(&cluster.server).ok().map(|server| server.identity());
-    if server(own) == server(new) {
-        return false;
-    }
     let mut identifier = Identifier::new(&document.original.origin, environment);
     let new = identifier.trust(new, Scheme::Https, true);
     match (identifier.trust(own, Scheme::Https, document.file().is_some()), new) {

@@ -29,7 +29,7 @@ pub use merge::{MergeOptions, Merged, Rename};
 pub use section::Kind;
 #[cfg(feature = "pki")]
 pub(crate) use {
-    identity::{copy_credentials, is_another_cluster},
+    identity::{copy_credentials, has_other_cas, has_other_server},
     plugin_login::copy_login,
     section::without_backsteps,
 };

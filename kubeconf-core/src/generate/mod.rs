@@ -26,7 +26,10 @@ pub(crate) mod settings;
 pub use options::{Options, TrustedCa};
 
 use self::credentials::Credentials;
-use crate::edit::{ClusterFields, ContextFields, Document, copy_credentials, copy_login};
+use crate::edit::{
+    ClusterFields, ContextFields, Document, copy_credentials, copy_login, has_other_cas,
+    has_other_server,
+};
 use crate::loading::Environment;
 use crate::loading::resolving::validate;
 use crate::loading::sources::free_names::FreeNames;
@@ -70,16 +73,17 @@ impl Options {
         let (names, config) = (self.names()?, document.config());
         let old_user = config.users.get(names.user());
         let (cluster, credentials) = self.entries(environment, old_user)?;
-        if !self.overwrite {
-            check_own(document, &names, &cluster, environment)?;
-        }
+        let is_anothers = match self.check_own(document, &names, &cluster, environment) {
+            Err(fault) if !self.overwrite => return Err(fault.into()),
+            checked => checked.is_err(),
+        };
         let names = if self.use_context || self.overwrite {
             names
         } else {
             with_own_context(names, config)
         };
         let mut user = old_user.cloned().unwrap_or_default();
-        if self.overwrite {
+        if is_anothers {
             copy_credentials(&credentials, &mut user);
         } else {
             copy_login(&credentials, &mut user, &document.original().origin);
@@ -158,6 +162,45 @@ impl Options {
         Error::check(faults.into_iter().flatten().map(keyed).collect())?;
         Ok((cluster, user))
     }
+
+    /// Fails if the entries of these `names` belong to another cluster, whose credentials would be lost.
+    fn check_own(
+        &self,
+        document: &Document,
+        names: &Names,
+        new: &Cluster,
+        environment: &dyn Environment,
+    ) -> Result<(), Fault> {
+        let config = document.config();
+        let conflict = |message: String| {
+            Fault::new(FaultCode::NameTaken, message).remedy(
+                "give this cluster a domain of its own, or replace the other with `overwrite`",
+            )
+        };
+        // Clusters behind tunnels often have one name and address, so only the caller can give one a new CA.
+        if let Some(old) = config.clusters.get(names.cluster())
+            && (self.has_admins_ca || has_other_server(old, new))
+            && has_other_cas(document, old, new, environment)
+        {
+            let server = if has_other_server(old, new) { "another server and " } else { "" };
+            let message = format!("the cluster {:?} here has {server}another CA", names.cluster());
+            return Err(conflict(message)
+                .at(old.origin.location())
+                .under(["clusters", names.cluster()]));
+        }
+        // `admin` of `eu-prod` and `admin-eu` of `prod` come to one name.
+        let other = config.contexts.iter().find(|(name, context)| {
+            *name != names.context()
+                && context.user == names.user()
+                && context.user.ends_with(&format!("-{name}"))
+                && context.cluster == **name
+        });
+        other.map_or(Ok(()), |(name, context)| {
+            let message =
+                format!("the user {:?} here is that of the cluster {name:?}", names.user());
+            Err(conflict(message).at(context.origin.location()).under(["users", names.user()]))
+        })
+    }
 }
 
 /// Chooses another context if someone has pointed the usual one at their own login or cluster.
@@ -181,38 +224,4 @@ fn with_own_context(names: Names, config: &Kubeconfig) -> Names {
         || FreeNames::default().first(names.user(), |name| config.contexts.contains_key(name));
     let context = own.unwrap_or_else(free);
     names.in_context(context)
-}
-
-/// Fails if the entries of these `names` belong to another cluster, whose credentials would be lost.
-fn check_own(
-    document: &Document,
-    names: &Names,
-    new: &Cluster,
-    environment: &dyn Environment,
-) -> Result<(), Fault> {
-    let config = document.config();
-    let conflict = |message: String| {
-        Fault::new(FaultCode::NameTaken, message)
-            .remedy("give this cluster a domain of its own, or replace the other with `overwrite`")
-    };
-    if let Some(old) = config.clusters.get(names.cluster())
-        && crate::edit::is_another_cluster(document, old, new, environment)
-    {
-        let message =
-            format!("the cluster {:?} here has another server and another CA", names.cluster());
-        return Err(conflict(message)
-            .at(old.origin.location())
-            .under(["clusters", names.cluster()]));
-    }
-    // `admin` of `eu-prod` and `admin-eu` of `prod` come to one name.
-    let other = config.contexts.iter().find(|(name, context)| {
-        *name != names.context()
-            && context.user == names.user()
-            && context.user.ends_with(&format!("-{name}"))
-            && context.cluster == **name
-    });
-    other.map_or(Ok(()), |(name, context)| {
-        let message = format!("the user {:?} here is that of the cluster {name:?}", names.user());
-        Err(conflict(message).at(context.origin.location()).under(["users", names.user()]))
-    })
 }

@@ -35,6 +35,8 @@ pub struct Options {
     pub overwrite: bool,
     /// What [`parse`](Self::parse) found doubtful, such as a lifetime of a few hours without a unit.
     pub warnings: Vec<String>,
+    /// Whether the CA comes from an admin's kubeconfig, and not from the caller.
+    pub(crate) has_admins_ca: bool,
 }
 
 /// The CA certificates that vouch for a server.
@@ -66,6 +68,7 @@ impl Options {
             use_context: false,
             overwrite: false,
             warnings: Vec::new(),
+            has_admins_ca: false,
         }
     }
 

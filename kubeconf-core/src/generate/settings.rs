@@ -83,7 +83,7 @@ impl Settings {
 
     /// Fails unless they give exactly one kind of credential.
     pub fn into_options(self) -> Result<Options> {
-        let warnings = self.check_units()?;
+        let warnings = self.check()?;
         self.refuse_via()?;
         let certificate_authority = self.trusted_ca()?;
         let files =
@@ -118,8 +118,12 @@ impl Settings {
         })
     }
 
-    /// Fails for a lifetime that cannot be meant as seconds, and warns of a doubtful length of time.
-    pub(crate) fn check_units(&self) -> Result<Vec<String>, Fault> {
+    /// Fails for a group or lifetime that cannot be meant so, and warns of a doubtful length of time.
+    pub(crate) fn check(&self) -> Result<Vec<String>, Fault> {
+        if let Some(group) = self.groups.iter().find(|group| group.trim() != *group) {
+            let fault = Fault::invalid(format!("the group {group:?} starts or ends with a space"));
+            return Err(fault.under(["groups"]).remedy("leave the space out"));
+        }
         let mut warnings = Vec::new();
         for (key, text) in [("lifetime", &self.lifetime), ("renew_before", &self.renew_before)] {
             let length = length_of_time(key, text)?.filter(|length| !length.is_zero());

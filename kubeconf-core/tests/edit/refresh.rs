@@ -138,8 +138,8 @@ fn a_spent_oidc_login_is_left_out() {
         assert_eq!(target.config(), document(&oidc(5, "live")).config());
         let [warning] = &merged.warnings[..] else { panic!("{merged:?}") };
         assert!(warning.ends_with("as yours in \"default\" is newer"), "{warning}");
-        merge_with(&mut target, &oidc(4, "wanted"), &options(true, name));
-        assert_eq!(target.config(), document(&oidc(4, "wanted")).config());
+        merge_with(&mut target, &oidc(4, "spent"), &options(true, name));
+        assert_eq!(target.config(), document(&oidc(5, "live")).config());
     }
 }
 

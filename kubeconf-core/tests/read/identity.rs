@@ -139,10 +139,22 @@ fn a_view_that_may_be_saved_gives_each_context_its_own_entries() {
     assert_eq!(saved(overlay, &dev, flat.clone()), ["dev: admin of k, new to https://api.dev"]);
 
     let same_names = dev.replace("name: dev", "name: prod");
-    assert_eq!(saved(&prod, &same_names, raw), own[1..]);
-    let hidden = "prod-dev: admin-dev of k-dev, d to https://api.dev";
-    assert_eq!(saved(&prod, &same_names, flat.clone()), [own[1], hidden]);
-    assert_eq!(saved(&prod, &prod.replace("token: p", "token: old"), flat), own[1..]);
+    for view in [raw, flat] {
+        let hidden = "prod-dev: admin-dev of k-dev, d to https://api.dev";
+        assert_eq!(saved(&prod, &same_names, view.clone()), [own[1], hidden]);
+        let other_token = prod.replace("token: p", "token: q");
+        let hidden = "prod-2: admin-prod of k, q to https://prod";
+        assert_eq!(saved(&prod, &other_token, view.clone()), [own[1], hidden]);
+        assert_eq!(saved(&prod, &prod, view), own[1..]);
+    }
+}
+
+#[test]
+fn a_view_that_may_be_saved_keeps_both_servers_of_one_ca() {
+    let at = |host| format!("k: server: 'https://{host}', certificate-authority-data: b25l");
+    let [a, dev] = ["a", "dev"].map(|name| file(name, &at(name), "me: token: t"));
+    let both = ["a: me of k, t to https://a", "dev: me of k-dev, t to https://dev"];
+    assert_eq!(saved(&a, &dev, View::default().flatten(true)), both);
 }
 
 #[test]

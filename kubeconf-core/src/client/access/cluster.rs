@@ -26,6 +26,7 @@ pub(super) fn options(via: &Via, admin: &Target, credential: Credential) -> Resu
         Some(given) => given.clone(),
         None => trusted(via, admin)?,
     });
+    options.has_admins_ca = via.certificate_authority.is_none();
     Ok(options)
 }
 

@@ -22,7 +22,7 @@ impl Settings {
         cancel: Cancel,
     ) -> Result<(Options, Option<Grant>)> {
         let Some(kubeconfig) = &self.via else { return Ok((self.into_options()?, None)) };
-        let warnings = self.check_units()?;
+        let warnings = self.check()?;
         let via = self.to_via(kubeconfig)?.cancel(cancel);
         // What is wrong with that file is reported when it is edited.
         let file = self.into.as_ref().filter(|file| existing.is_none() && file.is_file());
@@ -45,9 +45,8 @@ impl Settings {
 
     fn to_via(&self, kubeconfig: &Path) -> Result<Via> {
         self.refuse_other_credentials()?;
-        let real_path = |path: &Path| system::canonical(path).ok();
-        let into = self.into.as_deref().and_then(real_path);
-        if into.is_some() && into == real_path(kubeconfig) {
+        let into = self.into.as_deref().and_then(system::identity);
+        if into.is_some() && into == system::identity(kubeconfig) {
             let fault = Fault::invalid("the new entries would go into the admin's own kubeconfig");
             let remedy = "write them to another file, which `merge` can then add to this one";
             return Err(fault.under(["into"]).remedy(remedy).into());

@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{Merge, MergeOptions};
+use crate::edit::Document;
 use crate::edit::identity::Endpoint;
 use crate::edit::section::Section;
 use crate::loading::resolving::server::{Scheme, Server};
-use crate::loading::resolving::validate;
 use crate::loading::resolving::validate::KeyedFaults;
+use crate::loading::resolving::{placeholders, validate};
 use crate::loading::sources::free_names::{host, qualified};
 use crate::loading::sources::untrusted;
 use crate::model::{Cluster, Context, User};
@@ -66,8 +67,13 @@ impl<'a> Merge<'a> {
             self.keep_one_context(&mut entries)?;
         }
         let Entries { clusters, users, contexts } = &mut entries;
-        let mut faults = self.local_references(clusters, untrusted::cluster, options.trusted);
-        faults.extend(self.local_references(users, untrusted::user, options.trusted));
+        // The result will be trusted, so a source may bring into it only what it could use by itself.
+        let is_untrusted = |source: &Document| !options.trusted.unwrap_or(source.file().is_some());
+        let mut faults = self.faults_in(clusters, untrusted::cluster, is_untrusted);
+        faults.extend(self.faults_in(users, untrusted::user, is_untrusted));
+        // A placeholder would take the place of a CA or credential that works.
+        faults.extend(self.faults_in(clusters, placeholders::in_cluster, |_| true));
+        faults.extend(self.faults_in(users, placeholders::in_user, |_| true));
         // Past this check only trusted sources name files, so all of those may be opened.
         Error::check(faults)?;
         if let Some(server) = &options.server {
@@ -89,19 +95,19 @@ impl<'a> Merge<'a> {
         Ok(entries)
     }
 
-    /// The result will be trusted, so a source may bring into it only what it could use by itself.
-    fn local_references<T: Section>(
+    /// What `check` finds in the entries of the sources that it `applies` to, as they are written.
+    fn faults_in<T: Section>(
         &self,
         list: &[Incoming<'a, T>],
-        local: fn(&T) -> KeyedFaults,
-        trusted: Option<bool>,
+        check: fn(&T) -> KeyedFaults,
+        applies: impl Fn(&Document) -> bool,
     ) -> Vec<Fault> {
         let mut faults = Vec::new();
         for new in list {
             let source = &self.sources[new.source];
-            if !trusted.unwrap_or(source.file().is_some()) {
+            if applies(source) {
                 let entry = &T::of(&source.config)[new.name];
-                for mut fault in untrusted::faults_of(new.name, entry, local) {
+                for mut fault in untrusted::faults_of(new.name, entry, check) {
                     fault.location.file = source.location(0).file;
                     faults.push(fault);
                 }

@@ -60,8 +60,8 @@ impl<'a> Merge<'a> {
         })
     }
 
-    /// Writes the three entries, and changes no other context. On the same server this is a
-    /// refresh, which keeps the settings of the old context and of its cluster and user.
+    /// Writes the three entries, and changes no other context. With the same server or CA this
+    /// is a refresh, which keeps the settings of the old context and of its cluster and user.
     fn replace_all(
         &mut self,
         name: &str,
@@ -70,11 +70,12 @@ impl<'a> Merge<'a> {
         context: &Context,
     ) -> Result<()> {
         let config = &self.target.config;
-        let server = cluster.endpoint().map(|endpoint| endpoint.server);
-        let is_same_server = |old: &&Context| {
-            self.endpoints.get(&old.cluster).is_some_and(|own| Some(own.server) == server)
-        };
-        let old = config.contexts.get(name).filter(is_same_server);
+        let old = config.contexts.get(name);
+        let endpoints =
+            old.and_then(|old| self.endpoints.get(&old.cluster)).zip(cluster.endpoint());
+        let has_same_server = endpoints.is_some_and(|(own, new)| own.server == new.server);
+        let has_same_ca = endpoints.is_some_and(|(own, new)| own.shares_ca(new));
+        let old = old.filter(|_| has_same_server || has_same_ca);
         let old_user = old.and_then(|old| config.users.get(&old.user));
         if let Some((new, old)) = user.zip(old_user)
             && self.identifier.is_too_early(&new.entry, old, self.target.file().is_some())
@@ -88,6 +89,9 @@ impl<'a> Merge<'a> {
         let mut new_cluster =
             old.map_or(&cluster.entry, |old| &config.clusters[&old.cluster]).clone();
         copy_trust(&cluster.entry, &mut new_cluster);
+        if !has_same_server {
+            new_cluster.server.clone_from(&cluster.entry.server);
+        }
         let new_user = user.map(|new| {
             let kept = old_user.filter(|_| new.entry.as_user.is_empty());
             let mut entry = kept.unwrap_or(&new.entry).clone();

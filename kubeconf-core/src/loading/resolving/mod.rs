@@ -5,6 +5,7 @@ pub(super) mod authentication;
 pub(crate) mod entries_on_disk;
 pub(crate) mod overrides;
 pub(super) mod paths;
+pub(crate) mod placeholders;
 pub(super) mod resolve;
 pub(super) mod selection;
 pub(crate) mod server;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::placeholders;
 use super::server::{Server, check_proxy};
-use crate::model::redact::{self, REDACTED, is_omitted};
+use crate::model::redact;
 use crate::model::{Cluster, Entry, Exec, InteractiveMode, User};
 use crate::text::nearest;
 use crate::{Fault, FaultCode};
@@ -73,13 +74,7 @@ pub(crate) fn cluster(cluster: &Cluster) -> KeyedFaults {
     if !cluster.certificate_authority.is_empty() && !cluster.certificate_authority_data.is_empty() {
         faults.push(both("certificate-authority", "certificate-authority-data"));
     }
-    let in_url = |url: &str| {
-        url.contains(&format!("{REDACTED}@")) || url.ends_with(&format!("//{REDACTED}"))
-    };
-    faults.extend(placeholders([
-        ("server", in_url(&cluster.server)),
-        ("proxy-url", in_url(&cluster.proxy_url)),
-    ]));
+    faults.extend(placeholders::in_urls(cluster));
     faults
 }
 
@@ -194,10 +189,7 @@ pub(crate) fn cluster_over_tls(cluster: &Cluster) -> KeyedFaults {
     if cluster.insecure_skip_tls_verify && cluster.has_certificate_authority() {
         faults.push(both("insecure-skip-tls-verify", "a certificate authority"));
     }
-    faults.extend(placeholders([(
-        "certificate-authority-data",
-        is_omitted(&cluster.certificate_authority_data),
-    )]));
+    faults.extend(placeholders::in_ca(cluster));
     faults
 }
 
@@ -243,25 +235,7 @@ pub(crate) fn user_over_tls(user: &User) -> KeyedFaults {
         }
         None => {}
     }
-    let in_exec = |exec: &Exec| {
-        let values = exec.env.iter().flatten().map(|variable| variable.value.expose());
-        exec.args
-            .iter()
-            .flatten()
-            .map(String::as_str)
-            .chain(values)
-            .any(|value| value.contains(REDACTED))
-    };
-    let id_token = user.auth_provider.as_ref().and_then(|provider| provider.setting("id-token"));
-    faults.extend(placeholders([
-        ("token", user.token.expose() == REDACTED),
-        ("username", user.username == REDACTED),
-        ("password", user.password.expose() == REDACTED),
-        ("client-certificate-data", is_omitted(&user.client_certificate_data)),
-        ("client-key-data", is_omitted(user.client_key_data.expose())),
-        ("auth-provider", id_token.is_some_and(|token| token.expose() == REDACTED)),
-        ("exec", user.exec.as_ref().is_some_and(in_exec)),
-    ]));
+    faults.extend(placeholders::in_user(user));
     faults
 }
 
@@ -284,18 +258,6 @@ pub(crate) fn unreadable(key: &str, written: &str, fault: Fault) -> Fault {
 /// Whether `text` cannot be the value of an HTTP header.
 pub(crate) fn breaks_header(text: &str) -> bool {
     text.bytes().any(|byte| byte.is_ascii_control() && byte != b'\t')
-}
-
-fn placeholders<const N: usize>(
-    fields: [(&'static str, bool); N],
-) -> impl Iterator<Item = (&'static str, Fault)> {
-    fields.into_iter().filter(|(_, is_placeholder)| *is_placeholder).map(|(key, _)| {
-        fault(
-            key,
-            format!("{key} holds the placeholder of a redacted view, not its value"),
-            "save the file again from a raw view",
-        )
-    })
 }
 
 fn both(key: &'static str, other: &str) -> (&'static str, Fault) {

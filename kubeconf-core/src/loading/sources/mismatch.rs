@@ -66,7 +66,7 @@ impl<'a> Mismatches<'a> {
     }
 
     /// The context's own cluster, if one that is meant for something else hides it.
-    pub(crate) fn own_cluster(&mut self, context: &'a Context) -> Option<&'a Cluster> {
+    fn own_cluster(&mut self, context: &'a Context) -> Option<&'a Cluster> {
         let loaded = self.loaded;
         let own = loaded.hidden_from::<Cluster>(context)?;
         let user_of = |context: &Context| loaded.user_as_partner(loaded.meant_by(context));
@@ -94,11 +94,11 @@ impl<'a> Mismatches<'a> {
         (!partners.contains(&loaded.cluster_as_partner(cluster))).then_some(own)
     }
 
-    /// The context's own user, if the one that hides it serves contexts of its own file. Even on
-    /// one server the two may be different people, and a saved view would lose one for good.
-    pub(crate) fn own_login(&self, context: &'a Context) -> Option<&'a User> {
-        let own = self.loaded.hidden_from::<User>(context)?;
-        self.uses.contains_key(&("user", context.user.as_str())).then_some(own)
+    /// The context's own cluster or user, if the one that hides it serves contexts of its own file.
+    /// They may be two people on one server, or two servers of one CA, and a saved view would lose one.
+    pub(crate) fn to_save<T: Referent>(&self, context: &'a Context) -> Option<&'a T> {
+        let own = self.loaded.hidden_from::<T>(context)?;
+        self.uses.contains_key(&(T::KIND, T::name(context).as_str())).then_some(own)
     }
 
     /// What the earlier file uses its `T` of the name in `context` with; `None` if with nothing.

@@ -14,7 +14,8 @@ use crate::model::{Cluster, Context, Entry, User};
 
 impl Loaded {
     /// Adds to `view` each hidden cluster or user that one of its contexts needs, under the name that
-    /// a merge would give it. `with_contexts` also adds the hidden contexts of other clusters.
+    /// a merge would give it. `with_contexts` also adds the hidden contexts that need one, or
+    /// lead to another cluster.
     pub(super) fn restore_hidden(&self, view: &mut Kubeconfig, with_contexts: bool) {
         let has_contexts = with_contexts && !self.hidden.contexts.is_empty();
         if !has_contexts && !view.contexts.values().any(|context| self.may_mismatch(context)) {
@@ -31,19 +32,21 @@ impl Loaded {
                 users.point_at(&mut context.user, user, &domain);
             };
 
-        let mut mismatches = Mismatches::new(self);
+        let mismatches = Mismatches::new(self);
         for (name, shown) in &mut view.contexts {
             let context = &self.config.contexts[name];
-            let cluster = mismatches.own_cluster(context);
-            let user = mismatches.own_login(context);
+            let (cluster, user) = (mismatches.to_save(context), mismatches.to_save(context));
             point_at(shown, cluster, user, domain_of(context));
         }
 
         let mut free_names = FreeNames::default();
         for (name, contexts) in self.hidden.contexts.iter().filter(|_| with_contexts) {
             for context in contexts {
-                let cluster = self.meant_by::<Cluster>(context);
-                if cluster.is_none() || self.share_server(context, &self.config.contexts[name]) {
+                let needs_hidden = mismatches.to_save::<Cluster>(context).is_some()
+                    || mismatches.to_save::<User>(context).is_some();
+                let leads_elsewhere = self.meant_by::<Cluster>(context).is_some()
+                    && !self.share_server(context, &self.config.contexts[name]);
+                if !(needs_hidden || leads_elsewhere) {
                     continue;
                 }
                 let (mut shown, domain) = (context.clone(), domain_of(context));

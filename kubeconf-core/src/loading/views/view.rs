@@ -79,9 +79,9 @@ pub struct ContextSummary {
 impl Loaded {
     /// The merged configuration, with paths as they were written.
     ///
-    /// An unmasked view may be saved, so there a context that [`resolve`](Self::resolve) refuses for
-    /// a hidden cluster or user gets its own back, under the name that a merge would give it. A
-    /// flattened view also keeps the hidden contexts that lead to other clusters.
+    /// An unmasked view may be saved, so there a context whose cluster or user another file hides
+    /// gets its own back, under the name that a merge would give it. So does a hidden context that
+    /// has such an entry, or leads to another cluster.
     ///
     /// ```
     /// use kubeconf_core::loading::{LoadingRules, Snapshot, View};
@@ -102,7 +102,7 @@ impl Loaded {
         if !view.shows_secrets() {
             return Ok(config.redacted());
         }
-        self.restore_hidden(&mut config, view.flatten && !view.minify);
+        self.restore_hidden(&mut config, !view.minify);
         if view.minify {
             let context = &config.contexts[&config.current_context];
             config.clusters.retain(|name, _| *name == context.cluster);

@@ -34,6 +34,13 @@ pub(super) struct Key {
 impl Key {
     /// The key of what `command` would print now. Its program's path is absolute.
     pub fn of(command: &Command, caching: &Caching) -> Result<Self, Fault> {
+        // It may have been meant to start at the kubeconfig, which kubectl does not tell a plugin of.
+        let is_astray =
+            |path: &&Path| path.is_relative() && !path.starts_with("~") && !path.exists();
+        if let Some(path) = caching.watched.iter().map(Path::new).find(is_astray) {
+            let fault = Fault::invalid("the working directory has no such file to watch").at(path);
+            return Err(fault.remedy("give its full path, or start that with ~"));
+        }
         let mut variables = BTreeMap::from_iter(std::env::vars_os());
         for (name, value) in command.get_envs() {
             variables.insert(name.into(), value.unwrap_or_default().into());
