@@ -4,6 +4,7 @@ All builds use the dev profile and one target folder, which starts with the work
 dependencies. Routes that unpack the same files also share the build of our own crates.
 """
 
+import fcntl
 import fnmatch
 import os
 import re
@@ -72,11 +73,15 @@ def build(*command, cwd=None, env=None):
 
 @pytest.fixture(scope="module", autouse=True)
 def dependencies():
-    """Records come first, so that a crate that is being compiled just now is not taken for done."""
-    for part in (".fingerprint", "build", "deps"):
-        if (BUILD / part).exists() and not (TARGET / "debug" / part).exists():
-            others = shutil.ignore_patterns("*kubeconf*", "*outside*", "*.o", "rmeta*")
-            shutil.copytree(BUILD / part, TARGET / "debug" / part, ignore=others)
+    """Other tests compile into the same folder meanwhile, so the copy holds cargo's lock on it."""
+    if not BUILD.exists():
+        return
+    others = shutil.ignore_patterns("*kubeconf*", "*outside*", "*.o")
+    with (BUILD / ".cargo-lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for part in (".fingerprint", "build", "deps"):
+            if (BUILD / part).exists() and not (TARGET / "debug" / part).exists():
+                shutil.copytree(BUILD / part, TARGET / "debug" / part, ignore=others)
 
 
 @pytest.fixture(scope="module")
